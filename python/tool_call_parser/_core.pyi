@@ -1,0 +1,203 @@
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any, Literal, TypeAlias, final
+
+from typing_extensions import Self
+
+from tool_call_parser._status import Status
+
+__all__ = [
+    "FORMATS",
+    "REPAIRS",
+    "ArrowResults",
+    "Event",
+    "Framer",
+    "ParseResult",
+    "Parser",
+    "Records",
+    "Stream",
+    "ToolCall",
+    "__version__",
+    "detect_format",
+    "extract_tool_call",
+    "json_schema_type",
+    "parse_tool_call",
+]
+
+_Tools: TypeAlias = Iterable[Mapping[str, Any] | str]
+_EventKind: TypeAlias = Literal["reasoning", "content", "partial", "call"]
+
+__version__: str
+FORMATS: tuple[str, ...]
+REPAIRS: tuple[str, ...]
+
+def extract_tool_call(text: str, preferred_tags: Iterable[str] | None = None) -> str | None:
+    """Return the stripped body of the first closed tag outside reasoning, or None."""
+
+def parse_tool_call(
+    response: str,
+    available_tools: Iterable[Mapping[str, Any]] | None = None,
+    preferred_tags: Iterable[str] | None = None,
+) -> tuple[str, dict[str, Any], bool]:
+    """Return `(name, arguments, is_error)` for the first tool call in a response."""
+
+def detect_format(text: str) -> str | None:
+    """Return the name of the format that a response is in, or None if nothing shows it."""
+
+@final
+class ToolCall:
+    """One attempt at a tool call. It is a call if its status is "ok"."""
+
+    def __new__(
+        cls,
+        name: str,
+        arguments: dict[str, Any],
+        status: str = "ok",
+        error: str | None = None,
+        error_position: int | None = None,
+        repairs: Iterable[str] | None = None,
+        start: int = 0,
+        raw: str | None = None,
+        id: str | None = None,
+    ) -> Self: ...
+    @property
+    def name(self) -> str: ...
+    @property
+    def arguments(self) -> dict[str, Any]: ...
+    @property
+    def id(self) -> str | None: ...
+    @property
+    def status(self) -> Status: ...
+    @property
+    def error(self) -> str | None: ...
+    @property
+    def error_position(self) -> int | None: ...
+    @property
+    def repairs(self) -> tuple[str, ...]: ...
+    @property
+    def span(self) -> tuple[int, int]: ...
+    @property
+    def raw(self) -> str: ...
+    def to_dict(self) -> dict[str, Any]: ...
+    def __eq__(self, other: object, /) -> bool: ...
+
+@final
+class ParseResult:
+    """Everything found in one response."""
+
+    def __new__(cls, attempts: Sequence[ToolCall], content: str, reasoning: str) -> Self: ...
+    @property
+    def calls(self) -> list[ToolCall]: ...
+    @property
+    def attempts(self) -> list[ToolCall]: ...
+    @property
+    def content(self) -> str: ...
+    @property
+    def reasoning(self) -> str: ...
+    def to_openai(self) -> dict[str, Any]: ...
+    def to_dict(self) -> dict[str, Any]: ...
+    def __eq__(self, other: object, /) -> bool: ...
+
+@final
+class Event:
+    """Something that a chunk made certain."""
+
+    def __new__(
+        cls, kind: _EventKind, text: str, name: str | None = None, call: ToolCall | None = None
+    ) -> Self: ...
+    @property
+    def kind(self) -> _EventKind: ...
+    @property
+    def text(self) -> str: ...
+    @property
+    def name(self) -> str | None: ...
+    @property
+    def call(self) -> ToolCall | None: ...
+    def __eq__(self, other: object, /) -> bool: ...
+
+@final
+class Stream:
+    """One response that arrives in chunks."""
+
+    def feed(self, chunk: str) -> list[Event]: ...
+    def finish(self) -> list[Event]: ...
+    @property
+    def result(self) -> ParseResult: ...
+
+@final
+class ArrowResults:
+    """A table with a row for each response, for `pyarrow.table` or `polars.DataFrame`."""
+
+    def __arrow_c_stream__(self, requested_schema: object | None = None) -> object: ...
+    def __len__(self) -> int: ...
+
+@final
+class Parser:
+    """Parses the tool calls of one format. It is immutable, so threads can share it."""
+
+    def __new__(
+        cls,
+        format: str = "hermes",
+        tools: _Tools | None = None,
+        *,
+        tags: Iterable[str] | None = None,
+        repairs: bool | Iterable[str] = True,
+        validate: bool = False,
+    ) -> Self: ...
+    @classmethod
+    def for_model(cls, model: str, tools: _Tools | None = None, **options: Any) -> Self: ...
+    @property
+    def format(self) -> str: ...
+    @property
+    def tools(self) -> list[Mapping[str, Any] | str] | None: ...
+    @property
+    def tags(self) -> tuple[str, ...] | None: ...
+    @property
+    def repairs(self) -> tuple[str, ...]: ...
+    @property
+    def validate(self) -> bool: ...
+    def parse(
+        self, text: str, tools: _Tools | None = None, *, prompt: str | None = None
+    ) -> ParseResult: ...
+    def stream(self, tools: _Tools | None = None, *, prompt: str | None = None) -> Stream: ...
+    def parse_batch(
+        self,
+        texts: Iterable[str | None],
+        tools: _Tools | Iterable[_Tools | None] | None = None,
+        *,
+        prompt: str | Iterable[str | None] | None = None,
+        threads: int | None = None,
+    ) -> list[ParseResult | Any]: ...
+    def parse_arrow(
+        self,
+        column: object,
+        tools: _Tools | Iterable[_Tools | None] | None = None,
+        *,
+        prompt: str | Iterable[str | None] | None = None,
+        threads: int | None = None,
+    ) -> ArrowResults: ...
+    def __getnewargs_ex__(self) -> tuple[tuple[Any, ...], dict[str, Any]]: ...
+    def __eq__(self, other: object, /) -> bool: ...
+    def __hash__(self) -> int: ...
+
+# The rest serves this package's own modules only.
+
+def json_schema_type(spelling: str) -> str | None: ...
+
+@final
+class Framer:
+    def __new__(cls, by_lines: bool) -> Self: ...
+    def ends(self, chunk: bytes) -> tuple[int, int] | None: ...
+    @property
+    def is_inside_array(self) -> bool: ...
+
+@final
+class Records:
+    def __new__(cls, block: bytes, by_lines: bool, field: str | None) -> Self: ...
+    @property
+    def lines(self) -> int: ...
+    @property
+    def problems(self) -> list[tuple[int, str]]: ...
+    def __len__(self) -> int: ...
+    def response(self, index: int) -> tuple[int, str, str]: ...
+    def values(self, index: int, path: str) -> list[Any]: ...
+    def tally(self, parsers: Parser | list[Parser | None]) -> dict[str, list[tuple[str, int]]]: ...

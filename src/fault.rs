@@ -1,0 +1,163 @@
+//! Why an attempt is not a call. A fault is a cause and an offset; words are made on demand.
+
+use crate::repair::Repairs;
+use crate::value::{MAX_DEPTH, MAX_DIGITS};
+
+/// The verdict on an attempt.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Status {
+    /// A call.
+    Ok,
+    /// The text ends inside the attempt.
+    Truncated,
+    /// The attempt cannot be read, or needs a repair that is switched off.
+    Malformed,
+    /// It names no tool.
+    MissingName,
+    /// Its arguments are not an object.
+    BadArguments,
+    /// It names a tool that was not declared.
+    UnknownTool,
+    /// Its arguments break the tool's schema.
+    SchemaError,
+    /// It nests past the limit.
+    TooDeep,
+}
+
+impl Status {
+    /// Every status, in order of declaration.
+    pub const ALL: [Self; 8] = [
+        Self::Ok,
+        Self::Truncated,
+        Self::Malformed,
+        Self::MissingName,
+        Self::BadArguments,
+        Self::UnknownTool,
+        Self::SchemaError,
+        Self::TooDeep,
+    ];
+
+    /// The public name.
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Ok => "ok",
+            Self::Truncated => "truncated",
+            Self::Malformed => "malformed",
+            Self::MissingName => "missing_name",
+            Self::BadArguments => "bad_arguments",
+            Self::UnknownTool => "unknown_tool",
+            Self::SchemaError => "schema_error",
+            Self::TooDeep => "too_deep",
+        }
+    }
+}
+
+/// What went wrong.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Cause {
+    /// The text ends too early.
+    Cut,
+    /// Something, described in words, is missing.
+    Expected(&'static str),
+    /// This exact text is missing.
+    ExpectedMarker(&'static str),
+    /// A value is a name or an expression.
+    NotLiteral,
+    /// An argument of a Python call has no keyword.
+    Positional,
+    /// A keyword or tagged key is given twice.
+    RepeatedKey,
+    /// An integer has more than [`MAX_DIGITS`] digits.
+    HugeInteger,
+    /// Nesting reaches [`MAX_DEPTH`].
+    TooDeep,
+    /// A whole call is followed by something that does not end it.
+    TrailingText,
+    /// These repairs are needed, but switched off.
+    Refused(Repairs),
+    /// The name is absent, empty or no string.
+    MissingName,
+    /// The arguments are no object.
+    NotAnObject,
+    /// There is no arguments key, but there are others.
+    FlatArguments,
+    /// The name is not among the tools.
+    UnknownTool,
+    /// The schema validator's complaint.
+    Schema(Box<str>),
+}
+
+impl Cause {
+    /// This cause at offset `at`.
+    pub fn at(self, at: usize) -> Fault {
+        Fault { cause: self, at }
+    }
+}
+
+/// A cause, and where in the text it lies.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Fault {
+    /// What went wrong.
+    pub cause: Cause,
+    /// The offset, in code units.
+    pub at: usize,
+}
+
+impl Fault {
+    /// The status of an attempt with this fault.
+    pub fn status(&self) -> Status {
+        match self.cause {
+            Cause::Cut => Status::Truncated,
+            Cause::TooDeep => Status::TooDeep,
+            Cause::MissingName => Status::MissingName,
+            Cause::NotAnObject | Cause::FlatArguments => Status::BadArguments,
+            Cause::UnknownTool => Status::UnknownTool,
+            Cause::Schema(_) => Status::SchemaError,
+            _ => Status::Malformed,
+        }
+    }
+
+    /// Whether the text could not be read, as opposed to saying the wrong thing.
+    pub fn is_syntax(&self) -> bool {
+        matches!(self.status(), Status::Truncated | Status::Malformed | Status::TooDeep)
+    }
+
+    /// A sentence for the model that called the tool `name`.
+    pub fn message(&self, name: &[u8]) -> String {
+        let (at, name) = (self.at, String::from_utf8_lossy(name));
+        match &self.cause {
+            Cause::Cut => format!("The text ends at position {at}, before the call is complete."),
+            Cause::Expected(what) => format!("Expected {what} at position {at}."),
+            Cause::ExpectedMarker(marker) => format!("Expected {marker:?} at position {at}."),
+            Cause::NotLiteral => format!(
+                "Expected a literal value at position {at}: names and expressions are not evaluated."
+            ),
+            Cause::Positional => format!(
+                "The argument at position {at} is positional: write every argument as name=value."
+            ),
+            Cause::RepeatedKey => format!("The argument at position {at} was already given."),
+            Cause::HugeInteger => {
+                format!("The integer at position {at} has more than {MAX_DIGITS} digits.")
+            }
+            Cause::TooDeep => format!("Nesting reaches {MAX_DEPTH} levels at position {at}."),
+            Cause::TrailingText => format!("Unexpected text after the call at position {at}."),
+            Cause::Refused(repairs) => {
+                let complaints: Vec<_> = repairs.complaints().collect();
+                format!("The call at position {at} {}.", complaints.join(", and "))
+            }
+            Cause::MissingName => format!("The call at position {at} does not name a tool."),
+            Cause::NotAnObject => {
+                format!("The arguments of the call at position {at} are not an object.")
+            }
+            Cause::FlatArguments => format!(
+                "The call at position {at} has no \"arguments\" key: put its arguments under one."
+            ),
+            Cause::UnknownTool => {
+                format!("The call at position {at} names {name:?}, which is not an available tool.")
+            }
+            Cause::Schema(complaint) => {
+                format!("The call to {name:?} at position {at} has {complaint}.")
+            }
+        }
+    }
+}

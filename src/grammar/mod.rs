@@ -1,0 +1,301 @@
+//! Reads one attempt at a time: the item itself, by its grammar, and then how it ends.
+//!
+//! A *block* is what one opener starts. It usually holds one item, but may hold a list.
+
+mod ending;
+mod harmony;
+mod header;
+mod python_call;
+mod raw_value;
+mod skim;
+mod tag_head;
+mod tagged;
+
+pub use skim::{Skim, Token};
+
+use crate::attempt::Attempt;
+use crate::fault::{Cause, Fault};
+use crate::format::{CallTags, Grammar, Layout, Reasoning};
+use crate::repair::Repairs;
+use crate::text::{Cursor, Unit};
+use crate::tools::Tools;
+use crate::value::lenient::{self, Dialect};
+use crate::value::{Assembler, Builder, json};
+
+const FENCE: &str = "```";
+
+/// What stays the same throughout a response.
+#[derive(Clone, Copy)]
+pub struct Rules<'a> {
+    /// The format's markers.
+    pub layout: &'a Layout,
+    /// The declared tools, if there are any.
+    pub tools: Option<&'a dyn Tools>,
+    /// The repairs that may be made.
+    pub allowed: Repairs,
+    /// Whether a tag may hold any text, so that a closed one is complete even if it is no call.
+    pub reads_any_body: bool,
+    /// Whether [`Attempt::arguments_span`] is wanted, which `serde_json` cannot give.
+    pub locates_arguments: bool,
+}
+
+impl<'a> Rules<'a> {
+    /// Every repair, and no tools.
+    pub fn new(layout: &'a Layout) -> Self {
+        Self {
+            layout,
+            tools: None,
+            allowed: Repairs::all(),
+            reads_any_body: false,
+            locates_arguments: false,
+        }
+    }
+
+    fn declares(&self, name: &[u8]) -> bool {
+        self.tools.is_some_and(|tools| tools.declares(name))
+    }
+}
+
+/// The state of a block between its items.
+#[derive(Clone, Copy, Debug)]
+pub struct Block {
+    /// Which of the layout's call tags it is in.
+    pub tags: usize,
+    /// Repairs that every item needs.
+    pub repairs: Repairs,
+    /// Whether the opener is still to be read.
+    pub is_new: bool,
+    in_list: bool,
+    in_fence: bool,
+}
+
+impl Block {
+    /// A block whose opener comes next.
+    pub fn new(tags: usize, repairs: Repairs) -> Self {
+        Self { tags, repairs, is_new: true, in_list: false, in_fence: false }
+    }
+}
+
+/// What an opener turned out to start.
+#[derive(Debug)]
+pub enum Outcome<V> {
+    /// An attempt. The cursor is where scanning goes on.
+    Attempt(Attempt<V>),
+    /// Ordinary text. The cursor is as far as it was read.
+    Text,
+    /// The header of a message of content, which ends at the cursor.
+    ContentHeader,
+    /// The header of a message of reasoning, which ends at the cursor.
+    ReasoningHeader(&'static Reasoning),
+}
+
+/// Reads one attempt. Each grammar adds its methods in a file of its own.
+struct Reader<'r, 't, U, B: Builder> {
+    cursor: &'r mut Cursor<'t, U>,
+    rules: &'r Rules<'r>,
+    tags: &'r CallTags,
+    block: &'r mut Block,
+    call: Assembler<'r, B>,
+    /// Inside reasoning, where a broken attempt is only text and its end does not matter.
+    is_draft: bool,
+    /// Where a search for the end of a broken item starts: no string is open there.
+    resync_from: usize,
+}
+
+/// Whether the text at the cursor starts the way that a call in `tags` does.
+pub fn fits<U: Unit>(cursor: &mut Cursor<U>, tags: &CallTags) -> bool {
+    cursor.look(|ahead| {
+        if !eat_opener(ahead, tags) {
+            return false;
+        }
+        match tags.frame.grammar {
+            Grammar::Object | Grammar::Python => {
+                let in_fence = eat_fence(ahead);
+                let in_list = ahead.eat_byte(b'[');
+                ahead.skip_space();
+                // A fenced `f(x=1)` is far more often sample code than a call.
+                let is_code = in_fence && !in_list && matches!(tags.frame.grammar, Grammar::Python);
+                !is_code && starts_item(ahead, tags.frame.grammar)
+            }
+            Grammar::Header(header) => header::read_name(ahead, header, &tags.close).is_ok(),
+            Grammar::Tagged(tagged) => tag_head::sees_call(ahead, tagged).is_some(),
+            Grammar::Harmony => !tags.open.is_empty() || ahead.sees("to=functions."),
+        }
+    })
+}
+
+/// Steps over the opener, unless the grammar reads it, and the white space after it.
+#[inline(always)]
+fn eat_opener<U: Unit>(cursor: &mut Cursor<U>, tags: &CallTags) -> bool {
+    match tags.frame.grammar {
+        Grammar::Tagged(tagged) if tagged.call.open == &*tags.open => true,
+        Grammar::Harmony => true,
+        _ if cursor.eat(&tags.open) => {
+            cursor.skip_space();
+            true
+        }
+        _ => false,
+    }
+}
+
+/// Steps over the start of a code fence, its language included.
+#[inline(always)]
+fn eat_fence<U: Unit>(cursor: &mut Cursor<U>) -> bool {
+    if cursor.peek() != Some(b'`') || !cursor.eat(FENCE) {
+        return false;
+    }
+    cursor.label(|byte| byte.is_ascii_alphanumeric() || byte == b'_');
+    cursor.skip_space();
+    true
+}
+
+/// Whether another item of a block starts at the cursor.
+#[inline(always)]
+fn starts_item<U: Unit>(cursor: &mut Cursor<U>, grammar: Grammar) -> bool {
+    match grammar {
+        Grammar::Object => cursor.peek() == Some(b'{'),
+        Grammar::Python => cursor.look(python_call::read_name).is_some(),
+        Grammar::Tagged(tagged) => cursor.sees(tagged.call.open),
+        Grammar::Header(_) | Grammar::Harmony => false,
+    }
+}
+
+/// Reads the next attempt of `block`, which starts at the cursor.
+#[inline(never)]
+pub fn read<U: Unit, B: Builder>(
+    cursor: &mut Cursor<U>,
+    block: &mut Block,
+    rules: &Rules,
+    builder: &mut B,
+    is_draft: bool,
+) -> Outcome<B::Value> {
+    let tags = &rules.layout.calls[block.tags];
+    let resync_from = cursor.at;
+    let call = Assembler::new(builder);
+    Reader { cursor, rules, tags, block, call, is_draft, resync_from }.attempt()
+}
+
+impl<U: Unit, B: Builder> Reader<'_, '_, U, B> {
+    #[inline(always)]
+    fn attempt(&mut self) -> Outcome<B::Value> {
+        let start = self.cursor.at;
+        let is_first = std::mem::take(&mut self.block.is_new);
+        if is_first {
+            self.open_block();
+        }
+        let item_start = self.cursor.at;
+        self.resync_from = item_start;
+        let read = match self.tags.frame.grammar {
+            Grammar::Object => self.object(),
+            Grammar::Header(header) => self.header(header),
+            Grammar::Tagged(tagged) => self.tagged(tagged),
+            Grammar::Python => self.python_call(),
+            Grammar::Harmony => match self.harmony() {
+                Ok(read) => read,
+                Err(other_message) => return other_message,
+            },
+        };
+        let (arguments, unusable) = match self.call.take_arguments() {
+            Ok(arguments) => (arguments, None),
+            Err(cause) => (None, Some(cause)),
+        };
+        let is_guess = is_first && self.tags.open.is_empty();
+        if is_guess && !self.is_meant_as_call(item_start, read.is_ok(), unusable.as_ref()) {
+            return Outcome::Text;
+        }
+
+        let mut fault = read.err();
+        let Some((end, ending)) = self.end(&mut fault, is_guess) else { return Outcome::Text };
+        if fault.is_none() {
+            let nameless = self.call.name.is_empty().then_some(Cause::MissingName);
+            fault = nameless.or(unusable).map(|cause| cause.at(start));
+        }
+        let deviations = self.call.repairs | self.block.repairs;
+        let customs = deviations & self.tags.frame.customs;
+        Outcome::Attempt(Attempt {
+            name: std::mem::take(&mut self.call.name),
+            id: self.call.id.take(),
+            arguments,
+            fault,
+            repairs: deviations.difference(customs),
+            customs,
+            span: start..end,
+            arguments_span: self.call.arguments_span.take(),
+            ending,
+            tags: self.block.tags,
+        })
+    }
+
+    /// Steps over the opener, and the fence and bracket that may follow it.
+    #[inline(always)]
+    fn open_block(&mut self) {
+        eat_opener(self.cursor, self.tags);
+        let grammar = self.tags.frame.grammar;
+        if !matches!(grammar, Grammar::Object | Grammar::Python) {
+            return;
+        }
+        self.open_fence();
+        let bracket = self.cursor.at;
+        if self.cursor.eat_byte(b'[') {
+            self.cursor.skip_space();
+            self.block.in_list = starts_item(self.cursor, grammar) || self.cursor.starved;
+            if self.block.in_list {
+                self.block.repairs |= Repairs::SEVERAL_CALLS;
+            } else {
+                self.cursor.at = bracket;
+            }
+        } else if let Grammar::Python = grammar {
+            self.block.repairs |= Repairs::MISSING_WRAPPER;
+        }
+    }
+
+    #[inline(always)]
+    fn open_fence(&mut self) {
+        if eat_fence(self.cursor) {
+            self.block.in_fence = true;
+            self.block.repairs |= Repairs::CODE_FENCE;
+        }
+    }
+
+    /// The grammar of one object that holds the name and the arguments.
+    #[inline(always)]
+    fn object(&mut self) -> Result<(), Fault> {
+        if self.cursor.peek() != Some(b'{') {
+            return Err(self.cursor.fault(Cause::Expected("a JSON object")));
+        }
+        self.json_value()
+    }
+
+    #[inline(always)]
+    fn json_value(&mut self) -> Result<(), Fault> {
+        if self.rules.locates_arguments {
+            lenient::read(self.cursor, Dialect::Json, &mut self.call)
+        } else {
+            json::read(self.cursor, &mut self.call)
+        }
+    }
+
+    /// With no marker to go by: whether this is a call, rather than prose or a JSON answer.
+    fn is_meant_as_call(
+        &self,
+        item_start: usize,
+        is_whole: bool,
+        unusable: Option<&Cause>,
+    ) -> bool {
+        let name = &self.call.name;
+        if name.is_empty() {
+            return false;
+        }
+        self.rules.declares(name)
+            || match self.tags.frame.grammar {
+                Grammar::Object => self.call.has_arguments && unusable != Some(&Cause::NotAnObject),
+                Grammar::Python => {
+                    // `[Note (see below)]` is prose, but `[note(below)]` is a broken call.
+                    let head = &self.cursor.units[item_start..self.resync_from];
+                    let is_tight = head.last().is_some_and(|unit| unit.byte() != b' ');
+                    is_whole || self.call.has_arguments || (self.block.in_list && is_tight)
+                }
+                _ => true,
+            }
+    }
+}

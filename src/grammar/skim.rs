@@ -1,0 +1,163 @@
+//! A resumable scan that knows only brackets, strings and markers.
+//!
+//! It finds the end of a call that cannot be read, and tells a stream when a call may have ended.
+
+use std::ops::Range;
+
+use crate::format::{Grammar, Layout};
+use crate::text::{Cursor, Unit};
+use crate::value::lenient::Dialect;
+
+/// Something that the scan came across, with its offset.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Token {
+    /// The bracket that closes the outermost one.
+    Balanced(usize),
+    /// A comma directly inside the outermost bracket.
+    Comma(usize),
+    /// A marker outside any string. The scan goes no further.
+    Marker(usize),
+    /// A string whose last quote has a letter after it, and so probably opens the next string.
+    Unpaired(Range<usize>),
+}
+
+/// The state of a scan.
+#[derive(Clone, Debug)]
+pub struct Skim {
+    /// Everything before this offset has been scanned.
+    pub at: usize,
+    start: usize,
+    depth: usize,
+    /// The open string's delimiter and start.
+    string: Option<(&'static str, usize)>,
+    /// Whether a quote here would open a string, as opposed to being an apostrophe or inches.
+    value_is_due: bool,
+    quote_token: Option<&'static str>,
+    is_python: bool,
+}
+
+impl Skim {
+    /// A scan from offset `at`, inside `depth` brackets.
+    pub fn new(at: usize, grammar: Grammar, depth: usize) -> Self {
+        let quote_token = match grammar {
+            Grammar::Header(header) if let Dialect::Quoted(token) = header.dialect => Some(token),
+            _ => None,
+        };
+        let is_python = matches!(grammar, Grammar::Python);
+        Self { at, start: at, depth, string: None, value_is_due: depth > 0, quote_token, is_python }
+    }
+
+    /// The next token, or `None` when that takes more text.
+    #[inline]
+    pub fn next<U: Unit>(&mut self, outer: &mut Cursor<U>, layout: &Layout) -> Option<Token> {
+        let cursor = &mut Cursor::new(outer.units, self.at);
+        let token = loop {
+            let step = match self.string {
+                Some((delimiter, start)) => self.in_string(cursor, delimiter, start),
+                None => self.outside_strings(cursor, layout),
+            };
+            match step {
+                Err(Starved) => break None,
+                Ok(token) => {
+                    self.at = cursor.at;
+                    if token.is_some() {
+                        break token;
+                    }
+                }
+            }
+        };
+        outer.starved |= token.is_none();
+        token
+    }
+
+    #[inline(always)]
+    fn in_string<U: Unit>(
+        &mut self,
+        cursor: &mut Cursor<U>,
+        delimiter: &'static str,
+        start: usize,
+    ) -> Result<Option<Token>, Starved> {
+        let first = delimiter.as_bytes()[0];
+        let stop = cursor.seek_string_stop(first);
+        self.at = cursor.at;
+        let is_token = self.quote_token == Some(delimiter);
+        if stop.ok_or(Starved)? == b'\\' && !is_token {
+            cursor.peek_at(1).ok_or(Starved)?;
+            cursor.at += 2;
+        } else if cursor.eat(delimiter) {
+            let next = cursor.peek().ok_or(Starved)?;
+            (self.string, self.value_is_due) = (None, next == b' ');
+            return Ok(next.is_ascii_alphanumeric().then_some(Token::Unpaired(start..self.at)));
+        } else {
+            Starved::check(cursor)?;
+            cursor.at += 1;
+        }
+        Ok(None)
+    }
+
+    #[inline(always)]
+    fn outside_strings<U: Unit>(
+        &mut self,
+        cursor: &mut Cursor<U>,
+        layout: &Layout,
+    ) -> Result<Option<Token>, Starved> {
+        let (at, byte) = (cursor.at, cursor.peek().ok_or(Starved)?);
+        if let Some(delimiter) = self.string_opener(cursor, byte)? {
+            self.string = Some((delimiter, at));
+            return Ok(None);
+        }
+        if layout.may_start_marker(byte) {
+            let role = layout.sees_marker(cursor);
+            Starved::check(cursor)?;
+            if role.is_some() {
+                return Ok(Some(Token::Marker(at)));
+            }
+        }
+        cursor.at += 1;
+        // White space and a string's prefix leave a value due.
+        if !matches!(byte, b' ' | b'\n' | b'\r' | b'\t' | b'r' | b'R' | b'u' | b'b' | b'f') {
+            self.value_is_due = matches!(byte, b'{' | b'[' | b'(' | b',' | b':' | b'=' | b'+');
+        }
+        // Prose is full of parentheses, and its apostrophes must not start strings.
+        let takes_any_bracket = self.depth > 0 || self.is_python || at == self.start;
+        match byte {
+            b'{' => self.depth += 1,
+            b'[' | b'(' if takes_any_bracket => self.depth += 1,
+            b'}' | b']' | b')' if self.depth > 0 => {
+                self.depth -= 1;
+                return Ok((self.depth == 0).then_some(Token::Balanced(at)));
+            }
+            b',' if self.depth == 1 => return Ok(Some(Token::Comma(at))),
+            _ => {}
+        }
+        Ok(None)
+    }
+
+    /// Steps over the delimiter of a string that starts here.
+    #[inline(always)]
+    fn string_opener<U: Unit>(
+        &self,
+        cursor: &mut Cursor<U>,
+        byte: u8,
+    ) -> Result<Option<&'static str>, Starved> {
+        let takes_quote = self.depth > 0 && self.value_is_due;
+        let delimiters = match (byte, &self.quote_token) {
+            (b'"', _) if takes_quote => &["\"\"\"", "\""],
+            (b'\'', _) if takes_quote => &["'''", "'"],
+            (b'<', Some(token)) => std::slice::from_ref(token),
+            _ => return Ok(None),
+        };
+        let found = delimiters.iter().copied().find(|delimiter| cursor.eat(delimiter));
+        Starved::check(cursor).map(|()| found)
+    }
+}
+
+/// The text ended before a step could be decided.
+struct Starved;
+
+impl Starved {
+    #[inline(always)]
+    fn check<U>(cursor: &Cursor<U>) -> Result<(), Self> {
+        if cursor.starved { Err(Self) } else { Ok(()) }
+    }
+}

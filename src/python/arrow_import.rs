@@ -1,0 +1,104 @@
+//! Takes a column of strings in by the Arrow `PyCapsule` interface.
+
+#![allow(unsafe_code)]
+
+use std::ffi::{CStr, c_int};
+use std::sync::Arc;
+
+use arrow_array::ffi::{FFI_ArrowArray, FFI_ArrowSchema, from_ffi_and_data_type};
+use arrow_array::ffi_stream::FFI_ArrowArrayStream;
+use arrow_array::{ArrayRef, LargeStringArray, NullArray, StringArray, StringViewArray};
+use arrow_schema::DataType;
+use pyo3::exceptions::{PyTypeError, PyValueError};
+use pyo3::prelude::*;
+use pyo3::types::PyCapsule;
+
+use super::wrong_type;
+
+/// The name of a capsule that holds an `ArrowArrayStream`.
+pub const STREAM: &CStr = c"arrow_array_stream";
+
+/// The chunks of `column`, each of one of the three string types or of the null type.
+pub fn string_chunks(column: &Bound<PyAny>) -> PyResult<Vec<ArrayRef>> {
+    if let Some(export) = column.getattr_opt("__arrow_c_array__")? {
+        let (schema, array): (Bound<PyCapsule>, Bound<PyCapsule>) = export.call0()?.extract()?;
+        let schema = schema.pointer_checked(Some(c"arrow_schema"))?;
+        let array = array.pointer_checked(Some(c"arrow_array"))?;
+        // SAFETY: by the interface, capsules of these names hold these structs, and the capsules
+        // are alive. `from_raw` moves the array out and leaves a released one for the capsule.
+        let (schema, array) =
+            unsafe { (schema.cast().as_ref(), FFI_ArrowArray::from_raw(array.cast().as_ptr())) };
+        return Ok(vec![chunk(array, string_type(schema)?)?]);
+    }
+    let Some(export) = column.getattr_opt("__arrow_c_stream__")? else {
+        return Err(wrong_type(
+            "column must be an Arrow column of strings (parse_batch takes lists)",
+            column,
+        ));
+    };
+    let capsule = export.call0()?.cast_into::<PyCapsule>()?;
+    let pointer = capsule.pointer_checked(Some(STREAM))?;
+    // SAFETY: as above, for the stream.
+    read_stream(unsafe { FFI_ArrowArrayStream::from_raw(pointer.cast().as_ptr()) })
+}
+
+/// Reads a stream of plain arrays. Arrow's own reader takes streams of structs only.
+fn read_stream(mut stream: FFI_ArrowArrayStream) -> PyResult<Vec<ArrayRef>> {
+    let (Some(get_schema), Some(get_next), Some(_)) =
+        (stream.get_schema(), stream.get_next(), stream.release())
+    else {
+        return Err(invalid("its stream was already released"));
+    };
+    let check = |code: c_int| match code {
+        0 => Ok(()),
+        code => Err(invalid(std::io::Error::from_raw_os_error(code))),
+    };
+    let mut schema = FFI_ArrowSchema::empty();
+    // SAFETY: the callback is called on its own live stream, with an empty struct to fill.
+    check(unsafe { get_schema(&raw mut stream, &raw mut schema) })?;
+    let data_type = string_type(&schema)?;
+    let mut chunks = Vec::new();
+    loop {
+        let mut array = FFI_ArrowArray::empty();
+        // SAFETY: as above.
+        check(unsafe { get_next(&raw mut stream, &raw mut array) })?;
+        if array.is_released() {
+            return Ok(chunks);
+        }
+        chunks.push(chunk(array, data_type.clone())?);
+    }
+}
+
+fn string_type(schema: &FFI_ArrowSchema) -> PyResult<DataType> {
+    match DataType::try_from(schema).map_err(invalid)? {
+        data_type
+        @ (DataType::Utf8 | DataType::LargeUtf8 | DataType::Utf8View | DataType::Null) => {
+            Ok(data_type)
+        }
+        DataType::Struct(_) => Err(PyTypeError::new_err(
+            "column must be one column of strings, not a table: pass table[name]",
+        )),
+        other => Err(PyTypeError::new_err(format!(
+            "column must hold strings, not {other}: cast it first"
+        ))),
+    }
+}
+
+fn chunk(array: FFI_ArrowArray, data_type: DataType) -> PyResult<ArrayRef> {
+    if data_type == DataType::Null || array.is_empty() {
+        return Ok(Arc::new(NullArray::new(array.len())));
+    }
+    // SAFETY: the producer gave the array together with this type, and the C data interface
+    // requires that they agree and that strings are UTF-8.
+    let mut data = unsafe { from_ffi_and_data_type(array, data_type) }.map_err(invalid)?;
+    data.align_buffers();
+    Ok(match data.data_type() {
+        DataType::Utf8 => Arc::new(StringArray::from(data)),
+        DataType::LargeUtf8 => Arc::new(LargeStringArray::from(data)),
+        _ => Arc::new(StringViewArray::from(data)),
+    })
+}
+
+fn invalid(reason: impl std::fmt::Display) -> PyErr {
+    PyValueError::new_err(format!("the Arrow column cannot be read: {reason}"))
+}

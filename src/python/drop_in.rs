@@ -1,0 +1,217 @@
+//! `parse_tool_call` and `extract_tool_call`, with the original's handling of their arguments.
+
+use std::cell::RefCell;
+use std::rc::Rc;
+
+use pyo3::exceptions::PyException;
+use pyo3::intern;
+use pyo3::prelude::*;
+use pyo3::sync::PyOnceLock;
+use pyo3::types::{PyDict, PyList, PyString};
+
+use super::builder::PyBuilder;
+use super::options::text_argument;
+use super::strings::{self, with_python_units};
+use crate::fault::{Cause, Fault};
+use crate::first_call::{FirstCall, first_call};
+use crate::format::{HERMES, Layout};
+use crate::text::Text;
+use crate::value::Arena;
+
+/// `logging.DEBUG`.
+const DEBUG: u8 = 10;
+
+/// How many lists of custom tags each thread keeps layouts for.
+const CACHED_LAYOUTS: usize = 8;
+
+type Parsed<'py> = (Bound<'py, PyString>, Bound<'py, PyAny>, bool);
+
+/// Return the stripped body of the first closed tag, or None if there is none.
+///
+/// `preferred_tags` are tried in order; None and [] mean "tool_call". Tags in reasoning are
+/// passed over, and a closing tag inside a JSON string is data.
+#[pyfunction]
+#[pyo3(signature = (text, preferred_tags=None))]
+pub fn extract_tool_call<'py>(
+    text: &Bound<'py, PyAny>,
+    preferred_tags: Option<&Bound<'py, PyAny>>,
+) -> PyResult<Option<Bound<'py, PyString>>> {
+    let (py, text) = (text.py(), strings::view(text_argument("text", text)?)?);
+    let custom = custom_layout(preferred_tags)?;
+    let layout = custom.as_deref().unwrap_or_else(|| Layout::of(&HERMES));
+    with_python_units!(text, units => {
+        let found = first_call(units, layout, &mut Arena::default());
+        found.map(|found| strings::new(py, &units[found.trimmed_body(units)])).transpose()
+    })
+}
+
+/// Return `(name, arguments, is_error)` for the first tool call in a response.
+///
+/// A failure gives `("-ERROR-", {}, True)`. A call that names no tool, or one that is not among
+/// `available_tools`, gives `("-ERROR-", arguments, True)`. The reason is logged at DEBUG on the
+/// logger "tool_call_parser".
+#[pyfunction]
+#[pyo3(signature = (response, available_tools=None, preferred_tags=None))]
+pub fn parse_tool_call<'py>(
+    response: &Bound<'py, PyAny>,
+    available_tools: Option<&Bound<'py, PyAny>>,
+    preferred_tags: Option<&Bound<'py, PyAny>>,
+) -> PyResult<Parsed<'py>> {
+    let (py, text) = (response.py(), strings::view(text_argument("response", response)?)?);
+    let custom = custom_layout(preferred_tags)?;
+    let layout = custom.as_deref().unwrap_or_else(|| Layout::of(&HERMES));
+    let mut builder = PyBuilder::new(py);
+    let mut found = with_python_units!(text, units => first_call(units, layout, &mut builder));
+    builder.finish()?;
+
+    let Some(FirstCall { attempt, .. }) = &mut found else {
+        return failure(py, None, || {
+            "The response has no closed tool call tag outside reasoning.".into()
+        });
+    };
+    match &attempt.fault {
+        None | Some(Fault { cause: Cause::MissingName, .. }) => {}
+        Some(fault) => return failure(py, None, || fault.message(&attempt.name)),
+    }
+    let name = builder.name(&attempt.name)?;
+    let arguments = builder.arguments(attempt.arguments.take());
+    let is_available = match available_tools.map_or(Ok(true), |tools| is_available(&name, tools)) {
+        Ok(is_available) => is_available,
+        Err(error) if error.is_instance_of::<PyException>(py) => {
+            return failure(py, None, || format!("The tools cannot be read: {error}"));
+        }
+        Err(error) => return Err(error),
+    };
+    if is_available && attempt.fault.is_none() {
+        return Ok((name, arguments, false));
+    }
+    let fault = attempt.fault.take().unwrap_or(Cause::UnknownTool.at(attempt.span.start));
+    failure(py, Some(arguments), || fault.message(&attempt.name))
+}
+
+fn failure<'py>(
+    py: Python<'py>,
+    arguments: Option<Bound<'py, PyAny>>,
+    reason: impl FnOnce() -> String,
+) -> PyResult<Parsed<'py>> {
+    if let Some(logger) = debug_logger(py)? {
+        logger.call_method1(intern!(py, "debug"), ("%s", reason()))?;
+    }
+    let arguments = arguments.unwrap_or_else(|| PyDict::new(py).into_any());
+    Ok((intern!(py, "-ERROR-").clone(), arguments, true))
+}
+
+/// Our logger, if it is enabled for DEBUG. That cannot be until the program imports `logging`,
+/// which takes longer than importing all of this package.
+fn debug_logger(py: Python<'_>) -> PyResult<Option<&Bound<'_, PyAny>>> {
+    static MODULES: PyOnceLock<Py<PyDict>> = PyOnceLock::new();
+    static LOGGER: PyOnceLock<(Py<PyAny>, Py<PyAny>)> = PyOnceLock::new();
+    if LOGGER.get(py).is_none()
+        && !MODULES.import(py, "sys", "modules")?.contains(intern!(py, "logging"))?
+    {
+        return Ok(None);
+    }
+    let (logger, is_enabled_for) = LOGGER.get_or_try_init(py, || {
+        let logger = py.import("logging")?.call_method1("getLogger", ("tool_call_parser",))?;
+        PyResult::Ok((logger.clone().unbind(), logger.getattr("isEnabledFor")?.unbind()))
+    })?;
+    Ok(is_enabled_for.bind(py).call1((DEBUG,))?.is_truthy()?.then(|| logger.bind(py)))
+}
+
+/// Whether `tools` is empty or has this name. Like the original, this passes over entries that
+/// are no dicts, and fails on a bad entry wherever it stands.
+fn is_available(name: &Bound<PyString>, tools: &Bound<PyAny>) -> PyResult<bool> {
+    let wanted = strings::view(name)?;
+    let mut found = false;
+    let mut check = |tool: Bound<PyAny>| {
+        if let Some(listed) = listed_name(&tool)? {
+            found |= match listed.cast_exact::<PyString>() {
+                Ok(listed) => !found && same_text(strings::view(listed)?, wanted),
+                Err(_) => listed.hash().and_then(|_| listed.eq(name))?,
+            };
+        }
+        Ok::<_, PyErr>(())
+    };
+    match tools.cast_exact::<PyList>() {
+        Ok(list) if list.is_empty() => return Ok(true),
+        Ok(list) => list.iter().try_for_each(check)?,
+        Err(_) if !tools.is_truthy()? => return Ok(true),
+        Err(_) => tools.try_iter()?.try_for_each(|tool| check(tool?))?,
+    }
+    Ok(found)
+}
+
+/// Equal Python strings always have the same width.
+#[inline(always)]
+fn same_text(one: Text, other: Text) -> bool {
+    match (one, other) {
+        (Text::Latin1(one), Text::Latin1(other)) => one == other,
+        (Text::Ucs2(one), Text::Ucs2(other)) => one == other,
+        (Text::Ucs4(one), Text::Ucs4(other)) => one == other,
+        _ => false,
+    }
+}
+
+#[inline(always)]
+fn listed_name<'py>(tool: &Bound<'py, PyAny>) -> PyResult<Option<Bound<'py, PyAny>>> {
+    let py = tool.py();
+    if !tool.is_instance_of::<PyDict>() {
+        return Ok(None);
+    }
+    if let Some(name) = item(tool, intern!(py, "name"))? {
+        return Ok(Some(name));
+    }
+    item(tool, intern!(py, "function"))?
+        .map_or(Ok(None), |function| item(&function, intern!(py, "name")))
+}
+
+/// `container[key] if key in container else None`.
+#[inline(always)]
+fn item<'py>(
+    container: &Bound<'py, PyAny>,
+    key: &Bound<'py, PyString>,
+) -> PyResult<Option<Bound<'py, PyAny>>> {
+    match container.cast_exact::<PyDict>() {
+        Ok(dict) => dict.get_item(key),
+        Err(_) => container.contains(key)?.then(|| container.get_item(key)).transpose(),
+    }
+}
+
+/// The layout for `tags`, unless they leave the default in place.
+#[inline(always)]
+fn custom_layout(tags: Option<&Bound<PyAny>>) -> PyResult<Option<Rc<Layout>>> {
+    match tags {
+        Some(tags) if tags.is_truthy()? => layout_for(tags).map(Some),
+        _ => Ok(None),
+    }
+}
+
+fn layout_for(tags: &Bound<PyAny>) -> PyResult<Rc<Layout>> {
+    thread_local! {
+        static RECENT: RefCell<Vec<Rc<Layout>>> = const { RefCell::new(Vec::new()) };
+    }
+    let tags: smallvec::SmallVec<[Bound<PyString>; 4]> =
+        match (tags.cast(), tags.cast_exact::<PyList>()) {
+            (Ok(tag), _) => std::iter::once(Bound::clone(tag)).collect(),
+            (_, Ok(list)) => list.iter().map(tag_name).collect::<PyResult<_>>()?,
+            _ => tags.try_iter()?.map(|tag| tag_name(tag?)).collect::<PyResult<_>>()?,
+        };
+    let names: smallvec::SmallVec<[&str; 4]> =
+        tags.iter().map(|tag| tag.to_str()).collect::<PyResult<_>>()?;
+    Ok(RECENT.with_borrow_mut(|recent| {
+        if let Some(known) =
+            recent.iter().find(|layout| layout.tag_names().eq(names.iter().copied()))
+        {
+            return known.clone();
+        }
+        let layout = Rc::new(Layout::with_tags(&names));
+        recent.truncate(CACHED_LAYOUTS - 1);
+        recent.insert(0, layout.clone());
+        layout
+    }))
+}
+
+/// The original formats a tag of any type.
+fn tag_name(tag: Bound<PyAny>) -> PyResult<Bound<PyString>> {
+    tag.cast_into().or_else(|other| other.into_inner().str())
+}

@@ -1,0 +1,59 @@
+//! The extension module `tool_call_parser._core`. Its types are in `_core.pyi`.
+
+// PyO3 passes some arguments by value only.
+#![allow(clippy::needless_pass_by_value)]
+
+mod arrow;
+mod arrow_import;
+mod batch;
+mod builder;
+mod drop_in;
+mod key_cache;
+mod options;
+mod parser;
+mod records;
+mod result;
+mod rows;
+mod schema;
+mod stream;
+mod strings;
+mod tools;
+
+use pyo3::prelude::*;
+use pyo3::types::PyTuple;
+
+use crate::format::{AUTO, FORMATS};
+use crate::repair::Repairs;
+
+#[pymodule]
+mod _core {
+    use super::{AUTO, Bound, FORMATS, PyModule, PyModuleMethods, PyResult, PyTuple, Repairs};
+    #[pymodule_export]
+    use super::{
+        arrow::ArrowResults,
+        drop_in::{extract_tool_call, parse_tool_call},
+        parser::{Parser, detect_format},
+        records::{Framer, Records},
+        result::{ParseResult, ToolCall},
+        schema::json_schema_type,
+        stream::{Event, Stream},
+    };
+
+    #[pymodule_init]
+    fn init(module: &Bound<PyModule>) -> PyResult<()> {
+        let formats: Vec<_> =
+            FORMATS.into_iter().chain([&AUTO]).map(|format| format.name).collect();
+        let repairs: Vec<_> = Repairs::all().names().collect();
+        module.add("FORMATS", PyTuple::new(module.py(), formats)?)?;
+        module.add("REPAIRS", PyTuple::new(module.py(), repairs)?)?;
+        module.add("__version__", env!("CARGO_PKG_VERSION"))
+    }
+}
+
+/// A `TypeError` that says what was expected, and what was given.
+fn wrong_type(expectation: &str, given: &Bound<PyAny>) -> PyErr {
+    match given.get_type().name() {
+        Ok(name) => pyo3::exceptions::PyTypeError::new_err(format!("{expectation}, not {name}")),
+        Err(error) => error,
+    }
+}

@@ -1,0 +1,111 @@
+//! Python strings, read in place and made without a detour through UTF-8.
+
+#![allow(unsafe_code)]
+
+use std::ops::Range;
+
+use pyo3::ffi;
+use pyo3::prelude::*;
+use pyo3::types::PyString;
+use pyo3::types::string::PyStringData;
+
+use crate::text::{Buffer, Text, Unit};
+use crate::with_units;
+
+/// Like [`with_units`], for the three widths of Python strings only.
+macro_rules! with_python_units {
+    ($text:expr, $units:ident => $body:expr) => {
+        match $text {
+            $crate::text::Text::Latin1($units) => $body,
+            $crate::text::Text::Ucs2($units) => $body,
+            $crate::text::Text::Ucs4($units) => $body,
+            $crate::text::Text::Utf8(_) => unreachable!("Python strings have a fixed width"),
+        }
+    };
+}
+pub(super) use with_python_units;
+
+/// The string's own buffer. Unlike `to_str`, this attaches no UTF-8 copy to the string.
+#[inline(always)]
+pub fn view<'a>(string: &'a Bound<PyString>) -> PyResult<Text<'a>> {
+    // SAFETY: `data` decodes a C bit field, whose layout PyO3 matches on the platforms that we
+    // build for, and the tests read every width. The buffer is immutable while it is borrowed.
+    Ok(match unsafe { string.data() }? {
+        PyStringData::Ucs1(bytes) => Text::Latin1(bytemuck::cast_slice(bytes)),
+        PyStringData::Ucs2(units) => Text::Ucs2(units),
+        PyStringData::Ucs4(units) => Text::Ucs4(units),
+    })
+}
+
+/// A new string.
+#[inline(always)]
+pub fn new<'py, U: Unit>(py: Python<'py>, units: &[U]) -> PyResult<Bound<'py, PyString>> {
+    // The widths end at powers of two, so the union of all bits tells which is needed.
+    let bits = U::union(units);
+    let length = units.len().cast_signed();
+    if bits >= 0x80
+        && let Text::Utf8(bytes) = U::view(units)
+    {
+        // SAFETY: the pointer and length are those of a live slice, and the result is a new str.
+        return unsafe {
+            let string =
+                ffi::PyUnicode_DecodeUTF8(bytes.as_ptr().cast(), length, c"surrogatepass".as_ptr());
+            Ok(Bound::from_owned_ptr_or_err(py, string)?.cast_into_unchecked())
+        };
+    }
+    // SAFETY: `PyUnicode_New` gives a new str with room for `length` characters of the width that
+    // `bits` selects, by the thresholds below. All are written before anyone else can see it.
+    unsafe {
+        let string = Bound::from_owned_ptr_or_err(
+            py,
+            ffi::PyUnicode_New(length, bits.min(char::MAX.into())),
+        )?;
+        let data = ffi::PyUnicode_DATA(string.as_ptr());
+        #[expect(clippy::cast_possible_truncation, reason = "`bits` shows that every unit fits")]
+        match bits {
+            0..0x100 => fill(units, data.cast::<u8>(), |code| code as u8),
+            0x100..0x1_0000 => fill(units, data.cast::<u16>(), |code| code as u16),
+            _ => fill(units, data.cast::<u32>(), |code| code),
+        }
+        Ok(string.cast_into_unchecked())
+    }
+}
+
+/// Copies `units` to `out`, narrowing each.
+///
+/// # Safety
+/// `out` must be aligned, and valid for writing `units.len()` items.
+#[inline(always)]
+unsafe fn fill<U: Unit, T>(units: &[U], out: *mut T, narrow: impl Fn(u32) -> T) {
+    // SAFETY: the caller vouches for `out`, and a new string cannot overlap `units`.
+    unsafe {
+        if size_of::<U>() == size_of::<T>() {
+            out.cast::<U>().copy_from_nonoverlapping(units.as_ptr(), units.len());
+        } else {
+            for (index, unit) in units.iter().enumerate() {
+                out.add(index).write(narrow(unit.code()));
+            }
+        }
+    }
+}
+
+/// A new string from text of any width.
+pub fn from_text<'py>(py: Python<'py>, text: Text) -> PyResult<Bound<'py, PyString>> {
+    with_units!(text, units => new(py, units))
+}
+
+/// A new string made of these parts of `text`.
+pub fn join<'py>(
+    py: Python<'py>,
+    text: Text,
+    ranges: &[Range<usize>],
+) -> PyResult<Bound<'py, PyString>> {
+    if let [range] = ranges {
+        return from_text(py, text.slice(range.clone()));
+    }
+    let mut joined = Buffer::default();
+    for range in ranges {
+        joined.push(text.slice(range.clone()));
+    }
+    from_text(py, joined.text())
+}

@@ -1,0 +1,192 @@
+//! Results as Arrow record batches. `docs/batches.md` gives the schema.
+
+use std::sync::Arc;
+
+use arrow_array::builder::{ArrayBuilder, Int64Builder, LargeStringBuilder, NullBufferBuilder};
+use arrow_array::{Array, ArrayRef, LargeListArray, RecordBatch, StructArray};
+use arrow_buffer::OffsetBufferBuilder;
+use arrow_schema::{Field, SchemaRef};
+
+use crate::attempt::Attempt;
+use crate::batch::Parsed;
+use crate::scan::Channel;
+use crate::value::{Arena, Node};
+
+/// The schema of every batch.
+pub fn schema() -> SchemaRef {
+    record_batch(&Parsed::default(), &[]).schema()
+}
+
+/// A row for each of `texts`, which `parsed` was made from.
+pub fn record_batch(parsed: &Parsed, texts: &[Option<&str>]) -> RecordBatch {
+    let (mut calls, mut attempts) = (Calls::default(), Attempts::default());
+    let (mut call_lists, mut attempt_lists) = (Lists::default(), Lists::default());
+    let mut json = Vec::new();
+    for (transcript, text) in parsed.rows.iter().zip(texts) {
+        let mut positions =
+            CharPositions { text: text.unwrap_or_default().as_bytes(), bytes: 0, chars: 0 };
+        for attempt in transcript.iter().flat_map(|transcript| &transcript.attempts) {
+            let arguments = arguments_json(attempt, &parsed.arena, &mut json);
+            if attempt.fault.is_none() {
+                calls.push(attempt, arguments);
+            }
+            attempts.push(attempt, arguments, &mut positions);
+        }
+        call_lists.end_list(calls.name.len(), transcript.is_some());
+        attempt_lists.end_list(attempts.status.len(), transcript.is_some());
+    }
+    RecordBatch::from(structure(vec![
+        ("calls", call_lists.finish(structure(calls.finish()))),
+        ("attempts", attempt_lists.finish(structure(attempts.finish()))),
+        ("content", channel_column(Channel::Content, parsed, texts)),
+        ("reasoning", channel_column(Channel::Reasoning, parsed, texts)),
+    ]))
+}
+
+fn arguments_json<'j>(attempt: &Attempt<Node>, arena: &Arena, json: &'j mut Vec<u8>) -> &'j str {
+    let Some(arguments) = attempt.arguments else { return "{}" };
+    json.clear();
+    arena.write_json(arguments, json);
+    simdutf8::basic::from_utf8(json).expect("JSON is written as UTF-8")
+}
+
+fn channel_column(channel: Channel, parsed: &Parsed, texts: &[Option<&str>]) -> ArrayRef {
+    let rows =
+        || parsed.rows.iter().zip(texts).map(|(transcript, text)| transcript.as_ref().zip(*text));
+    let length = rows().flatten().map(|(transcript, _)| transcript.pieces.length(channel)).sum();
+    let mut column = LargeStringBuilder::with_capacity(texts.len(), length);
+    for row in rows() {
+        let Some((transcript, text)) = row else {
+            column.append_null();
+            continue;
+        };
+        for range in transcript.pieces.ranges(channel, text.as_bytes()) {
+            std::fmt::Write::write_str(&mut column, &text[range])
+                .expect("a builder takes every write");
+        }
+        column.append_value("");
+    }
+    Arc::new(column.finish())
+}
+
+fn structure(columns: Vec<(&str, ArrayRef)>) -> StructArray {
+    let fields = columns.into_iter().map(|(name, column)| {
+        (Arc::new(Field::new(name, column.data_type().clone(), true)), column)
+    });
+    fields.collect::<Vec<_>>().into()
+}
+
+/// Turns byte offsets, which mostly increase, into Python's string indices.
+struct CharPositions<'t> {
+    text: &'t [u8],
+    bytes: usize,
+    chars: usize,
+}
+
+impl CharPositions<'_> {
+    fn of(&mut self, offset: usize) -> usize {
+        let between = &self.text[self.bytes.min(offset)..self.bytes.max(offset)];
+        let count = match simdutf8::basic::from_utf8(between) {
+            _ if between.is_ascii() => between.len(),
+            Ok(text) => text.chars().count(),
+            Err(_) => between.iter().filter(|&byte| byte & 0xC0 != 0x80).count(),
+        };
+        self.chars = if offset < self.bytes { self.chars - count } else { self.chars + count };
+        self.bytes = offset;
+        self.chars
+    }
+}
+
+/// The offsets and nulls of a list column.
+struct Lists {
+    offsets: OffsetBufferBuilder<i64>,
+    nulls: NullBufferBuilder,
+    end: usize,
+}
+
+impl Default for Lists {
+    fn default() -> Self {
+        Self { offsets: OffsetBufferBuilder::new(0), nulls: NullBufferBuilder::new(0), end: 0 }
+    }
+}
+
+impl Lists {
+    fn end_list(&mut self, end: usize, is_valid: bool) {
+        self.offsets.push_length(end - self.end);
+        self.nulls.append(is_valid);
+        self.end = end;
+    }
+
+    fn finish(mut self, items: impl Array + 'static) -> ArrayRef {
+        let field = Arc::new(Field::new_list_field(items.data_type().clone(), true));
+        Arc::new(LargeListArray::new(
+            field,
+            self.offsets.finish(),
+            Arc::new(items),
+            self.nulls.finish(),
+        ))
+    }
+}
+
+#[derive(Default)]
+struct Calls {
+    name: LargeStringBuilder,
+    arguments: LargeStringBuilder,
+    id: LargeStringBuilder,
+}
+
+impl Calls {
+    fn push(&mut self, attempt: &Attempt<Node>, arguments: &str) {
+        self.name.append_value(String::from_utf8_lossy(&attempt.name));
+        self.arguments.append_value(arguments);
+        self.id.append_option(attempt.id.as_deref().map(String::from_utf8_lossy));
+    }
+
+    fn finish(mut self) -> Vec<(&'static str, ArrayRef)> {
+        vec![
+            ("name", Arc::new(self.name.finish())),
+            ("arguments", Arc::new(self.arguments.finish())),
+            ("id", Arc::new(self.id.finish())),
+        ]
+    }
+}
+
+#[derive(Default)]
+struct Attempts {
+    call: Calls,
+    status: LargeStringBuilder,
+    error: LargeStringBuilder,
+    repairs: LargeStringBuilder,
+    repair_lists: Lists,
+    start: Int64Builder,
+    end: Int64Builder,
+}
+
+impl Attempts {
+    fn push(&mut self, attempt: &Attempt<Node>, arguments: &str, positions: &mut CharPositions) {
+        self.call.push(attempt, arguments);
+        self.status.append_value(attempt.status().name());
+        self.repairs.extend(attempt.repairs.names().map(Some));
+        self.repair_lists.end_list(self.repairs.len(), true);
+        self.start.append_option(positions.of(attempt.span.start).try_into().ok());
+        self.error.append_option(
+            attempt
+                .fault
+                .as_ref()
+                .map(|fault| fault.cause.clone().at(positions.of(fault.at)).message(&attempt.name)),
+        );
+        self.end.append_option(positions.of(attempt.span.end).try_into().ok());
+    }
+
+    fn finish(mut self) -> Vec<(&'static str, ArrayRef)> {
+        let mut columns = self.call.finish();
+        columns.extend::<[(_, ArrayRef); 5]>([
+            ("status", Arc::new(self.status.finish())),
+            ("error", Arc::new(self.error.finish())),
+            ("repairs", self.repair_lists.finish(self.repairs.finish())),
+            ("start", Arc::new(self.start.finish())),
+            ("end", Arc::new(self.end.finish())),
+        ]);
+        columns
+    }
+}

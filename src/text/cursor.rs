@@ -1,0 +1,222 @@
+//! A position in a text that remembers whether it has looked past the end.
+
+use std::ops::Range;
+
+use super::{BLOCK, Unit, is_space, starts_with, trim};
+use crate::fault::{Cause, Fault};
+
+/// The longest name, key or id in a header, in code units. Lookahead never goes further.
+const MAX_LABEL: usize = 1024;
+
+/// Reads a text from left to right.
+///
+/// Every test that more text could answer differently marks the cursor *starved*. A result
+/// reached without starving holds for every continuation, which is all that streaming needs
+/// to share the grammars with whole-text parsing.
+#[derive(Debug)]
+pub struct Cursor<'t, U> {
+    /// The whole text.
+    pub units: &'t [U],
+    /// The offset of the next unit.
+    pub at: usize,
+    /// Whether anything so far depended on where the text ends.
+    pub starved: bool,
+}
+
+impl<'t, U: Unit> Cursor<'t, U> {
+    /// A cursor at offset `at`.
+    pub fn new(units: &'t [U], at: usize) -> Self {
+        Self { units, at, starved: false }
+    }
+
+    /// The unit `ahead` places on, as [`Unit::byte`] gives it.
+    #[inline(always)]
+    pub fn peek_at(&mut self, ahead: usize) -> Option<u8> {
+        let Some(unit) = self.units.get(self.at + ahead) else {
+            self.starved = true;
+            return None;
+        };
+        Some(unit.byte())
+    }
+
+    /// The next unit.
+    #[inline(always)]
+    pub fn peek(&mut self) -> Option<u8> {
+        self.peek_at(0)
+    }
+
+    /// Steps over the next unit if it is `byte`.
+    #[inline(always)]
+    pub fn eat_byte(&mut self, byte: u8) -> bool {
+        let found = self.peek() == Some(byte);
+        self.at += usize::from(found);
+        found
+    }
+
+    /// Steps over `marker` if it comes next.
+    #[inline(always)]
+    pub fn eat(&mut self, marker: &str) -> bool {
+        let rest = &self.units[self.at..];
+        let mut matched = 0;
+        for (unit, &byte) in rest.iter().zip(marker.as_bytes()) {
+            if !byte.is_ascii() {
+                return self.eat_chars(marker);
+            }
+            if unit.code() != u32::from(byte) {
+                return false;
+            }
+            matched += 1;
+        }
+        if matched < marker.len() {
+            self.starved = true;
+            return false;
+        }
+        self.at += matched;
+        true
+    }
+
+    fn eat_chars(&mut self, marker: &str) -> bool {
+        let mut at = self.at;
+        for expected in marker.chars() {
+            match U::first_char(&self.units[at..]) {
+                Some((code, width)) if code == u32::from(expected) => at += width,
+                other => {
+                    self.starved |= other.is_none();
+                    return false;
+                }
+            }
+        }
+        self.at = at;
+        true
+    }
+
+    /// Whether `marker` comes next.
+    #[inline(always)]
+    pub fn sees(&mut self, marker: &str) -> bool {
+        self.look(|cursor| cursor.eat(marker))
+    }
+
+    /// Runs `test`, then goes back to where the cursor was.
+    #[inline(always)]
+    pub fn look<R>(&mut self, test: impl FnOnce(&mut Self) -> R) -> R {
+        let start = self.at;
+        let result = test(self);
+        self.at = start;
+        result
+    }
+
+    /// Whether the text just before the cursor is the ASCII text `expected`.
+    pub fn follows(&self, expected: &str) -> bool {
+        let start = self.at.checked_sub(expected.len());
+        start.is_some_and(|start| starts_with(&self.units[start..], expected.as_bytes()))
+    }
+
+    /// Steps over units while `accept` holds, and says which they were.
+    #[inline(always)]
+    pub fn take_while(&mut self, accept: impl Fn(u8) -> bool) -> Range<usize> {
+        let start = self.at;
+        while self.peek().is_some_and(&accept) {
+            self.at += 1;
+        }
+        start..self.at
+    }
+
+    /// Steps over a name, key or id: like `take_while`, but within one line, and trimmed.
+    pub fn label(&mut self, accept: impl Fn(u8) -> bool) -> Range<usize> {
+        let start = self.at;
+        let limit = start + MAX_LABEL;
+        while self.at < limit && self.peek().is_some_and(|byte| byte != b'\n' && accept(byte)) {
+            self.at += 1;
+        }
+        trim(self.units, start..self.at)
+    }
+
+    /// Steps over white space of any kind.
+    #[inline(always)]
+    pub fn skip_space(&mut self) {
+        while let Some((code, width)) = U::first_char(&self.units[self.at..]) {
+            if !is_space(code) {
+                return;
+            }
+            self.at += width;
+        }
+        self.starved = true;
+    }
+
+    /// Moves to the end of the text.
+    pub fn exhaust(&mut self) {
+        self.at = self.units.len();
+        self.starved = true;
+    }
+
+    /// Moves to the next of two ASCII characters, or else to the end.
+    #[inline(always)]
+    pub fn seek(&mut self, either: [u8; 2]) -> bool {
+        let Some(offset) = U::find(&self.units[self.at..], either) else {
+            self.exhaust();
+            return false;
+        };
+        self.at += offset;
+        true
+    }
+
+    /// Moves to the next `marker`, which starts with an ASCII character, or else to the end.
+    pub fn seek_marker(&mut self, marker: &str) -> bool {
+        while self.seek([marker.as_bytes()[0]; 2]) {
+            if self.sees(marker) {
+                return true;
+            }
+            self.at += 1;
+        }
+        false
+    }
+
+    /// Moves to the next `quote`, backslash or control character, and returns it.
+    #[inline(always)]
+    pub fn seek_string_stop(&mut self, quote: u8) -> Option<u8> {
+        while let Some(block) = self.units[self.at..].first_chunk() {
+            let stops = U::string_stops(block, quote);
+            if stops != 0 {
+                self.at += stops.trailing_zeros() as usize;
+                return self.peek();
+            }
+            self.at += BLOCK;
+        }
+        self.take_while(|byte| byte != quote && byte != b'\\' && byte >= 0x20);
+        self.peek()
+    }
+
+    /// A fault at the cursor: `cause`, unless the text may simply have been cut off.
+    #[cold]
+    pub fn fault(&self, cause: Cause) -> Fault {
+        if self.starved { Cause::Cut.at(self.units.len()) } else { cause.at(self.at) }
+    }
+
+    /// Steps over `marker`, or fails.
+    #[inline]
+    pub fn expect(&mut self, marker: &'static str) -> Result<(), Fault> {
+        if self.eat(marker) { Ok(()) } else { Err(self.fault(Cause::ExpectedMarker(marker))) }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_a_possible_match_starves() {
+        for (text, starved) in [("<to", true), ("<tx", false), ("", true), ("<｜", false)] {
+            let mut cursor = Cursor::new(text.as_bytes(), 0);
+            assert!(!cursor.eat("<tool>"));
+            assert_eq!(cursor.starved, starved, "{text}");
+        }
+    }
+
+    #[test]
+    fn wide_markers_match_in_wide_text() {
+        let units: Vec<u16> = "<｜a｜>b".encode_utf16().collect();
+        let mut cursor = Cursor::new(&units, 0);
+        assert!(cursor.eat("<｜a｜>"));
+        assert_eq!(cursor.peek(), Some(b'b'));
+    }
+}

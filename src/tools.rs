@@ -1,0 +1,109 @@
+//! What the engine needs to know about the declared tools: names, and the types of arguments.
+
+use foldhash::HashMap;
+
+use crate::text::Word;
+
+bitflags::bitflags! {
+    /// The JSON types that a value may have.
+    #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+    pub struct Types: u8 {
+        /// Any text.
+        const STRING = 1;
+        /// A whole number.
+        const INTEGER = 1 << 1;
+        /// Any number. It includes the integers, so that `allOf` is an intersection of bits.
+        const NUMBER = 1 << 1 | 1 << 2;
+        /// `true` or `false`.
+        const BOOLEAN = 1 << 3;
+        /// `null`.
+        const NULL = 1 << 4;
+        /// An array.
+        const ARRAY = 1 << 5;
+        /// An object.
+        const OBJECT = 1 << 6;
+    }
+}
+
+/// JSON Schema's name for a type, given that name or one of BFCL's spellings of it.
+///
+/// `None` stands for `any` and for names that constrain nothing.
+pub fn schema_type(spelling: &str) -> Option<(&'static str, Types)> {
+    Some(match spelling {
+        "string" | "String" | "str" | "char" => ("string", Types::STRING),
+        "integer" | "int" | "byte" | "short" | "long" | "Bigint" => ("integer", Types::INTEGER),
+        "number" | "float" | "double" => ("number", Types::NUMBER),
+        "boolean" | "Boolean" | "bool" => ("boolean", Types::BOOLEAN),
+        "null" => ("null", Types::NULL),
+        "array" | "Array" | "list" | "tuple" | "ArrayList" | "Queue" | "Stack" | "Set" => {
+            ("array", Types::ARRAY)
+        }
+        "object" | "dict" | "HashMap" | "Hashtable" => ("object", Types::OBJECT),
+        _ => return None,
+    })
+}
+
+/// What a schema says about one argument.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Declaration {
+    /// The types that it may have.
+    pub types: Types,
+    /// The strings that its `enum` or `const` lists.
+    pub choices: Vec<Word>,
+}
+
+impl Declaration {
+    /// Any value of these types.
+    pub const fn of(types: Types) -> Self {
+        Self { types, choices: Vec::new() }
+    }
+
+    /// Widens this to what either declaration allows, as `anyOf` does.
+    pub fn or(&mut self, other: &Self) {
+        self.types |= other.types;
+        self.adopt_choices(other);
+    }
+
+    /// Narrows this to what both declarations allow, as `allOf` does.
+    pub fn and(&mut self, other: &Self) {
+        self.types &= other.types;
+        self.adopt_choices(other);
+    }
+
+    fn adopt_choices(&mut self, other: &Self) {
+        self.choices.extend_from_slice(&other.choices);
+        self.choices.sort_unstable();
+        self.choices.dedup();
+    }
+}
+
+/// What a tool's schema says about its arguments.
+#[derive(Clone, Debug, Default)]
+pub struct Parameters {
+    /// The arguments that it names.
+    pub named: HashMap<Word, Declaration>,
+    /// All the others, if `additionalProperties` describes them.
+    pub others: Option<Declaration>,
+}
+
+/// A non-empty list of tools.
+pub trait Tools {
+    /// Whether a tool has this name.
+    fn declares(&self, name: &[u8]) -> bool;
+
+    /// The arguments of the tool with this name.
+    fn parameters(&self, name: &[u8]) -> Option<&Parameters>;
+}
+
+/// Tools prepared once, for any number of responses and threads.
+pub type Toolset = HashMap<Box<[u8]>, Parameters>;
+
+impl Tools for Toolset {
+    fn declares(&self, name: &[u8]) -> bool {
+        self.contains_key(name)
+    }
+
+    fn parameters(&self, name: &[u8]) -> Option<&Parameters> {
+        self.get(name)
+    }
+}

@@ -1,0 +1,342 @@
+//! Turns what the readers report into a call's name, id and arguments.
+
+use std::ops::Range;
+
+use num_bigint::BigInt;
+use smallvec::SmallVec;
+
+use super::lenient::{self, Dialect};
+use super::{Builder, MAX_DEPTH, Scalar};
+use crate::fault::{Cause, Fault};
+use crate::repair::Repairs;
+use crate::text::{Cursor, Unit, Word, chars, equals, word};
+
+/// The depth of the keys `name` and `arguments`.
+const CALL: usize = 1;
+/// The depth of the arguments' own keys.
+const ARGUMENTS: usize = 2;
+
+/// What a pair of brackets turned out to hold.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Container {
+    /// An array, list or tuple.
+    List,
+    /// An object or dict.
+    Map,
+    /// One value in parentheses.
+    Group,
+}
+
+/// Which of the call's keys is being read.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Field {
+    Name,
+    Id,
+    Arguments,
+    Parameters,
+    Other,
+}
+
+/// What stands under an arguments key.
+enum Given<V> {
+    Nothing,
+    Null,
+    Object(V),
+    Encoded(Vec<u32>),
+    Unusable,
+}
+
+/// Collects one call. The object around `name` and `arguments` is never built.
+pub struct Assembler<'b, B: Builder> {
+    builder: &'b mut B,
+    /// The finished items of every open container.
+    stack: SmallVec<[B::Value; 32]>,
+    depth: usize,
+    field: Field,
+    /// How much of the stack is whole arguments, should the rest turn out broken.
+    confirmed: usize,
+    arguments: Given<B::Value>,
+    parameters: Given<B::Value>,
+    has_stray_keys: bool,
+    /// Whether the text showed that it means to pass arguments.
+    pub has_arguments: bool,
+    /// The tool's name, or empty.
+    pub name: Word,
+    /// The id that the model wrote.
+    pub id: Option<Box<[u8]>>,
+    /// Every deviation met so far.
+    pub repairs: Repairs,
+    /// The part of the arguments' text that is certain.
+    pub arguments_span: Option<Range<usize>>,
+}
+
+/// A state to go back to when a raw value turns out to be plain text.
+#[derive(Clone, Copy)]
+pub struct Checkpoint {
+    height: usize,
+    depth: usize,
+    /// The repairs at that time.
+    pub repairs: Repairs,
+}
+
+impl<'b, B: Builder> Assembler<'b, B> {
+    /// Ready for an object that holds `name` and `arguments`.
+    #[inline(always)]
+    pub fn new(builder: &'b mut B) -> Self {
+        Self {
+            builder,
+            stack: SmallVec::new(),
+            depth: 0,
+            field: Field::Other,
+            confirmed: 0,
+            arguments: Given::Nothing,
+            parameters: Given::Nothing,
+            has_stray_keys: false,
+            has_arguments: false,
+            name: Word::new(),
+            id: None,
+            repairs: Repairs::empty(),
+            arguments_span: None,
+        }
+    }
+
+    /// Says that the next value is the arguments, for grammars that give the name elsewhere.
+    pub fn expect_arguments(&mut self) {
+        (self.depth, self.field) = (CALL, Field::Arguments);
+    }
+
+    /// Forgets the value that a reader gave up on, so that another can start again.
+    #[cold]
+    pub fn restart(&mut self, checkpoint: Checkpoint) {
+        self.rewind(checkpoint);
+        (self.arguments, self.parameters) = (Given::Nothing, Given::Nothing);
+        if checkpoint.depth < CALL {
+            (self.has_stray_keys, self.has_arguments) = (false, false);
+            (self.name, self.id, self.field) = (Word::new(), None, Field::Other);
+        }
+    }
+
+    /// The present state.
+    pub fn checkpoint(&self) -> Checkpoint {
+        Checkpoint { height: self.stack.len(), depth: self.depth, repairs: self.repairs }
+    }
+
+    /// Drops every value since `checkpoint`.
+    pub fn rewind(&mut self, checkpoint: Checkpoint) {
+        self.stack.truncate(checkpoint.height);
+        (self.depth, self.repairs) = (checkpoint.depth, checkpoint.repairs);
+    }
+
+    /// How many containers are open.
+    pub fn depth(&self) -> usize {
+        self.depth
+    }
+
+    /// Reports a key.
+    #[inline(always)]
+    pub fn key<U: Unit>(&mut self, units: &[U]) {
+        if self.depth > CALL {
+            self.stack.push(self.builder.key(units));
+        } else {
+            self.call_key(units);
+        }
+    }
+
+    #[inline]
+    fn call_key<U: Unit>(&mut self, units: &[U]) {
+        self.field = if equals(units, "name") {
+            self.name.clear();
+            Field::Name
+        } else if equals(units, "arguments") {
+            Field::Arguments
+        } else if equals(units, "parameters") {
+            Field::Parameters
+        } else if equals(units, "id") {
+            Field::Id
+        } else {
+            self.has_stray_keys |= !equals(units, "type");
+            Field::Other
+        };
+        self.has_arguments |= self.reads_arguments();
+    }
+
+    /// Says that the scalar which comes next is a key.
+    pub fn scalar_key(&mut self) {
+        if self.depth <= CALL {
+            (self.field, self.has_stray_keys) = (Field::Other, true);
+        }
+    }
+
+    /// Reports a string.
+    #[inline(always)]
+    pub fn string<U: Unit>(&mut self, units: &[U]) {
+        if self.depth > CALL {
+            self.stack.push(self.builder.string(units));
+        } else {
+            self.call_string(units);
+        }
+    }
+
+    #[inline]
+    fn call_string<U: Unit>(&mut self, units: &[U]) {
+        match self.field {
+            Field::Name => self.name = word(units),
+            Field::Id => self.id = Some(word(units).into_boxed_slice()),
+            Field::Other => {}
+            _ => self.give(Given::Encoded(chars(units).collect())),
+        }
+    }
+
+    /// Reports a scalar.
+    #[inline(always)]
+    pub fn scalar(&mut self, scalar: Scalar) {
+        if self.depth > CALL {
+            self.stack.push(self.builder.scalar(scalar));
+        } else if let (Field::Id, Scalar::Int(id)) = (self.field, scalar) {
+            self.id = Some(id.to_string().as_bytes().into());
+        } else {
+            self.give(if scalar == Scalar::Null { Given::Null } else { Given::Unusable });
+        }
+    }
+
+    /// Reports an integer past 64 bits.
+    pub fn big_int(&mut self, value: &BigInt) {
+        if self.depth > CALL {
+            self.stack.push(self.builder.big_int(value));
+        } else {
+            self.give(Given::Unusable);
+        }
+    }
+
+    /// Opens a container, unless that is one too many. The result is for [`Self::close`].
+    #[inline(always)]
+    pub fn open(&mut self) -> Option<usize> {
+        self.depth += 1;
+        (self.depth < MAX_DEPTH).then_some(self.stack.len())
+    }
+
+    /// Closes the innermost container.
+    #[inline(always)]
+    pub fn close(&mut self, container: Container, start: usize) {
+        self.depth -= 1;
+        if self.depth > CALL {
+            let value = match container {
+                Container::List => self.builder.list(self.stack.drain(start..)),
+                Container::Map => self.builder.map(self.stack.drain(start..)),
+                Container::Group => return,
+            };
+            self.stack.push(value);
+        } else if self.depth == CALL {
+            self.close_field(container);
+        }
+    }
+
+    fn close_field(&mut self, container: Container) {
+        if container == Container::Map && self.reads_arguments() {
+            let object = self.builder.map(self.stack.drain(..));
+            self.give(Given::Object(object));
+        } else {
+            self.stack.clear();
+            self.give(Given::Unusable);
+        }
+        self.confirmed = 0;
+    }
+
+    /// How many items the container opened at `start` has so far.
+    pub fn items_since(&self, start: usize) -> usize {
+        self.stack.len() - start
+    }
+
+    /// Says that the last member of a map is whole: what follows it cannot change it.
+    #[inline(always)]
+    pub fn confirm(&mut self) {
+        if self.depth == ARGUMENTS {
+            self.confirmed = self.stack.len();
+        }
+    }
+
+    /// Says that a value starts at offset `at`.
+    #[inline(always)]
+    pub fn value_starts(&mut self, at: usize) {
+        if self.depth == CALL && self.reads_arguments() && self.arguments_span.is_none() {
+            self.arguments_span = Some(at..at);
+        }
+    }
+
+    /// Says that a value ends at offset `at`.
+    #[inline(always)]
+    pub fn value_ends(&mut self, at: usize) {
+        if self.depth == CALL
+            && let Some(span) = &mut self.arguments_span
+            && span.start == span.end
+        {
+            span.end = at;
+        }
+    }
+
+    fn reads_arguments(&self) -> bool {
+        matches!(self.field, Field::Arguments | Field::Parameters)
+    }
+
+    fn give(&mut self, given: Given<B::Value>) {
+        match self.field {
+            Field::Arguments => self.arguments = given,
+            Field::Parameters => self.parameters = given,
+            _ => {}
+        }
+    }
+
+    /// The arguments, or why they are unusable. A broken call gives those that are whole.
+    #[inline]
+    pub fn take_arguments(&mut self) -> Result<Option<B::Value>, Cause> {
+        if self.depth > CALL {
+            self.stack.truncate(self.confirmed);
+            self.close_field(Container::Map);
+        }
+        let mut given = std::mem::replace(&mut self.arguments, Given::Nothing);
+        if matches!(given, Given::Nothing | Given::Null)
+            && !matches!(self.parameters, Given::Nothing)
+        {
+            self.repairs |= Repairs::PARAMETERS_KEY;
+            given = std::mem::replace(&mut self.parameters, Given::Nothing);
+        }
+        match given {
+            Given::Object(object) => Ok(Some(object)),
+            Given::Nothing if self.has_stray_keys => Err(Cause::FlatArguments),
+            Given::Nothing | Given::Null => Ok(None),
+            Given::Encoded(text) => self.decode_arguments(&text).map(Some),
+            Given::Unusable => Err(Cause::NotAnObject),
+        }
+    }
+
+    /// Reads arguments that were given as a string, once.
+    #[cold]
+    fn decode_arguments(&mut self, text: &[u32]) -> Result<B::Value, Cause> {
+        self.expect_arguments();
+        let checkpoint = self.checkpoint();
+        let span = self.arguments_span.clone();
+        let read = lenient::read_all(text, Dialect::Json, self);
+        self.arguments_span = span;
+        match (read, std::mem::replace(&mut self.arguments, Given::Nothing)) {
+            (Ok(()), Given::Object(object)) => {
+                self.repairs |= Repairs::ARGUMENTS_STRING;
+                Ok(object)
+            }
+            (Err(Fault { cause: Cause::TooDeep, .. }), _) => Err(Cause::TooDeep),
+            _ => {
+                self.rewind(checkpoint);
+                Err(Cause::NotAnObject)
+            }
+        }
+    }
+
+    /// Reads a value that is no call, such as a record of a file.
+    pub fn read_plain<U: Unit>(
+        mut self,
+        cursor: &mut Cursor<U>,
+    ) -> Result<(B::Value, Repairs), Fault> {
+        self.depth = ARGUMENTS;
+        lenient::read(cursor, Dialect::Json, &mut self)?;
+        Ok((self.stack.pop().expect("a value was read"), self.repairs))
+    }
+}

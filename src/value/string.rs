@@ -1,0 +1,270 @@
+//! Quoted strings, in JSON's and Python's spellings.
+
+use super::lenient::{Dialect, skip_blanks};
+use crate::fault::{Cause, Fault};
+use crate::repair::Repairs;
+use crate::text::{BLOCK, Cursor, Unit, chars, word};
+
+/// The character that each one-letter escape common to JSON and Python stands for, or 0.
+const SIMPLE_ESCAPES: [u8; 256] = {
+    let mut table = [0; 256];
+    table[b'"' as usize] = b'"';
+    table[b'\\' as usize] = b'\\';
+    table[b'b' as usize] = 0x08;
+    table[b'f' as usize] = 0x0C;
+    table[b'n' as usize] = b'\n';
+    table[b'r' as usize] = b'\r';
+    table[b't' as usize] = b'\t';
+    table
+};
+
+/// Whether a string starts at the cursor, with or without Python's `r` or `u` prefix.
+#[inline]
+pub fn starts_string<U: Unit>(cursor: &mut Cursor<U>) -> bool {
+    let has_prefix = matches!(cursor.peek(), Some(b'r' | b'R' | b'u' | b'U'));
+    matches!(cursor.peek_at(has_prefix.into()), Some(b'"' | b'\''))
+}
+
+/// Reads the strings of one value.
+pub struct Decoder<U> {
+    dialect: Dialect,
+    /// Whether the value has shown itself to be Python. Only then are `"a" "b"` one string and
+    /// `"\a"` a bell: in JSON they are a lost comma and a Windows path.
+    is_python: bool,
+    narrow: Vec<U>,
+    /// The start of the string, once an escape has named a character too wide for `U`.
+    wide: Vec<u32>,
+}
+
+impl<U: Unit> Decoder<U> {
+    pub fn new(dialect: Dialect) -> Self {
+        Self {
+            dialect,
+            is_python: dialect == Dialect::Python,
+            narrow: Vec::new(),
+            wide: Vec::new(),
+        }
+    }
+
+    /// Reads the string whose quote is at the cursor, if it needs no decoding.
+    #[inline(always)]
+    pub fn plain<'t>(
+        &mut self,
+        cursor: &mut Cursor<'t, U>,
+        repairs: &mut Repairs,
+    ) -> Option<&'t [U]> {
+        let opener = cursor.at;
+        let quote = cursor.units[opener].byte();
+        if quote == b'\'' {
+            self.is_python = true;
+            *repairs |= Repairs::PYTHON_LITERAL;
+        }
+        cursor.at += 1;
+        if cursor.seek_string_stop(quote) == Some(quote) {
+            let text = &cursor.units[opener + 1..cursor.at];
+            cursor.at += 1;
+            let opens_triple = text.is_empty() && cursor.peek() == Some(quote);
+            if !opens_triple && !self.continues(cursor) {
+                return Some(text);
+            }
+        }
+        cursor.at = opener;
+        None
+    }
+
+    /// Whether another string follows, which Python joins to this one.
+    #[inline(always)]
+    fn continues(&self, cursor: &mut Cursor<U>) -> bool {
+        self.is_python
+            && !matches!(cursor.peek(), Some(b',' | b':' | b'}' | b']' | b')'))
+            && cursor
+                .look(|ahead| skip_blanks(ahead, self.dialect).is_some() && starts_string(ahead))
+    }
+
+    /// Reads any string. The inner `Err` is a string that had to be widened.
+    pub fn decode(
+        &mut self,
+        cursor: &mut Cursor<U>,
+        repairs: &mut Repairs,
+    ) -> Result<Result<&[U], &[u32]>, Fault> {
+        self.narrow.clear();
+        self.wide.clear();
+        // Enough for most strings at once, without asking for the whole rest of a long text.
+        self.narrow.reserve((cursor.units.len() - cursor.at).min(1 << 15));
+        self.literal(cursor, repairs)?;
+        while self.continues(cursor) {
+            skip_blanks(cursor, self.dialect);
+            self.literal(cursor, repairs)?;
+        }
+        if self.wide.is_empty() {
+            return Ok(Ok(&self.narrow));
+        }
+        self.widen();
+        Ok(Err(&self.wide))
+    }
+
+    /// Appends one literal, from its prefix to its closing quote.
+    fn literal(&mut self, cursor: &mut Cursor<U>, repairs: &mut Repairs) -> Result<(), Fault> {
+        let prefix = cursor.take_while(|byte| byte.is_ascii_alphabetic());
+        let is_raw = !prefix.is_empty() && (cursor.follows("r") || cursor.follows("R"));
+        let quote = cursor.units[cursor.at].byte();
+        let (single, triple) = if quote == b'"' { ("\"", "\"\"\"") } else { ("'", "'''") };
+        let delimiter = if cursor.sees(triple) { triple } else { single };
+        cursor.at += delimiter.len();
+        if !prefix.is_empty() || delimiter != "\"" {
+            self.is_python = true;
+            *repairs |= Repairs::PYTHON_LITERAL;
+        }
+        loop {
+            let stop = self.copy_run(cursor, quote, is_raw);
+            match stop {
+                None => return Err(cursor.fault(Cause::Cut)),
+                Some(b'\\') if is_raw => {
+                    // The backslash stays, yet keeps the next character from ending the string.
+                    cursor.peek_at(1).ok_or_else(|| cursor.fault(Cause::Cut))?;
+                    self.narrow.extend_from_slice(&cursor.units[cursor.at..cursor.at + 2]);
+                    cursor.at += 2;
+                }
+                Some(b'\\') => self.escape(cursor, repairs),
+                Some(_) if cursor.eat(delimiter) => return Ok(()),
+                Some(byte) => {
+                    let python_allows = self.dialect == Dialect::Python && !b"\r\n".contains(&byte);
+                    if delimiter == single && !python_allows {
+                        *repairs |= Repairs::CONTROL_CHARACTER;
+                    }
+                    self.narrow.push(U::ascii(byte));
+                    cursor.at += 1;
+                }
+            }
+        }
+    }
+
+    /// Copies text and simple escapes up to a unit that needs thought, and returns that unit.
+    #[inline(always)]
+    fn copy_run(&mut self, cursor: &mut Cursor<U>, quote: u8, is_raw: bool) -> Option<u8> {
+        let (units, mut at) = (cursor.units, cursor.at);
+        // A local vector keeps its length in a register.
+        let mut out = std::mem::take(&mut self.narrow);
+        while let Some(window) = units[at..].first_chunk::<{ BLOCK + 1 }>() {
+            let block = window.first_chunk().expect("the window is longer than a block");
+            let stops = U::string_stops(block, quote);
+            // Copying a whole block and cutting it back is faster than a copy of varying length.
+            let length = out.len();
+            out.extend_from_slice(block);
+            if stops == 0 {
+                at += BLOCK;
+                continue;
+            }
+            let run = stops.trailing_zeros() as usize;
+            let escaped = SIMPLE_ESCAPES[usize::from(window[run + 1].byte())];
+            if window[run].byte() != b'\\' || escaped == 0 || is_raw {
+                out.truncate(length + run);
+                at += run;
+                break;
+            }
+            out[length + run] = U::ascii(escaped);
+            out.truncate(length + run + 1);
+            at += run + 2;
+        }
+        cursor.at = at;
+        let stop = cursor.seek_string_stop(quote);
+        if cursor.at > at {
+            out.extend_from_slice(&units[at..cursor.at]);
+        }
+        self.narrow = out;
+        stop
+    }
+
+    /// Appends what the escape at the cursor stands for, or its backslash if it is none.
+    #[inline]
+    fn escape(&mut self, cursor: &mut Cursor<U>, repairs: &mut Repairs) {
+        let after_backslash = cursor.at + 1;
+        let letter = cursor.peek_at(1).unwrap_or(0);
+        cursor.at = (after_backslash + 1).min(cursor.units.len());
+        let in_python_call = self.dialect == Dialect::Python;
+        let code = match letter {
+            b'u' if in_python_call => hex(cursor, 4),
+            b'u' => hex(cursor, 4).map(|code| join_surrogates(code, cursor)),
+            b'/' if !in_python_call => Some(b'/'.into()),
+            b'\n' if self.is_python => return,
+            _ => match SIMPLE_ESCAPES[usize::from(letter)] {
+                0 => self.python_escape(letter, cursor).inspect(|_| {
+                    *repairs |= Repairs::PYTHON_LITERAL;
+                }),
+                simple => Some(simple.into()),
+            },
+        };
+        let code = code.unwrap_or_else(|| {
+            // Python keeps the backslash of an unknown escape, but rejects a broken known one.
+            if !in_python_call || b"uUxN".contains(&letter) {
+                *repairs |= Repairs::INVALID_ESCAPE;
+            }
+            cursor.at = after_backslash;
+            b'\\'.into()
+        });
+        if !U::push(&mut self.narrow, code) {
+            self.widen();
+            self.wide.push(code);
+        }
+    }
+
+    /// The character for an escape that only Python has.
+    #[cold]
+    fn python_escape(&self, letter: u8, cursor: &mut Cursor<U>) -> Option<u32> {
+        match letter {
+            b'\'' => Some(letter.into()),
+            b'x' => hex(cursor, 2),
+            b'U' => hex(cursor, 8).filter(|&code| code <= char::MAX.into()),
+            b'N' if cursor.eat_byte(b'{') => {
+                let name =
+                    cursor.label(|byte| byte.is_ascii_alphanumeric() || b" -".contains(&byte));
+                let name = word(&cursor.units[name]);
+                let name = str::from_utf8(&name).ok().filter(|name| !name.is_empty());
+                cursor.eat_byte(b'}').then_some(())?;
+                unicode_names2::character(name?).map(u32::from)
+            }
+            b'a' if self.is_python => Some(0x07),
+            b'v' if self.is_python => Some(0x0B),
+            b'0'..=b'7' if self.is_python => {
+                let mut code = u32::from(letter - b'0');
+                for _ in 0..2 {
+                    let Some(digit @ b'0'..=b'7') = cursor.peek() else { break };
+                    code = code * 8 + u32::from(digit - b'0');
+                    cursor.at += 1;
+                }
+                Some(code)
+            }
+            _ => None,
+        }
+    }
+
+    #[inline]
+    fn widen(&mut self) {
+        self.wide.extend(chars(&self.narrow));
+        self.narrow.clear();
+    }
+}
+
+#[inline(always)]
+fn hex<U: Unit>(cursor: &mut Cursor<U>, digits: usize) -> Option<u32> {
+    let mut code = 0;
+    for ahead in 0..digits {
+        code = code << 4 | char::from(cursor.peek_at(ahead)?).to_digit(16)?;
+    }
+    cursor.at += digits;
+    Some(code)
+}
+
+/// Joins an escaped high surrogate with an escaped low one. Otherwise it stays lone.
+#[inline(always)]
+fn join_surrogates<U: Unit>(high: u32, cursor: &mut Cursor<U>) -> u32 {
+    let start = cursor.at;
+    if (0xD800..0xDC00).contains(&high)
+        && cursor.eat("\\u")
+        && let Some(low @ 0xDC00..0xE000) = hex(cursor, 4)
+    {
+        return 0x1_0000 + ((high - 0xD800) << 10) + (low - 0xDC00);
+    }
+    cursor.at = start;
+    high
+}
