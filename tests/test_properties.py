@@ -1,0 +1,116 @@
+"""Properties that hold for every format."""
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from render import RENDERERS, format_of, render, render_reasoning, tools_for
+from strategies import call_lists, damaged, markers, sample, texts
+from support import WIDTHS, assert_identical, calls, chunkings, run_stream
+
+from tool_call_parser import FORMATS, Parser, detect_format
+
+every_spelling = pytest.mark.parametrize("spelling", RENDERERS)
+
+RAW_VALUES = {"qwen3_xml", "glm", "deepseek_dsml", "kimi_k3", "minimax_m2", "seed_oss"}
+QUOTE_TOKENS = {'<|"|>', "<escape>"}
+
+
+def strings_for(spelling):
+    """Strings with the format's own markers in them, as far as it can write them at all."""
+    own = [marker for marker in markers(spelling) if marker not in QUOTE_TOKENS]
+    if format_of(spelling) not in RAW_VALUES:
+        return texts(own)
+    # Raw values have no escapes, so markers in a row would be structure. In a sentence they are
+    # text.
+    return texts(f"a {marker} (b)" for marker in own)
+
+
+def test_every_format_has_a_renderer():
+    assert {format_of(spelling) for spelling in RENDERERS} == set(FORMATS) - {"auto"}
+
+
+@every_spelling
+@given(data=st.data())
+def test_rendered_calls_come_back(spelling, data):
+    made = data.draw(call_lists(strings_for(spelling)))
+    thought = f"{data.draw(st.sampled_from(WIDTHS))}Let me see."
+    text = render_reasoning(spelling, thought) + render(spelling, made)
+    tools = tools_for(made)
+    for parser in Parser(format_of(spelling), tools, repairs=False), Parser("auto", tools):
+        result = parser.parse(text)
+        assert_identical(calls(result), made)
+        assert (result.attempts, result.content, result.reasoning) == (result.calls, "", thought)
+        assert all(call.raw == text[slice(*call.span)] for call in result.calls)
+
+
+@every_spelling
+@given(data=st.data())
+def test_no_prefix_gives_a_call_that_the_whole_does_not(spelling, data):
+    made = data.draw(call_lists(strings_for(spelling)))
+    parser, text = Parser(format_of(spelling), tools_for(made)), render(spelling, made)
+    for result in parser.parse_batch([text[:end] for end in range(len(text))], prompt=""):
+        assert_identical(calls(result), made[: len(result.calls)])
+
+
+@every_spelling
+def test_a_cut_call_is_truncated_and_never_malformed(spelling):
+    parser, text = Parser(format_of(spelling)), sample(spelling)
+    seen = {a.status for end in range(len(text)) for a in parser.parse(text[:end]).attempts}
+    assert seen == {"ok", "truncated"}
+
+
+def assert_streams_agree(parser, text):
+    for prompt in None, "", render_reasoning("hermes", "|").partition("|")[0]:
+        whole = parser.parse(text, prompt=prompt)
+        assert all(call.raw == text[slice(*call.span)] for call in whole.attempts)
+        for chunks in chunkings(text).values():
+            streamed = run_stream(parser, chunks, prompt=prompt)
+            assert streamed.result == whole
+            if prompt is not None:
+                assert streamed.attempts == whole.attempts
+                assert (streamed.content, streamed.reasoning) == (whole.content, whole.reasoning)
+
+
+@every_spelling
+@given(data=st.data())
+def test_every_chunking_gives_the_whole_result(spelling, data):
+    made = data.draw(call_lists(strings_for(spelling)))
+    assert_streams_agree(Parser(format_of(spelling), tools_for(made)), render(spelling, made))
+
+
+@every_spelling
+@given(data=st.data())
+def test_every_chunking_of_broken_text_gives_the_whole_result(spelling, data):
+    text = data.draw(damaged(spelling))
+    assert_streams_agree(Parser(format_of(spelling)), text)
+    assert_streams_agree(Parser("auto"), text)
+
+
+@every_spelling
+@given(data=st.data())
+def test_broken_text_gives_ordered_attempts_that_say_what_is_wrong(spelling, data):
+    result = Parser(format_of(spelling)).parse(data.draw(damaged(spelling)))
+    edges = [edge for attempt in result.attempts for edge in attempt.span]
+    assert edges == sorted(edges)
+    for attempt in result.attempts:
+        assert (attempt.status == "ok") == (attempt.error is None)
+        assert attempt.error is None or f"position {attempt.error_position}" in attempt.error
+
+
+@every_spelling
+def test_a_broken_call_does_not_hide_its_siblings(spelling):
+    made = [("first", {"a": "x"}), ("second", {"b": [1], "c": "y"}), ("third", {"d": "z"})]
+    text = render(spelling, made)
+    if format_of(spelling) in RAW_VALUES:
+        head, _, tail = text.partition("second")
+        text = head + "second" + tail.replace("<", "oops<", 1)
+    else:
+        text = text.replace("[1]", "[1 / 2]")
+    result = Parser(format_of(spelling), tools_for(made)).parse(text)
+    assert calls(result) == [made[0], made[2]]
+    assert len(result.attempts) == 3
+
+
+@every_spelling
+def test_detection_names_the_format(spelling):
+    assert detect_format(sample(spelling)) == format_of(spelling)
