@@ -1,17 +1,13 @@
 """Turns results into plain values, OpenAI messages and text. The classes' methods call these."""
 
 import json
-import reprlib
 from typing import Any
 
 from tool_call_parser._core import REPAIRS, Event, Parser, ParseResult, ToolCall
 
 _strict = json.JSONEncoder(ensure_ascii=False, allow_nan=False).encode
 
-_brief = reprlib.Repr()
-_brief.maxstring = 80
-_brief.maxdict = _brief.maxlist = 8
-_brief.maxother = 400
+_MAX_REPR = 400
 
 
 def strict_json(value: object) -> str:
@@ -59,9 +55,14 @@ def result_to_openai(result: ParseResult) -> dict[str, Any]:
     return {"role": "assistant", "content": result.content or None, "tool_calls": tool_calls}
 
 
+def _brief(value: object) -> str:
+    text = repr(value)
+    return text if len(text) <= _MAX_REPR else f"{text[:_MAX_REPR]}…"
+
+
 def _describe(owner: object, always: dict[str, object], **if_set: object) -> str:
     fields = always | {name: value for name, value in if_set.items() if value}
-    listed = ", ".join(f"{name}={_brief.repr(value)}" for name, value in fields.items())
+    listed = ", ".join(f"{name}={_brief(value)}" for name, value in fields.items())
     return f"{type(owner).__name__}({listed})"
 
 

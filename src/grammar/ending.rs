@@ -6,7 +6,7 @@ use std::ops::Range;
 use super::{FENCE, Reader, Skim, Token, starts_item};
 use crate::attempt::Ending;
 use crate::fault::{Cause, Fault};
-use crate::format::{Grammar, Role};
+use crate::format::{Grammar, Marker, Role};
 use crate::repair::Repairs;
 use crate::text::{Cursor, Unit, trim};
 use crate::value::Builder;
@@ -18,6 +18,13 @@ enum Skip {
     Item,
     /// To the next marker.
     Block,
+}
+
+/// If `range` ends in a closing brace and what may separate two objects, the offset after the brace.
+fn separator_before<U: Unit>(units: &[U], range: Range<usize>) -> Option<usize> {
+    let length =
+        units[range.clone()].iter().rposition(|unit| !b" \r\n\t,;".contains(&unit.byte()))?;
+    Some(range.start + length + 1).filter(|&end| units[end - 1].byte() == b'}')
 }
 
 impl<U: Unit, B: Builder> Reader<'_, '_, U, B> {
@@ -55,6 +62,12 @@ impl<U: Unit, B: Builder> Reader<'_, '_, U, B> {
                 return Some((self.cursor.at, Ending::Open));
             }
             Some(_) if !self.recovers() => return Some((self.cursor.at, Ending::Open)),
+            Some(Fault { at, .. }) if self.sibling_starts_at(*at) => {
+                self.cursor.at = *at;
+                return Some(
+                    self.sibling_after(trim(self.cursor.units, self.resync_from..*at).end),
+                );
+            }
             // The tagged grammar finds its own way to the end of a broken call.
             Some(_) if !matches!(self.tags.frame.grammar, Grammar::Tagged(_)) => {
                 self.cursor.at = self.resync_from;
@@ -64,8 +77,10 @@ impl<U: Unit, B: Builder> Reader<'_, '_, U, B> {
         }
         let item_end = self.cursor.at;
         if self.eat_separator() {
-            self.block.repairs |= Repairs::SEVERAL_CALLS;
-            return Some((item_end, Ending::Sibling));
+            if self.argument_follows() {
+                fault.get_or_insert(Cause::TrailingText.at(self.cursor.at));
+            }
+            return Some(self.sibling_after(item_end));
         }
 
         let (in_list, in_fence, close) =
@@ -87,6 +102,28 @@ impl<U: Unit, B: Builder> Reader<'_, '_, U, B> {
             self.call.repairs |= Repairs::MISSING_CLOSER;
         }
         Some((self.cursor.at, ending))
+    }
+
+    fn sibling_after(&mut self, end: usize) -> (usize, Ending) {
+        self.block.repairs |= Repairs::SEVERAL_CALLS;
+        (end, Ending::Sibling)
+    }
+
+    /// Whether an object starts where the call lacks only its last brace.
+    fn sibling_starts_at(&self, at: usize) -> bool {
+        let units = self.cursor.units;
+        matches!(self.tags.frame.grammar, Grammar::Object)
+            && self.call.depth() == 1
+            && units.get(at).is_some_and(|unit| unit.byte() == b'{')
+            && separator_before(units, self.resync_from..at).is_some()
+    }
+
+    /// Whether `"key":` or `key=` comes next, which shows that the item was closed too early.
+    fn argument_follows(&mut self) -> bool {
+        self.cursor.look(|ahead| {
+            ahead.label(|byte| byte.is_ascii_alphanumeric() || b"_-\"' ".contains(&byte));
+            matches!(ahead.peek(), Some(b':' | b'='))
+        })
     }
 
     fn recovers(&self) -> bool {
@@ -114,6 +151,7 @@ impl<U: Unit, B: Builder> Reader<'_, '_, U, B> {
         let item_is_due = has_comma
             && match self.cursor.peek() {
                 Some(b']') => false,
+                Some(b'[') => true,
                 Some(_) => {
                     self.block.in_list && self.rules.layout.sees_marker(self.cursor).is_none()
                 }
@@ -151,14 +189,18 @@ impl<U: Unit, B: Builder> Reader<'_, '_, U, B> {
         self.cursor.skip_space();
         let next = self.cursor.at;
         let gap = &self.cursor.units[body_end..next];
+        let on_new_line = gap.iter().any(|unit| unit.byte() == b'\n');
         let byte = self.cursor.peek();
         let at_boundary = byte.is_none() || self.rules.layout.sees_marker(self.cursor).is_some();
         let is_prose = match (byte, self.tags.frame.grammar) {
             // `P(X=1) is ...` starts a sentence.
-            (_, Grammar::Python) if is_guess && !at_boundary => {
-                gap.iter().any(|unit| unit.byte() == b'\n').then_some(true)?
+            (_, Grammar::Python) if is_guess && !at_boundary => on_new_line.then_some(true)?,
+            (Some(byte), _) if on_new_line => !b"{}[]()\"':,=<".contains(&byte),
+            (Some(byte), _) => {
+                !gap.is_empty()
+                    && !self.block.in_list
+                    && (byte.is_ascii_alphabetic() || !byte.is_ascii())
             }
-            (Some(byte), _) => !gap.is_empty() && !b"{}[]()\"':,=<".contains(&byte),
             (None, _) => false,
         };
 
@@ -210,7 +252,9 @@ impl<U: Unit, B: Builder> Reader<'_, '_, U, B> {
                 }
                 Some(Token::Comma(at)) if in_list => break at,
                 Some(Token::Unpaired(string)) => {
-                    if let Some(at) = self.last_boundary(string) {
+                    let sibling =
+                        (extent == Skip::Item).then(|| self.swallowed_sibling(string.clone()));
+                    if let Some(at) = sibling.flatten().or_else(|| self.last_boundary(string)) {
                         break at;
                     }
                 }
@@ -220,12 +264,21 @@ impl<U: Unit, B: Builder> Reader<'_, '_, U, B> {
         self.cursor.at = end;
     }
 
+    /// The end of a call whose last string, its quote lost, runs on into `}}, {"name"`.
+    fn swallowed_sibling(&mut self, string: Range<usize>) -> Option<usize> {
+        let units = self.cursor.units;
+        let brace = string.end.checked_sub(1).filter(|&at| units[at].byte() == b'{')?;
+        let end = separator_before(units, string.start..brace)?;
+        self.cursor.at = string.end;
+        self.cursor.sees("\"name\"").then_some(end)
+    }
+
     /// Where a string whose closing quote was lost should have ended: at its last closer.
     fn last_boundary(&self, string: Range<usize>) -> Option<usize> {
         let units = &self.cursor.units[..string.end];
         let mut inside = Cursor::new(units, string.start);
         let markers = std::iter::from_fn(|| self.rules.layout.next_marker(&mut inside));
-        let ends_call = |&(at, marker): &(usize, &crate::format::Marker)| match marker.role {
+        let ends_call = |&(at, marker): &(usize, &Marker)| match marker.role {
             Role::ReasoningCloser(_) => true,
             // Where calls have no closer, the next opener ends one, after its last bracket.
             Role::Opener(_) if self.tags.close.is_empty() => {
