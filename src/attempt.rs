@@ -39,25 +39,33 @@ pub struct Attempt<V> {
     pub arguments_span: Option<Range<usize>>,
     /// What comes after it.
     pub ending: Ending,
-    /// Which of the layout's call tags it is in.
+    /// Which of the layout's call tags it is in. Stray text in a section is in none.
     pub tags: usize,
 }
 
 impl<V> Attempt<V> {
-    /// An attempt of which nothing could be read.
-    pub fn unreadable(span: Range<usize>, fault: Fault, tags: usize) -> Self {
+    /// An attempt to fill in. That is done in place: moving one costs as much as reading a key.
+    #[inline(always)]
+    pub fn blank() -> Self {
         Self {
             name: Word::new(),
             id: None,
             arguments: None,
-            fault: Some(fault),
+            fault: None,
             repairs: Repairs::empty(),
             customs: Repairs::empty(),
-            span,
+            span: 0..0,
             arguments_span: None,
             ending: Ending::Open,
-            tags,
+            tags: usize::MAX,
         }
+    }
+
+    /// Moves the attempt out, and leaves a blank.
+    #[inline(always)]
+    #[must_use]
+    pub fn take(&mut self) -> Self {
+        std::mem::replace(self, Self::blank())
     }
 
     /// The verdict.

@@ -70,6 +70,11 @@ impl<T> Jobs<'_, T> {
     pub fn ready(&mut self) -> Option<(usize, T)> {
         self.done.try_recv().ok()
     }
+
+    /// Takes a job that nobody has begun, to do it in some other way.
+    pub fn claim(&mut self) -> Option<usize> {
+        claim(self.next, self.count)
+    }
 }
 
 impl<T> Iterator for Jobs<'_, T> {
@@ -78,7 +83,7 @@ impl<T> Iterator for Jobs<'_, T> {
 
     fn next(&mut self) -> Option<(usize, T)> {
         self.ready()
-            .or_else(|| claim(self.next, self.count).map(|job| (job, (self.work)(job))))
+            .or_else(|| self.claim().map(|job| (job, (self.work)(job))))
             .or_else(|| self.done.recv().ok())
     }
 }

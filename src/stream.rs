@@ -268,7 +268,7 @@ impl<U: Unit> Reporting<'_, U> {
     }
 }
 
-impl<U: Unit> Sink<Node> for Reporting<'_, U> {
+impl<U: Unit> Sink<Arena> for Reporting<'_, U> {
     fn text(&mut self, channel: Channel, range: Range<usize>) {
         let Reporter { pieces, content, reasoning, events, watch } = &mut *self.reporter;
         watch.take_if(|watch| watch.call_start < range.end);
@@ -277,10 +277,15 @@ impl<U: Unit> Sink<Node> for Reporting<'_, U> {
         trimmer.push(self.text, range, |range| events.push(Event::Text(channel, range)));
     }
 
-    fn attempt(&mut self, attempt: Attempt<Node>, _is_certain: bool) -> ControlFlow<()> {
-        self.catch_up(&attempt, false, false);
+    fn attempt(
+        &mut self,
+        attempt: &mut Attempt<Node>,
+        _arena: &mut Arena,
+        _is_certain: bool,
+    ) -> ControlFlow<()> {
+        self.catch_up(attempt, false, false);
         self.reporter.watch = None;
-        self.reporter.events.push(Event::Attempt(Box::new(attempt)));
+        self.reporter.events.push(Event::Attempt(Box::new(attempt.take())));
         ControlFlow::Continue(())
     }
 
@@ -290,7 +295,7 @@ impl<U: Unit> Sink<Node> for Reporting<'_, U> {
         self.reporter.events.push(Event::Retract);
     }
 
-    fn unfinished(&mut self, attempt: Attempt<Node>, is_draft: bool) {
-        self.catch_up(&attempt, is_draft, true);
+    fn unfinished(&mut self, attempt: &Attempt<Node>, is_draft: bool) {
+        self.catch_up(attempt, is_draft, true);
     }
 }

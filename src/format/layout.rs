@@ -3,7 +3,7 @@
 use std::sync::OnceLock;
 
 use super::{AUTO, FORMATS, Format, Frame, Grammar, HERMES, Reasoning};
-use crate::text::{Cursor, Unit};
+use crate::text::{BLOCK, Cursor, Unit};
 
 /// Markers start with one of these. A frame with any other opener can only start the reply.
 const MARKER_STARTS: [u8; 2] = [b'<', b'['];
@@ -65,6 +65,8 @@ pub struct Layout {
     /// For each second byte, the index of its first marker.
     groups: [u32; 129],
     starts: [u8; 2],
+    /// The characters that come after the `<` or `</` of any marker or tag.
+    initials: Vec<char>,
 }
 
 impl Layout {
@@ -143,7 +145,18 @@ impl Layout {
         let group = |marker: &Marker| Self::group(marker.text.as_bytes()[1]);
         markers.sort_by_key(|marker| (group(marker), std::cmp::Reverse(marker.text.len())));
         let has_brackets = markers.iter().any(|marker| marker.text.starts_with('['));
+        let key_tags = calls.iter().filter_map(|call| match call.frame.grammar {
+            Grammar::Tagged(tagged) => Some([tagged.key.open, tagged.key.close]),
+            _ => None,
+        });
+        let texts = markers.iter().map(|marker| &*marker.text).chain(key_tags.flatten());
+        let mut initials: Vec<char> = texts
+            .filter_map(|text| text[1..].strip_prefix('/').unwrap_or(&text[1..]).chars().next())
+            .collect();
+        initials.sort_unstable();
+        initials.dedup();
         Self {
+            initials,
             format,
             unmarked: (0..calls.len()).filter(|&index| !is_marker(&calls[index].open)).collect(),
             calls,
@@ -175,7 +188,13 @@ impl Layout {
         let group = Self::group(cursor.peek_at(1)?);
         let candidates =
             &self.markers[self.groups[group] as usize..self.groups[group + 1] as usize];
-        candidates.iter().find(|marker| cursor.eat(&marker.text))
+        #[expect(clippy::manual_find, reason = "`find` is not inlined, which is measurably slower")]
+        for marker in candidates {
+            if cursor.eat(&marker.text) {
+                return Some(marker);
+            }
+        }
+        None
     }
 
     /// The role of the marker at the cursor, if there is one.
@@ -198,6 +217,30 @@ impl Layout {
         cursor.seek(self.starts)
     }
 
+    /// Steps over a candidate that is no marker, and over more such if they come thickly, as in
+    /// HTML and code, where stopping at each would take several times as long.
+    #[inline(never)]
+    pub fn pass_candidate<U: Unit>(&self, cursor: &mut Cursor<U>) {
+        // The last two units of a block are only looked ahead to.
+        const STEP: usize = BLOCK - 2;
+        cursor.at += 1;
+        while let Some(block) = cursor.units[cursor.at..].first_chunk() {
+            let find = |byte| U::matches(block, U::ascii(byte));
+            let starts = (find(self.starts[0]) | find(self.starts[1])) & ((1 << STEP) - 1);
+            if starts == 0 {
+                return;
+            }
+            let initials = self.initials.iter().filter_map(|&initial| U::lead(initial));
+            let initials = initials.fold(0, |all, initial| all | U::matches(block, initial));
+            let candidates = starts & (initials >> 1 | find(b'/') >> 1 & initials >> 2);
+            if candidates != 0 {
+                cursor.at += candidates.trailing_zeros() as usize;
+                return;
+            }
+            cursor.at += STEP;
+        }
+    }
+
     /// Steps over the next marker, and gives its start. Otherwise moves to the end.
     #[inline]
     pub fn next_marker<U: Unit>(&self, cursor: &mut Cursor<U>) -> Option<(usize, &Marker)> {
@@ -206,7 +249,7 @@ impl Layout {
             if let Some(marker) = self.eat_marker(cursor) {
                 return Some((start, marker));
             }
-            cursor.at += 1;
+            self.pass_candidate(cursor);
         }
         None
     }

@@ -99,7 +99,7 @@ impl<U: Unit, B: Builder> Reader<'_, '_, U, B> {
             None => Ending::Open,
         };
         if lacks_closer && fault.is_none() {
-            self.call.repairs |= Repairs::MISSING_CLOSER;
+            self.call.attempt.repairs |= Repairs::MISSING_CLOSER;
         }
         Some((self.cursor.at, ending))
     }
@@ -161,7 +161,7 @@ impl<U: Unit, B: Builder> Reader<'_, '_, U, B> {
             return true;
         }
         if has_comma {
-            self.call.repairs |= Repairs::TRAILING_COMMA;
+            self.call.attempt.repairs |= Repairs::TRAILING_COMMA;
         }
         self.cursor.at = end;
         false

@@ -11,7 +11,7 @@ const MAX_HEADER_PARTS: usize = 16;
 
 impl<U: Unit, B: Builder> Reader<'_, '_, U, B> {
     /// Reads a call, or else gives what other kind of message this is.
-    pub(super) fn harmony(&mut self) -> Result<Result<(), Fault>, Outcome<B::Value>> {
+    pub(super) fn harmony(&mut self) -> Result<Result<(), Fault>, Outcome> {
         let units = self.cursor.units;
         let (mut is_analysis, mut has_recipient) = (false, false);
         // Should the header never end, the text after its last token's word is content.
@@ -33,7 +33,7 @@ impl<U: Unit, B: Builder> Reader<'_, '_, U, B> {
             let label = &units[self.cursor.label(|byte| !b" <{".contains(&byte))];
             if is_recipient && !equals(label, "assistant") {
                 let name = word(label);
-                self.call.name = name.strip_prefix(b"functions.").unwrap_or(&name).into();
+                self.call.attempt.name = name.strip_prefix(b"functions.").unwrap_or(&name).into();
                 has_recipient = true;
             }
             is_analysis = if is_channel { equals(label, "analysis") } else { is_analysis };

@@ -5,7 +5,7 @@ use std::ops::Range;
 use super::Reader;
 use crate::fault::Fault;
 use crate::format::{CallId, Header};
-use crate::text::{Cursor, Unit, word};
+use crate::text::{Cursor, Unit, set_word, word};
 use crate::value::Builder;
 use crate::value::lenient::{self, Dialect};
 
@@ -50,10 +50,10 @@ impl<U: Unit, B: Builder> Reader<'_, '_, U, B> {
     pub(super) fn header(&mut self, header: &Header) -> Result<(), Fault> {
         let units = self.cursor.units;
         let (name, id) = read_name(self.cursor, header, &self.tags.close)?;
-        self.call.name = word(&units[name]);
-        self.call.id = id.map(|id| word(&units[id]).into_boxed_slice());
-        if header.id == CallId::HoldsName && !self.rules.declares(&self.call.name) {
-            self.call.name = name_in_id(&self.call.name).unwrap_or_default().into();
+        set_word(&mut self.call.attempt.name, &units[name]);
+        self.call.attempt.id = id.map(|id| word(&units[id]).into_boxed_slice());
+        if header.id == CallId::HoldsName && !self.rules.declares(&self.call.attempt.name) {
+            self.call.attempt.name = name_in_id(&self.call.attempt.name).unwrap_or_default().into();
         }
         self.arguments_after_header(header.dialect)
     }

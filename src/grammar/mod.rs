@@ -5,6 +5,7 @@
 mod ending;
 mod harmony;
 mod header;
+mod object;
 mod python_call;
 mod raw_value;
 mod skim;
@@ -14,13 +15,12 @@ mod tagged;
 pub use skim::{Skim, Token};
 
 use crate::attempt::Attempt;
-use crate::fault::{Cause, Fault};
+use crate::fault::Cause;
 use crate::format::{CallTags, Grammar, Layout, Reasoning};
 use crate::repair::Repairs;
 use crate::text::{Cursor, Unit};
 use crate::tools::Tools;
-use crate::value::lenient::{self, Dialect};
-use crate::value::{Assembler, Builder, json};
+use crate::value::{Assembler, Builder};
 
 const FENCE: &str = "```";
 
@@ -77,10 +77,10 @@ impl Block {
 }
 
 /// What an opener turned out to start.
-#[derive(Debug)]
-pub enum Outcome<V> {
+#[derive(Clone, Copy, Debug)]
+pub enum Outcome {
     /// An attempt. The cursor is where scanning goes on.
-    Attempt(Attempt<V>),
+    Attempt,
     /// Ordinary text. The cursor is as far as it was read.
     Text,
     /// The header of a message of content, which ends at the cursor.
@@ -160,7 +160,7 @@ fn starts_item<U: Unit>(cursor: &mut Cursor<U>, grammar: Grammar) -> bool {
     }
 }
 
-/// Reads the next attempt of `block`, which starts at the cursor.
+/// Reads the next attempt of `block`, which starts at the cursor, into a blank `attempt`.
 #[inline(never)]
 pub fn read<U: Unit, B: Builder>(
     cursor: &mut Cursor<U>,
@@ -168,16 +168,17 @@ pub fn read<U: Unit, B: Builder>(
     rules: &Rules,
     builder: &mut B,
     is_draft: bool,
-) -> Outcome<B::Value> {
+    attempt: &mut Attempt<B::Value>,
+) -> Outcome {
     let tags = &rules.layout.calls[block.tags];
     let resync_from = cursor.at;
-    let call = Assembler::new(builder);
+    let call = Assembler::new(builder, attempt);
     Reader { cursor, rules, tags, block, call, is_draft, resync_from }.attempt()
 }
 
 impl<U: Unit, B: Builder> Reader<'_, '_, U, B> {
     #[inline(always)]
-    fn attempt(&mut self) -> Outcome<B::Value> {
+    fn attempt(&mut self) -> Outcome {
         let start = self.cursor.at;
         let is_first = std::mem::take(&mut self.block.is_new);
         if is_first {
@@ -207,23 +208,19 @@ impl<U: Unit, B: Builder> Reader<'_, '_, U, B> {
         let mut fault = read.err();
         let Some((end, ending)) = self.end(&mut fault, is_guess) else { return Outcome::Text };
         if fault.is_none() {
-            let nameless = self.call.name.is_empty().then_some(Cause::MissingName);
+            let nameless = self.call.attempt.name.is_empty().then_some(Cause::MissingName);
             fault = nameless.or(unusable).map(|cause| cause.at(start));
         }
-        let deviations = self.call.repairs | self.block.repairs;
-        let customs = deviations & self.tags.frame.customs;
-        Outcome::Attempt(Attempt {
-            name: std::mem::take(&mut self.call.name),
-            id: self.call.id.take(),
-            arguments,
-            fault,
-            repairs: deviations.difference(customs),
-            customs,
-            span: start..end,
-            arguments_span: self.call.arguments_span.take(),
-            ending,
-            tags: self.block.tags,
-        })
+        let attempt = &mut *self.call.attempt;
+        let deviations = attempt.repairs | self.block.repairs;
+        attempt.customs = deviations & self.tags.frame.customs;
+        attempt.repairs = deviations.difference(attempt.customs);
+        (attempt.span, attempt.ending, attempt.tags) = (start..end, ending, self.block.tags);
+        attempt.arguments = arguments;
+        if fault.is_some() {
+            attempt.fault = fault;
+        }
+        Outcome::Attempt
     }
 
     /// Steps over the opener, and the fence and bracket that may follow it.
@@ -257,24 +254,6 @@ impl<U: Unit, B: Builder> Reader<'_, '_, U, B> {
         }
     }
 
-    /// The grammar of one object that holds the name and the arguments.
-    #[inline(always)]
-    fn object(&mut self) -> Result<(), Fault> {
-        if self.cursor.peek() != Some(b'{') {
-            return Err(self.cursor.fault(Cause::Expected("a JSON object")));
-        }
-        self.json_value()
-    }
-
-    #[inline(always)]
-    fn json_value(&mut self) -> Result<(), Fault> {
-        if self.rules.locates_arguments {
-            lenient::read(self.cursor, Dialect::Json, &mut self.call)
-        } else {
-            json::read(self.cursor, &mut self.call)
-        }
-    }
-
     /// With no marker to go by: whether this is a call, rather than prose or a JSON answer.
     fn is_meant_as_call(
         &self,
@@ -282,7 +261,7 @@ impl<U: Unit, B: Builder> Reader<'_, '_, U, B> {
         is_whole: bool,
         unusable: Option<&Cause>,
     ) -> bool {
-        let name = &self.call.name;
+        let name = &self.call.attempt.name;
         if name.is_empty() {
             return false;
         }

@@ -5,7 +5,7 @@ use std::ops::Range;
 use super::Reader;
 use super::tagged::SeenKeys;
 use crate::fault::{Cause, Fault};
-use crate::text::{Cursor, Unit, word};
+use crate::text::{Cursor, Unit, set_word};
 use crate::value::lenient::{self, Dialect, separator_fault, skip_blanks};
 use crate::value::{Builder, Container};
 
@@ -33,7 +33,7 @@ impl<U: Unit, B: Builder> Reader<'_, '_, U, B> {
             self.cursor.at = start;
             return Err(self.cursor.fault(Cause::Expected("a function call")));
         };
-        self.call.name = word(&units[name]);
+        set_word(&mut self.call.attempt.name, &units[name]);
         self.resync_from = self.cursor.at;
         self.call.expect_arguments();
         self.call.value_starts(self.cursor.at);
@@ -52,7 +52,7 @@ impl<U: Unit, B: Builder> Reader<'_, '_, U, B> {
             match skip_blanks(self.cursor, Dialect::Python) {
                 Some(b',') => self.cursor.at += 1,
                 Some(b')') => {}
-                other => return Err(separator_fault(self.cursor, other, b')')),
+                _ => return Err(separator_fault(self.cursor, b')')),
             }
             self.call.confirm();
         }

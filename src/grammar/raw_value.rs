@@ -74,10 +74,10 @@ fn read_literal<U: Unit, B: Builder>(
         return Ok(false);
     }
     let before = call.checkpoint();
-    call.repairs = Repairs::empty();
+    call.attempt.repairs = Repairs::empty();
     match lenient::read_all(literal, Dialect::Json, call) {
-        Ok(()) if !may_be_text || customs.contains(call.repairs) => {
-            call.repairs |= before.repairs;
+        Ok(()) if !may_be_text || customs.contains(call.attempt.repairs) => {
+            call.attempt.repairs |= before.repairs;
             Ok(true)
         }
         failed => {

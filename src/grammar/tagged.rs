@@ -14,7 +14,7 @@ use super::tag_head::{eat_head, eat_key, sees_call, unescape};
 use crate::fault::{Cause, Fault};
 use crate::format::{Role, Tagged};
 use crate::repair::Repairs;
-use crate::text::{Unit, trim, word};
+use crate::text::{Unit, set_word, trim, word};
 use crate::tools::{Declaration, Parameters};
 use crate::value::{Builder, Container};
 
@@ -62,7 +62,8 @@ impl<'t, U: Unit, B: Builder> Reader<'_, 't, U, B> {
         self.call.expect_arguments();
         match eat_head(self.cursor, &syntax.call) {
             Some(head) => {
-                self.call.name = word(&self.name(syntax, head.name));
+                let name = self.name(syntax, head.name);
+                set_word(&mut self.call.attempt.name, &name);
                 if head.is_empty {
                     return Ok(());
                 }
@@ -75,11 +76,12 @@ impl<'t, U: Unit, B: Builder> Reader<'_, 't, U, B> {
         if self.cursor.peek().is_none() {
             // The name may have been cut short.
             if syntax.call.end.is_empty() {
-                self.call.name.clear();
+                self.call.attempt.name.clear();
             }
             return Err(self.cursor.fault(Cause::Cut));
         }
-        call.parameters = self.rules.tools.and_then(|tools| tools.parameters(&self.call.name));
+        call.parameters =
+            self.rules.tools.and_then(|tools| tools.parameters(&self.call.attempt.name));
 
         self.call.value_starts(self.cursor.at);
         let arguments = self.call.open().expect("the arguments are within the limit");
@@ -89,9 +91,9 @@ impl<'t, U: Unit, B: Builder> Reader<'_, 't, U, B> {
         }
         let is_prose = syntax.call.end.is_empty()
             && call.seen.few.is_empty()
-            && self.call.name.contains(&b' ');
-        if is_prose && !self.rules.declares(&self.call.name) {
-            self.call.name.clear();
+            && self.call.attempt.name.contains(&b' ');
+        if is_prose && !self.rules.declares(&self.call.attempt.name) {
+            self.call.attempt.name.clear();
             return Err(Cause::Expected("the tool's name").at(self.resync_from));
         }
         self.call.close(Container::Map, arguments);
@@ -118,7 +120,7 @@ impl<'t, U: Unit, B: Builder> Reader<'_, 't, U, B> {
                 return Ok(());
             } else if !self.tags.close.is_empty() && self.cursor.sees(&self.tags.close) {
                 if call.fault.is_none() {
-                    self.call.repairs |= Repairs::MISSING_CLOSER;
+                    self.call.attempt.repairs |= Repairs::MISSING_CLOSER;
                 }
                 return Ok(());
             } else {
@@ -178,7 +180,7 @@ impl<'t, U: Unit, B: Builder> Reader<'_, 't, U, B> {
     /// Notes that the arguments' text certainly reaches offset `at`.
     fn reach(&mut self, at: usize) {
         if !self.cursor.starved
-            && let Some(span) = &mut self.call.arguments_span
+            && let Some(span) = &mut self.call.attempt.arguments_span
         {
             span.end = at;
         }
@@ -233,7 +235,7 @@ impl<'t, U: Unit, B: Builder> Reader<'_, 't, U, B> {
                             let cause = Cause::Expected("an argument or the end of the call");
                             call.fault.get_or_insert(cause.at(closer.end));
                         }
-                        None => self.call.repairs |= Repairs::MISSING_CLOSER,
+                        None => self.call.attempt.repairs |= Repairs::MISSING_CLOSER,
                     }
                     return Ok(here);
                 }
@@ -246,11 +248,11 @@ impl<'t, U: Unit, B: Builder> Reader<'_, 't, U, B> {
                         let cause = Cause::Expected("an argument or the end of the call");
                         call.fault.get_or_insert(cause.at(closer.end));
                     }
-                    None => self.call.repairs |= Repairs::MISSING_CLOSER,
+                    None => self.call.attempt.repairs |= Repairs::MISSING_CLOSER,
                 }
                 return Ok(here);
             } else {
-                self.cursor.at += 1;
+                self.rules.layout.pass_candidate(self.cursor);
             }
         }
     }

@@ -1,6 +1,7 @@
 //! `Parser.parse_arrow`.
 
 use std::num::NonZeroUsize;
+use std::time::Instant;
 
 use arrow_array::cast::AsArray;
 use arrow_array::ffi_stream::FFI_ArrowArrayStream;
@@ -107,20 +108,34 @@ pub fn parse<'py>(
         }
     };
     let mut batches = vec![None; runs.len()];
-    rows::run(py, runs.len(), threads, &work, |job, done| {
-        let run = runs[job].clone();
-        batches[job] = Some(match done {
-            Done::Written(batch) => batch,
-            Done::Unvalidated(mut parsed) => {
-                validate(
-                    py,
-                    &mut parsed,
-                    run.clone().map(|row| tools.get(row).validators.as_ref()),
-                )?;
-                table::record_batch(&parsed, &texts[run])
+    batch::share(runs.len(), threads, &work, |jobs| {
+        loop {
+            let done: Vec<_> = py.detach(|| {
+                let (began, first) = (Instant::now(), jobs.next());
+                let more = std::iter::from_fn(|| {
+                    (began.elapsed() < rows::STRETCH).then(|| jobs.next())?
+                });
+                first.into_iter().chain(more).collect()
+            });
+            if done.is_empty() {
+                return PyResult::Ok(());
             }
-        });
-        Ok(())
+            for (job, done) in done {
+                py.check_signals()?;
+                let run = runs[job].clone();
+                batches[job] = Some(match done {
+                    Done::Written(batch) => batch,
+                    Done::Unvalidated(mut parsed) => {
+                        validate(
+                            py,
+                            &mut parsed,
+                            run.clone().map(|row| tools.get(row).validators.as_ref()),
+                        )?;
+                        table::record_batch(&parsed, &texts[run])
+                    }
+                });
+            }
+        }
     })?;
     Ok(ArrowResults { batches: batches.into_iter().flatten().collect() })
 }

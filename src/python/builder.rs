@@ -24,7 +24,7 @@ pub struct PyBuilder<'py> {
 impl<'py> PyBuilder<'py> {
     #[inline(always)]
     pub fn new(py: Python<'py>) -> Self {
-        Self { py, keys: KeyCache::default(), error: None }
+        Self { py, keys: KeyCache::of_thread(), error: None }
     }
 
     pub fn py(&self) -> Python<'py> {
@@ -39,19 +39,14 @@ impl<'py> PyBuilder<'py> {
 
     /// A tool's name.
     #[inline]
-    pub fn name(&mut self, name: &[u8]) -> PyResult<Bound<'py, PyString>> {
-        self.keys.get(self.py, name)
+    pub fn name(&self, name: &[u8]) -> PyResult<Bound<'py, PyString>> {
+        self.keys.get(self.py, name).ok_or_else(|| PyErr::fetch(self.py))
     }
 
     /// An attempt's arguments.
     #[inline(always)]
     pub fn arguments(&self, arguments: Option<Bound<'py, PyAny>>) -> Bound<'py, PyAny> {
         arguments.unwrap_or_else(|| PyDict::new(self.py).into_any())
-    }
-
-    #[inline(always)]
-    fn or_none<T>(&mut self, made: PyResult<Bound<'py, T>>) -> Bound<'py, PyAny> {
-        made.map_or_else(|error| self.failed(error), Bound::into_any)
     }
 
     #[cold]
@@ -100,18 +95,17 @@ impl<'py> Builder for PyBuilder<'py> {
     fn big_int(&mut self, value: &BigInt) -> Self::Value {
         // Hexadecimal is exempt from `sys.set_int_max_str_digits`.
         let made = self.py.get_type::<PyInt>().call1((value.to_str_radix(16), 16));
-        self.or_none(made)
+        made.unwrap_or_else(|error| self.failed(error))
     }
 
     #[inline]
     fn string<U: Unit>(&mut self, units: &[U]) -> Self::Value {
-        self.or_none(strings::new(self.py, units))
+        strings::try_new(self.py, units).map_or_else(|| self.raised(), Bound::into_any)
     }
 
-    #[inline]
+    #[inline(always)]
     fn key<U: Unit>(&mut self, units: &[U]) -> Self::Value {
-        let made = self.keys.get(self.py, units);
-        self.or_none(made)
+        self.keys.get(self.py, units).map_or_else(|| self.raised(), Bound::into_any)
     }
 
     #[inline]

@@ -12,11 +12,12 @@ use pyo3::types::{PyDict, PyList, PyString};
 use super::builder::PyBuilder;
 use super::options::text_argument;
 use super::strings::{self, with_python_units};
+use crate::attempt::Attempt;
 use crate::fault::{Cause, Fault};
-use crate::first_call::{FirstCall, first_call};
+use crate::first_call::first_call;
 use crate::format::{HERMES, Layout};
-use crate::text::Text;
-use crate::value::Arena;
+use crate::text::{Text, trim};
+use crate::value::{Arena, Builder};
 
 /// `logging.DEBUG`.
 const DEBUG: u8 = 10;
@@ -40,8 +41,8 @@ pub fn extract_tool_call<'py>(
     let custom = custom_layout(preferred_tags)?;
     let layout = custom.as_deref().unwrap_or_else(|| Layout::of(&HERMES));
     with_python_units!(text, units => {
-        let found = first_call(units, layout, &mut Arena::default());
-        found.map(|found| strings::new(py, &units[found.trimmed_body(units)])).transpose()
+        let found = first_call(units, layout, &mut Arena::default(), |_, _| ());
+        found.map(|((), body)| strings::new(py, &units[trim(units, body)])).transpose()
     })
 }
 
@@ -61,32 +62,51 @@ pub fn parse_tool_call<'py>(
     let custom = custom_layout(preferred_tags)?;
     let layout = custom.as_deref().unwrap_or_else(|| Layout::of(&HERMES));
     let mut builder = PyBuilder::new(py);
-    let mut found = with_python_units!(text, units => first_call(units, layout, &mut builder));
+    let found = with_python_units!(text, units => first_call(units, layout, &mut builder, |attempt, builder| Kept::of(attempt, builder)));
     builder.finish()?;
 
-    let Some(FirstCall { attempt, .. }) = &mut found else {
-        return failure(py, None, || {
-            "The response has no closed tool call tag outside reasoning.".into()
-        });
-    };
-    match &attempt.fault {
-        None | Some(Fault { cause: Cause::MissingName, .. }) => {}
-        Some(fault) => return failure(py, None, || fault.message(&attempt.name)),
-    }
-    let name = builder.name(&attempt.name)?;
-    let arguments = builder.arguments(attempt.arguments.take());
-    let is_available = match available_tools.map_or(Ok(true), |tools| is_available(&name, tools)) {
-        Ok(is_available) => is_available,
-        Err(error) if error.is_instance_of::<PyException>(py) => {
-            return failure(py, None, || format!("The tools cannot be read: {error}"));
+    let (name, arguments, start) = match found {
+        Some((Kept::Call(name, arguments), body)) => {
+            (name.cast_into::<PyString>()?, builder.arguments(arguments), body.start)
         }
-        Err(error) => return Err(error),
+        Some((Kept::Failed(failed), _)) => {
+            let (fault, Attempt { name, arguments, .. }) = *failed;
+            let keeps_arguments = fault.cause == Cause::MissingName
+                && available_tools.is_none_or(|tools| is_available(intern!(py, ""), tools).is_ok());
+            return failure(py, arguments.filter(|_| keeps_arguments), || fault.message(&name));
+        }
+        None => {
+            return failure(py, None, || {
+                "The response has no closed tool call tag outside reasoning.".into()
+            });
+        }
     };
-    if is_available && attempt.fault.is_none() {
-        return Ok((name, arguments, false));
+    match available_tools.map_or(Ok(true), |tools| is_available(&name, tools)) {
+        Ok(true) => Ok((name, arguments, false)),
+        Ok(false) => failure(py, Some(arguments), || {
+            Cause::UnknownTool.at(start).message(name.to_string_lossy().as_bytes())
+        }),
+        Err(error) if error.is_instance_of::<PyException>(py) => {
+            failure(py, None, || format!("The tools cannot be read: {error}"))
+        }
+        Err(error) => Err(error),
     }
-    let fault = attempt.fault.take().unwrap_or(Cause::UnknownTool.at(attempt.span.start));
-    failure(py, Some(arguments), || fault.message(&attempt.name))
+}
+
+/// What is needed of the first attempt. A call is taken apart, as moving all of it is slow.
+enum Kept<'py> {
+    Call(Bound<'py, PyAny>, Option<Bound<'py, PyAny>>),
+    Failed(Box<(Fault, Attempt<Bound<'py, PyAny>>)>),
+}
+
+impl<'py> Kept<'py> {
+    #[inline(always)]
+    fn of(attempt: &mut Attempt<Bound<'py, PyAny>>, builder: &mut PyBuilder<'py>) -> Self {
+        match attempt.fault.take() {
+            None => Self::Call(builder.key(&attempt.name[..]), attempt.arguments.take()),
+            Some(fault) => Self::Failed(Box::new((fault, attempt.take()))),
+        }
+    }
 }
 
 fn failure<'py>(

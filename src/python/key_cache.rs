@@ -3,27 +3,29 @@
 //! Each thread has a cache of its own, so free-threaded Python needs no lock.
 
 use std::cell::Cell;
+use std::rc::Rc;
 
 use pyo3::prelude::*;
 use pyo3::types::PyString;
 
 use super::strings;
-use crate::text::Unit;
+use crate::text::{Unit, is_ascii, narrow};
 
-const SLOT_BITS: u32 = 9;
+const SLOT_BITS: u32 = 10;
 
-/// The first and last bytes of a text of up to 32 bytes, with its length and width: together,
-/// the whole text.
-#[derive(Clone, Copy, Default, PartialEq, Eq)]
+/// The longest text that is cached.
+const MAX_LENGTH: usize = 32;
+
+/// The first and last bytes of an ASCII text, and its length: together, the whole text.
+#[derive(Clone, Copy, Default)]
 struct Fingerprint {
     words: [u64; 4],
-    shape: u64,
+    length: usize,
 }
 
 impl Fingerprint {
     #[inline(always)]
-    fn of<U: Unit>(units: &[U]) -> Option<Self> {
-        let bytes: &[u8] = bytemuck::cast_slice(units);
+    fn of(bytes: &[u8]) -> Option<Self> {
         let length = bytes.len();
         let word =
             |at: usize| bytes[at..].first_chunk().map_or(0, |word| u64::from_ne_bytes(*word));
@@ -39,85 +41,82 @@ impl Fingerprint {
             ],
             4..8 => [half(0), half(length - 4), 0, 0],
             8..=16 => [word(0), word(length - 8), 0, 0],
-            17..=32 => [word(0), word(length - 8), word(8), word(length - 16)],
+            17..=MAX_LENGTH => [word(0), word(length - 8), word(8), word(length - 16)],
             _ => return None,
         };
-        // The same bytes are other text in UTF-8 than in Latin-1, unless they are ASCII.
-        let is_ascii = words.iter().fold(0, |bits, word| bits | word) & 0x8080_8080_8080_8080 == 0;
-        let is_utf8 = !is_ascii && U::of(0x80).is_none();
-        Some(Self {
-            words,
-            shape: (length << 8 | size_of::<U>() << 1 | usize::from(is_utf8)) as u64,
-        })
+        let [first, last, second, third] = words;
+        ((first | last | second | third) & 0x8080_8080_8080_8080 == 0)
+            .then_some(Self { words, length })
     }
 
     #[inline(always)]
     fn slot(&self) -> usize {
-        let [first, last, middle, _] = self.words;
-        let mixed = first ^ last.rotate_left(29) ^ middle.rotate_left(13) ^ self.shape << 40;
+        let [first, last, second, _] = self.words;
+        let mixed = (first ^ last.rotate_left(29) ^ second).wrapping_add(self.length as u64);
         (mixed.wrapping_mul(0x9E37_79B9_7F4A_7C15) >> (64 - SLOT_BITS)) as usize
     }
+
+    /// Compares in registers; the derived `==` would go through memory.
+    #[inline(always)]
+    fn is(&self, other: &Self) -> bool {
+        let differences = self.words.iter().zip(other.words).map(|(one, other)| one ^ other);
+        differences.fold((self.length ^ other.length) as u64, |all, bits| all | bits) == 0
+    }
 }
 
-type Slots = [(Fingerprint, Option<Py<PyString>>); 1 << SLOT_BITS];
-
-thread_local! {
-    static SLOTS: Cell<Option<Box<Slots>>> = const { Cell::new(None) };
-}
-
-/// This thread's cache, taken out at its first use and put back on drop. A finalizer that
-/// parses meanwhile starts an empty one.
 #[derive(Default)]
-pub struct KeyCache(Option<Box<Slots>>);
+struct Slot {
+    fingerprint: Cell<Fingerprint>,
+    string: Cell<Option<Py<PyString>>>,
+}
+
+/// A handle on this thread's cache.
+#[derive(Clone)]
+pub struct KeyCache(Rc<[Slot]>);
 
 impl KeyCache {
-    /// The string for `units`.
     #[inline(always)]
-    pub fn get<'py, U: Unit>(
-        &mut self,
-        py: Python<'py>,
-        units: &[U],
-    ) -> PyResult<Bound<'py, PyString>> {
-        let Some(fingerprint) = Fingerprint::of(units) else { return new_string(py, units) };
-        let slots = self.0.get_or_insert_with(take_slots);
-        let slot = &mut slots[fingerprint.slot()];
-        if let (known, Some(string)) = slot
-            && *known == fingerprint
-        {
-            return Ok(string.bind(py).clone());
+    pub fn of_thread() -> Self {
+        thread_local! {
+            static CACHE: KeyCache = KeyCache::empty();
         }
-        let string = new_string(py, units)?;
-        slot.0 = fingerprint;
-        if let Some(old) = slot.1.replace(string.clone().unbind()) {
-            old.drop_ref(py);
-        }
-        Ok(string)
+        // A thread that is ending has lost its cache.
+        CACHE.try_with(Self::clone).unwrap_or_else(|_| Self::empty())
+    }
+
+    #[cold]
+    fn empty() -> Self {
+        Self((0..1 << SLOT_BITS).map(|_| Slot::default()).collect())
+    }
+
+    /// The string for `units`, or `None` with an exception set.
+    #[inline(always)]
+    pub fn get<'py, U: Unit>(&self, py: Python<'py>, units: &[U]) -> Option<Bound<'py, PyString>> {
+        let mut narrowed;
+        let fingerprint = if size_of::<U>() == 1 {
+            Fingerprint::of(bytemuck::cast_slice(units))
+        } else if units.len() <= MAX_LENGTH && is_ascii(units) {
+            narrowed = [0; MAX_LENGTH];
+            narrow(units, &mut narrowed);
+            Fingerprint::of(&narrowed[..units.len()])
+        } else {
+            None
+        };
+        let Some(fingerprint) = fingerprint else { return new_string(py, units) };
+        let slot = &self.0[fingerprint.slot()];
+        let string = match slot.string.take().map(|string| string.into_bound(py)) {
+            Some(string) if slot.fingerprint.get().is(&fingerprint) => string,
+            _ => {
+                slot.fingerprint.set(fingerprint);
+                new_string(py, units)?
+            }
+        };
+        slot.string.set(Some(string.clone().unbind()));
+        Some(string)
     }
 }
 
 #[inline(never)]
-fn new_string<'py, U: Unit>(py: Python<'py>, units: &[U]) -> PyResult<Bound<'py, PyString>> {
-    strings::new(py, units)
-}
-
-#[inline(never)]
-fn take_slots() -> Box<Slots> {
-    SLOTS.try_with(Cell::take).ok().flatten().unwrap_or_else(empty_slots)
-}
-
-#[cold]
-fn empty_slots() -> Box<Slots> {
-    // Made on the heap, as it would not fit a small stack.
-    let slots: Box<[_]> = (0..1 << SLOT_BITS).map(|_| Default::default()).collect();
-    slots.try_into().ok().expect("the length is that of the array")
-}
-
-impl Drop for KeyCache {
-    #[inline]
-    fn drop(&mut self) {
-        if let Some(slots) = self.0.take() {
-            // Once the thread is ending, there is nothing to keep the cache for.
-            let _ = SLOTS.try_with(|cell| cell.set(Some(slots)));
-        }
-    }
+fn new_string<'py, U: Unit>(py: Python<'py>, units: &[U]) -> Option<Bound<'py, PyString>> {
+    strings::try_new(py, units)
 }

@@ -4,7 +4,7 @@ use std::num::NonZeroUsize;
 
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
-use pyo3::types::{PyBool, PyInt, PyString};
+use pyo3::types::{PyBool, PyBytes, PyInt, PyList, PyMapping, PyString};
 
 use super::strings::{self, with_python_units};
 use super::wrong_type;
@@ -24,6 +24,22 @@ pub fn text_argument<'a, 'py>(
 #[cold]
 fn not_text(name: &str, value: &Bound<PyAny>) -> PyErr {
     wrong_type(&format!("{name} must be a str"), value)
+}
+
+/// Whether `value` holds items. Text and mappings can be iterated, but stand for one thing.
+pub fn is_collection(value: &Bound<PyAny>) -> bool {
+    let is_single = value.is_instance_of::<PyString>()
+        || value.is_instance_of::<PyBytes>()
+        || value.is_instance_of::<PyMapping>();
+    !is_single && value.try_iter().is_ok()
+}
+
+/// A new list of the items of a collection.
+pub fn as_list<'py>(expectation: &str, value: &Bound<'py, PyAny>) -> PyResult<Bound<'py, PyList>> {
+    if !value.is_exact_instance_of::<PyList>() && !is_collection(value) {
+        return Err(wrong_type(expectation, value));
+    }
+    Ok(value.py().get_type::<PyList>().call1((value,))?.cast_into()?)
 }
 
 pub fn format(name: &str) -> PyResult<&'static Format> {

@@ -1,5 +1,6 @@
 //! The `Parser` class.
 
+use std::ops::{ControlFlow, Range};
 use std::sync::Arc;
 
 use pyo3::prelude::*;
@@ -9,14 +10,15 @@ use super::arrow::{self, ArrowResults};
 use super::batch;
 use super::builder::PyBuilder;
 use super::options::{self, Allowed, text_argument};
-use super::result::{CallMaker, ParseResult, export};
+use super::result::{Attempts, CallMaker, ParseResult, export};
 use super::stream::Stream;
 use super::strings::{self, with_python_units};
 use super::tools::{self, Prepared, ToolList};
+use crate::attempt::Attempt;
 use crate::format::Layout;
 use crate::grammar::Rules;
 use crate::repair::Repairs;
-use crate::scan::{self, Start, Transcript};
+use crate::scan::{self, Channel, Pieces, Scanner, Sink, Start};
 use crate::tools::Tools;
 
 /// Parses the tool calls of one format. It is immutable, so threads can share it.
@@ -63,7 +65,7 @@ impl Parser {
         default_tools: &Prepared,
         start: Start,
         builder: &mut PyBuilder<'py>,
-    ) -> PyResult<ParseResult> {
+    ) -> PyResult<Bound<'py, ParseResult>> {
         let (list, compiled);
         let (tools, validators) = match tools {
             None => (default_tools.as_tools(), default_tools.validators.as_ref()),
@@ -74,10 +76,59 @@ impl Parser {
             }
         };
         let rules = self.rules(tools);
-        let mut transcript = with_python_units!(strings::view(text)?, units => Transcript::of(units, start, &rules, builder));
+        let maker = CallMaker { validators, source: text, source_start: 0 };
+        let mut sink = ResultMaker {
+            maker,
+            attempts: Attempts::new(),
+            pieces: Pieces::default(),
+            error: None,
+        };
+        let mut scanner = Scanner::new(start);
+        with_python_units!(strings::view(text)?, units => scanner.advance(units, true, &rules, builder, &mut sink));
         builder.finish()?;
-        CallMaker { builder, validators, source: text, source_start: 0 }
-            .result(&mut transcript, |value, _| value)
+        if let Some(error) = sink.error {
+            return Err(*error);
+        }
+        sink.pieces.pads_calls = scanner.pads_calls(&rules);
+        Bound::new(text.py(), ParseResult::of(sink.attempts, text.clone().unbind(), sink.pieces))
+    }
+}
+
+/// Makes each attempt's object as soon as it is found.
+struct ResultMaker<'a, 'py> {
+    maker: CallMaker<'a, 'py>,
+    attempts: Attempts,
+    pieces: Pieces,
+    error: Option<Box<PyErr>>,
+}
+
+impl<'py> Sink<PyBuilder<'py>> for ResultMaker<'_, 'py> {
+    #[inline(always)]
+    fn text(&mut self, channel: Channel, range: Range<usize>) {
+        self.pieces.push(channel, range);
+    }
+
+    #[inline(always)]
+    fn attempt(
+        &mut self,
+        attempt: &mut Attempt<Bound<'py, PyAny>>,
+        builder: &mut PyBuilder<'py>,
+        _is_certain: bool,
+    ) -> ControlFlow<()> {
+        let arguments = attempt.arguments.take();
+        match self.maker.call(attempt, arguments, builder) {
+            Ok(call) => self.attempts.push(call),
+            Err(error) => {
+                self.error = Some(Box::new(error));
+                return ControlFlow::Break(());
+            }
+        }
+        ControlFlow::Continue(())
+    }
+
+    fn retract(&mut self) {
+        self.attempts.clear();
+        self.pieces.clear();
     }
 }
 
@@ -155,7 +206,7 @@ impl Parser {
         text: &Bound<'py, PyAny>,
         tools: Option<&Bound<'py, PyAny>>,
         prompt: Option<&Bound<'py, PyAny>>,
-    ) -> PyResult<ParseResult> {
+    ) -> PyResult<Bound<'py, ParseResult>> {
         let (text, start) = (text_argument("text", text)?, options::start(prompt, self.layout())?);
         self.parse_with(text, tools, &self.prepared, start, &mut PyBuilder::new(text.py()))
     }

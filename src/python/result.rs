@@ -15,8 +15,9 @@ use super::tools::Validators;
 use crate::attempt::Attempt;
 use crate::fault::Status;
 use crate::repair::Repairs;
-use crate::scan::{Channel, Pieces, Transcript};
+use crate::scan::{Channel, Pieces};
 use crate::text::Text;
+use crate::value::{Arena, Node};
 
 struct Failure {
     status: Status,
@@ -46,7 +47,6 @@ pub struct ToolCall {
 
 /// What is needed to turn the attempts of one response into objects.
 pub struct CallMaker<'a, 'py> {
-    pub builder: &'a mut PyBuilder<'py>,
     pub validators: Option<&'a Validators>,
     pub source: &'a Bound<'py, PyString>,
     pub source_start: usize,
@@ -55,14 +55,15 @@ pub struct CallMaker<'a, 'py> {
 impl<'py> CallMaker<'_, 'py> {
     #[inline(always)]
     pub fn call<V>(
-        &mut self,
+        &self,
         attempt: &Attempt<V>,
         arguments: Option<Bound<'py, PyAny>>,
+        builder: &mut PyBuilder<'py>,
     ) -> PyResult<Py<ToolCall>> {
-        let py = self.builder.py();
-        self.builder.finish()?;
-        let name = self.builder.name(&attempt.name)?;
-        let arguments = self.builder.arguments(arguments);
+        let py = builder.py();
+        builder.finish()?;
+        let name = builder.name(&attempt.name)?;
+        let arguments = builder.arguments(arguments);
         let schema_fault = match self.validators {
             Some(validators) if attempt.fault.is_none() => {
                 validators.check(&name, &arguments, attempt.span.start)?
@@ -88,23 +89,15 @@ impl<'py> CallMaker<'_, 'py> {
         Py::new(py, call)
     }
 
-    /// The result for the whole response. `arguments` gives an attempt's as a Python object.
-    #[inline(always)]
-    pub fn result<V>(
-        &mut self,
-        transcript: &mut Transcript<V>,
-        mut arguments: impl FnMut(V, &mut PyBuilder<'py>) -> Bound<'py, PyAny>,
-    ) -> PyResult<ParseResult> {
-        let mut attempts = Attempts::with_capacity(transcript.attempts.len());
-        for attempt in &mut transcript.attempts {
-            let arguments = attempt.arguments.take().map(|value| arguments(value, self.builder));
-            attempts.push(self.call(attempt, arguments)?);
-        }
-        Ok(ParseResult::of(
-            attempts,
-            self.source.clone().unbind(),
-            std::mem::take(&mut transcript.pieces),
-        ))
+    /// As [`Self::call`], for an attempt that was read without the GIL.
+    pub fn call_from(
+        &self,
+        attempt: &Attempt<Node>,
+        arena: &Arena,
+        builder: &mut PyBuilder<'py>,
+    ) -> PyResult<Py<ToolCall>> {
+        let arguments = attempt.arguments.map(|node| arena.rebuild(node, builder));
+        self.call(attempt, arguments, builder)
     }
 }
 

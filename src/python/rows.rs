@@ -1,25 +1,24 @@
-//! What `parse_batch` and `parse_arrow` share: arguments that may differ by row, and work that
-//! runs without the GIL.
+//! What `parse_batch` and `parse_arrow` share: arguments that may differ by row.
 
-use std::num::NonZeroUsize;
 use std::sync::Arc;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use foldhash::HashMap;
-use pyo3::exceptions::PyValueError;
+use pyo3::exceptions::{PyTypeError, PyValueError};
 use pyo3::prelude::*;
-use pyo3::types::{PyBytes, PyDict, PyList, PyString, PyTuple};
+use pyo3::types::{PyList, PyString};
 
+use super::options::{self, as_list, is_collection};
 use super::parser::Parser;
-use super::tools::{Prepared, as_list};
-use super::{options, wrong_type};
-use crate::batch;
+use super::tools::Prepared;
 use crate::scan::Start;
 
-/// How long the GIL is left alone at a time. Taking it back can cost a whole switch interval.
-pub const STRETCH: Duration = Duration::from_millis(1);
+/// How long the GIL is held, or left alone, at a time. It is the default switch interval, which
+/// is what taking the GIL back from a busy thread costs.
+pub const STRETCH: Duration = Duration::from_millis(5);
 
 /// An argument that is given once, or for each row.
+#[derive(Clone)]
 pub enum ByRow<T> {
     Same(T),
     Each(Vec<T>),
@@ -35,45 +34,41 @@ impl<T> ByRow<T> {
     }
 }
 
-/// The items of a list, an iterator or an Arrow-backed column.
-pub fn items<'py>(
-    expectation: &str,
-    column: &Bound<'py, PyAny>,
-) -> PyResult<Vec<Bound<'py, PyAny>>> {
-    if let Ok(list) = column.cast::<PyList>() {
-        return Ok(list.iter().collect());
+/// A new list of the items of a list, an iterator or an Arrow-backed column.
+#[inline]
+pub fn items<'py>(expectation: &str, column: &Bound<'py, PyAny>) -> PyResult<Bound<'py, PyList>> {
+    if let Ok(list) = column.cast_exact::<PyList>() {
+        return Ok(list.get_slice(0, usize::MAX));
     }
     // Iterating over these gives wrappers, not Python's own lists and strings.
     for convert in ["to_pylist", "to_list"] {
-        if !column.is_instance_of::<PyTuple>() && column.hasattr(convert)? {
-            return items(expectation, &column.call_method0(convert)?);
+        if column.hasattr(convert)? {
+            return as_list(expectation, &column.call_method0(convert)?);
         }
     }
-    let is_single = column.is_instance_of::<PyString>()
-        || column.is_instance_of::<PyBytes>()
-        || column.is_instance_of::<PyDict>();
-    match column.try_iter() {
-        Ok(items) if !is_single => items.collect(),
-        _ => Err(wrong_type(expectation, column)),
+    as_list(expectation, column)
+}
+
+fn check_length(name: &str, values: &Bound<PyList>, rows: usize) -> PyResult<()> {
+    match values.len() {
+        length if length == rows => Ok(()),
+        length => Err(PyValueError::new_err(format!(
+            "{name} has {length} rows, but there are {rows} texts"
+        ))),
     }
 }
 
-fn one_a_row<T>(name: &str, values: Vec<T>, rows: usize) -> PyResult<Vec<T>> {
-    if values.len() == rows {
-        return Ok(values);
-    }
-    Err(PyValueError::new_err(format!(
-        "{name} has {} rows, but there are {rows} texts",
-        values.len()
-    )))
-}
-
-/// Says in an error which row it is about.
+/// Says in an error about an argument which row it is about.
 pub fn in_row(py: Python, row: usize, error: PyErr) -> PyErr {
-    PyErr::from_type(error.get_type(py), format!("row {row}: {}", error.value(py)))
+    let class = error.get_type(py);
+    if class.is(py.get_type::<PyValueError>()) || class.is(py.get_type::<PyTypeError>()) {
+        return PyErr::from_type(class, format!("row {row}: {}", error.value(py)));
+    }
+    error
 }
 
 /// Where each row's response starts.
+#[inline]
 pub fn starts(
     parser: &Parser,
     prompt: Option<&Bound<PyAny>>,
@@ -82,32 +77,29 @@ pub fn starts(
     let Some(prompts) = prompt.filter(|prompt| !prompt.is_instance_of::<PyString>()) else {
         return options::start(prompt, parser.layout()).map(ByRow::Same);
     };
-    let prompts = one_a_row(
-        "prompt",
-        items("prompt must be a str, or a list of one for each row", prompts)?,
-        rows,
-    )?;
+    let prompts = items("prompt must be a str, or a list of one for each row", prompts)?;
+    check_length("prompt", &prompts, rows)?;
     let starts = prompts.iter().enumerate().map(|(row, prompt)| {
-        options::start((!prompt.is_none()).then_some(prompt), parser.layout())
+        options::start((!prompt.is_none()).then_some(&prompt), parser.layout())
             .map_err(|error| in_row(prompt.py(), row, error))
     });
     starts.collect::<PyResult<_>>().map(ByRow::Each)
 }
 
 /// Each row's tools, where `None` means the parser's own.
+#[inline]
 pub fn tool_lists<'py>(
     tools: Option<&Bound<'py, PyAny>>,
     rows: usize,
 ) -> PyResult<ByRow<Option<Bound<'py, PyAny>>>> {
     let Some(tools) = tools else { return Ok(ByRow::Same(None)) };
-    let items = items("tools must be a list of tools, or a list of such lists", tools)?;
-    let is_row = |item: &Bound<PyAny>| item.is_none() || as_list(item).is_ok();
-    if !items.first().is_some_and(is_row) {
-        return Ok(ByRow::Same(Some(PyList::new(tools.py(), items)?.into_any())));
+    let lists = items("tools must be a list of tools, or a list of such lists", tools)?;
+    let is_row = |item: Bound<PyAny>| item.is_none() || is_collection(&item);
+    if !lists.iter().next().is_some_and(is_row) {
+        return Ok(ByRow::Same(Some(lists.into_any())));
     }
-    let lists =
-        one_a_row("tools", items, rows)?.into_iter().map(|list| (!list.is_none()).then_some(list));
-    Ok(ByRow::Each(lists.collect()))
+    check_length("tools", &lists, rows)?;
+    Ok(ByRow::Each(lists.iter().map(|list| (!list.is_none()).then_some(list)).collect()))
 }
 
 /// Prepares each distinct list of tools once.
@@ -131,34 +123,4 @@ pub fn prepare(
         Ok(known.entry(address).or_insert(prepared).clone())
     });
     prepared.collect::<PyResult<_>>().map(ByRow::Each)
-}
-
-/// Does `count` jobs without the GIL, and passes each result to `take` with it, in any order.
-pub fn run<T: Send>(
-    py: Python,
-    count: usize,
-    threads: Option<NonZeroUsize>,
-    work: &(dyn Fn(usize) -> T + Sync),
-    mut take: impl FnMut(usize, T) -> PyResult<()>,
-) -> PyResult<()> {
-    batch::share(count, threads, work, |jobs| {
-        let mut remaining = count;
-        while remaining > 0 {
-            let done = py.detach(|| {
-                let (began, mut done) = (Instant::now(), Vec::new());
-                while began.elapsed() < STRETCH
-                    && let Some(result) = jobs.next()
-                {
-                    done.push(result);
-                }
-                done
-            });
-            remaining -= done.len();
-            for (job, result) in done {
-                take(job, result)?;
-                py.check_signals()?;
-            }
-        }
-        Ok(())
-    })
 }

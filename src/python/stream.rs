@@ -125,13 +125,13 @@ impl Stream {
                     (intern!(py, "partial"), intern!(py, "").clone(), None)
                 }
                 Found::Attempt(attempt) => {
-                    let builder = &mut PyBuilder::new(py);
-                    let arguments =
-                        attempt.arguments.map(|node| stream.arena().rebuild(node, builder));
                     let (source, source_start) = (&slice(&attempt.span)?, attempt.span.start);
-                    let validators = self.tools.validators.as_ref();
-                    let call = CallMaker { builder, validators, source, source_start }
-                        .call(attempt, arguments)?;
+                    let maker = CallMaker {
+                        validators: self.tools.validators.as_ref(),
+                        source,
+                        source_start,
+                    };
+                    let call = maker.call_from(attempt, stream.arena(), &mut PyBuilder::new(py))?;
                     self.attempts.push(call.clone_ref(py));
                     (intern!(py, "call"), intern!(py, "").clone(), Some(call))
                 }

@@ -38,28 +38,30 @@ pub fn view<'a>(string: &'a Bound<PyString>) -> PyResult<Text<'a>> {
 }
 
 /// A new string.
-#[inline(always)]
+#[inline]
 pub fn new<'py, U: Unit>(py: Python<'py>, units: &[U]) -> PyResult<Bound<'py, PyString>> {
+    try_new(py, units).ok_or_else(|| PyErr::fetch(py))
+}
+
+/// A new string, or `None` with an exception set. This fits a register; a `PyResult` does not.
+#[inline(always)]
+pub fn try_new<'py, U: Unit>(py: Python<'py>, units: &[U]) -> Option<Bound<'py, PyString>> {
     // The widths end at powers of two, so the union of all bits tells which is needed.
     let bits = U::union(units);
     let length = units.len().cast_signed();
-    if bits >= 0x80
-        && let Text::Utf8(bytes) = U::view(units)
-    {
+    if U::IS_UTF8 && bits >= 0x80 {
+        let (bytes, errors) = (units.as_ptr().cast(), c"surrogatepass".as_ptr());
         // SAFETY: the pointer and length are those of a live slice, and the result is a new str.
         return unsafe {
-            let string =
-                ffi::PyUnicode_DecodeUTF8(bytes.as_ptr().cast(), length, c"surrogatepass".as_ptr());
-            Ok(Bound::from_owned_ptr_or_err(py, string)?.cast_into_unchecked())
+            let string = ffi::PyUnicode_DecodeUTF8(bytes, length, errors);
+            Some(Bound::from_owned_ptr_or_opt(py, string)?.cast_into_unchecked())
         };
     }
     // SAFETY: `PyUnicode_New` gives a new str with room for `length` characters of the width that
     // `bits` selects, by the thresholds below. All are written before anyone else can see it.
     unsafe {
-        let string = Bound::from_owned_ptr_or_err(
-            py,
-            ffi::PyUnicode_New(length, bits.min(char::MAX.into())),
-        )?;
+        let string = ffi::PyUnicode_New(length, bits.min(char::MAX.into()));
+        let string = Bound::from_owned_ptr_or_opt(py, string)?;
         let data = ffi::PyUnicode_DATA(string.as_ptr());
         #[expect(clippy::cast_possible_truncation, reason = "`bits` shows that every unit fits")]
         match bits {
@@ -67,7 +69,7 @@ pub fn new<'py, U: Unit>(py: Python<'py>, units: &[U]) -> PyResult<Bound<'py, Py
             0x100..0x1_0000 => fill(units, data.cast::<u16>(), |code| code as u16),
             _ => fill(units, data.cast::<u32>(), |code| code),
         }
-        Ok(string.cast_into_unchecked())
+        Some(string.cast_into_unchecked())
     }
 }
 

@@ -5,10 +5,10 @@ use std::cell::OnceCell;
 use pyo3::exceptions::PyValueError;
 use pyo3::intern;
 use pyo3::prelude::*;
-use pyo3::types::{PyBytes, PyDict, PyList, PyMapping, PyString};
+use pyo3::types::{PyDict, PyList, PyMapping, PyString};
 use smallvec::SmallVec;
 
-use super::{schema, strings, wrong_type};
+use super::{options, schema, strings, wrong_type};
 use crate::fault::{Cause, Fault};
 use crate::format::Format;
 use crate::text::{Text, Unit, Word, word};
@@ -76,13 +76,7 @@ pub fn as_word(text: Text) -> Word {
 
 /// A new list of the tools in any collection.
 pub fn as_list<'py>(tools: &Bound<'py, PyAny>) -> PyResult<Bound<'py, PyList>> {
-    let is_single = tools.is_instance_of::<PyString>()
-        || tools.is_instance_of::<PyBytes>()
-        || tools.is_instance_of::<PyDict>();
-    match tools.try_iter() {
-        Ok(items) if !is_single => PyList::new(tools.py(), items.collect::<PyResult<Vec<_>>>()?),
-        _ => Err(wrong_type("tools must be a list of tools, even of one", tools)),
-    }
+    options::as_list("tools must be a list of tools, even of one", tools)
 }
 
 /// The value under `key`. Arrow fills the keys that a record lacks with `None`.

@@ -94,15 +94,15 @@ impl Records {
         let mut cursor = Cursor::new(record, 0);
         let column = |at: usize| String::from_utf8_lossy(&record[..at]).chars().count() + 1;
         let (node, repairs) =
-            Assembler::new(&mut self.arena).read_plain(&mut cursor).map_err(|fault| match fault
-                .cause
-            {
-                Cause::Cut => "the record is cut off".to_owned(),
-                Cause::TooDeep => "the record nests too deeply".to_owned(),
-                Cause::Expected(what) => {
-                    format!("expected {what} at character {}", column(fault.at))
+            Assembler::read_plain(&mut cursor, &mut self.arena).map_err(|fault| {
+                match fault.cause {
+                    Cause::Cut => "the record is cut off".to_owned(),
+                    Cause::TooDeep => "the record nests too deeply".to_owned(),
+                    Cause::Expected(what) => {
+                        format!("expected {what} at character {}", column(fault.at))
+                    }
+                    _ => format!("unreadable value at character {}", column(fault.at)),
                 }
-                _ => format!("unreadable value at character {}", column(fault.at)),
             })?;
         cursor.skip_space();
         if cursor.at < record.len() {

@@ -22,19 +22,24 @@ use crate::text::{Cursor, Unit, trim};
 use crate::value::Builder;
 
 /// Takes what the scanner finds, in the order of the text.
-pub trait Sink<V> {
+pub trait Sink<B: Builder> {
     /// Takes text outside markup and attempts.
     fn text(&mut self, channel: Channel, range: Range<usize>);
 
     /// Takes a finished attempt, and may stop the scan. Until it `is_certain`, a later closing
     /// marker can still show that it stood in reasoning.
-    fn attempt(&mut self, attempt: Attempt<V>, is_certain: bool) -> ControlFlow<()>;
+    fn attempt(
+        &mut self,
+        attempt: &mut Attempt<B::Value>,
+        builder: &mut B,
+        is_certain: bool,
+    ) -> ControlFlow<()>;
 
     /// Forgets everything so far: it was reasoning, which will be reported anew.
     fn retract(&mut self);
 
     /// Takes what can be read of an attempt that needs more text.
-    fn unfinished(&mut self, _attempt: Attempt<V>, _is_draft: bool) {}
+    fn unfinished(&mut self, _attempt: &Attempt<B::Value>, _is_draft: bool) {}
 }
 
 /// An open run of calls.
@@ -120,7 +125,7 @@ impl Scanner {
 
     /// Scans as far as is certain. `text` is all the text so far.
     #[inline]
-    pub fn advance<U: Unit, B: Builder, S: Sink<B::Value>>(
+    pub fn advance<U: Unit, B: Builder, S: Sink<B>>(
         &mut self,
         text: &[U],
         is_finished: bool,
@@ -133,7 +138,7 @@ impl Scanner {
     }
 }
 
-impl<U: Unit, B: Builder, S: Sink<B::Value>> Pass<'_, U, B, S> {
+impl<U: Unit, B: Builder, S: Sink<B>> Pass<'_, U, B, S> {
     #[inline(always)]
     fn step(&mut self) -> ControlFlow<()> {
         if let Some(block) = self.state.block {
@@ -154,7 +159,7 @@ impl<U: Unit, B: Builder, S: Sink<B::Value>> Pass<'_, U, B, S> {
             if let Some(marker) = marker {
                 return self.marker(marker, start..cursor.at);
             }
-            cursor.at += 1;
+            layout.pass_candidate(&mut cursor);
         }
         self.text_until(self.text.len());
         if self.is_finished { self.finish() } else { ControlFlow::Break(()) }
@@ -328,9 +333,11 @@ impl<U: Unit, B: Builder, S: Sink<B::Value>> Pass<'_, U, B, S> {
         let start = self.state.at;
         let is_draft = self.state.reasoning.is_some();
         let mut cursor = Cursor::new(self.text, start);
-        let outcome = grammar::read(&mut cursor, &mut block, self.rules, self.builder, is_draft);
+        let attempt = &mut Attempt::blank();
+        let outcome =
+            grammar::read(&mut cursor, &mut block, self.rules, self.builder, is_draft, attempt);
         if self.settled(&cursor).is_break() {
-            if let Outcome::Attempt(attempt) = outcome {
+            if let Outcome::Attempt = outcome {
                 self.sink.unfinished(attempt, is_draft);
             }
             return ControlFlow::Break(());
@@ -338,7 +345,7 @@ impl<U: Unit, B: Builder, S: Sink<B::Value>> Pass<'_, U, B, S> {
         let state = &mut *self.state;
         state.block = None;
         match outcome {
-            Outcome::Attempt(attempt) => {
+            Outcome::Attempt => {
                 let is_complete = attempt.is_whole()
                     || (self.rules.reads_any_body && attempt.ending != Ending::Open);
                 if attempt.ending == Ending::Sibling && (is_complete || !is_draft) {
@@ -374,15 +381,15 @@ impl<U: Unit, B: Builder, S: Sink<B::Value>> Pass<'_, U, B, S> {
     }
 
     #[inline(always)]
-    fn report(&mut self, mut attempt: Attempt<B::Value>) -> ControlFlow<()> {
+    fn report(&mut self, attempt: &mut Attempt<B::Value>) -> ControlFlow<()> {
         attempt.judge(self.rules.allowed, self.rules.tools);
-        self.sink.attempt(attempt, !self.state.may_be_reasoning)
+        self.sink.attempt(attempt, self.builder, !self.state.may_be_reasoning)
     }
 
     fn unreadable(&mut self, span: Range<usize>, cause: Cause) -> ControlFlow<()> {
         let span = trim(self.text, span);
         let at = if cause == Cause::Cut { self.text.len() } else { span.start };
-        self.report(Attempt::unreadable(span, cause.at(at), usize::MAX))
+        self.report(&mut Attempt { span, fault: Some(cause.at(at)), ..Attempt::blank() })
     }
 
     /// Leaves the section. One that has no call, or ends in something else, is a failed attempt.

@@ -153,15 +153,20 @@ impl<V> Transcript<V> {
     }
 }
 
-impl<V> Sink<V> for Transcript<V> {
+impl<B: Builder> Sink<B> for Transcript<B::Value> {
     #[inline]
     fn text(&mut self, channel: Channel, range: Range<usize>) {
         self.pieces.push(channel, range);
     }
 
     #[inline]
-    fn attempt(&mut self, attempt: Attempt<V>, _is_certain: bool) -> ControlFlow<()> {
-        self.attempts.push(attempt);
+    fn attempt(
+        &mut self,
+        attempt: &mut Attempt<B::Value>,
+        _builder: &mut B,
+        _is_certain: bool,
+    ) -> ControlFlow<()> {
+        self.attempts.push(attempt.take());
         ControlFlow::Continue(())
     }
 

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use super::{BLOCK, Unit, is_space, starts_with, trim};
+use super::{BLOCK, Unit, compare, equals, is_space, trim};
 use crate::fault::{Cause, Fault};
 
 /// The longest name, key or id in a header, in code units. Lookahead never goes further.
@@ -56,25 +56,19 @@ impl<'t, U: Unit> Cursor<'t, U> {
     /// Steps over `marker` if it comes next.
     #[inline(always)]
     pub fn eat(&mut self, marker: &str) -> bool {
-        let rest = &self.units[self.at..];
-        let mut matched = 0;
-        for (unit, &byte) in rest.iter().zip(marker.as_bytes()) {
-            if !byte.is_ascii() {
-                return self.eat_chars(marker);
+        let bytes = marker.as_bytes();
+        let rest = self.units.get(self.at..self.at + bytes.len());
+        match rest.and_then(|units| compare(units, bytes)) {
+            Some(found) => {
+                self.at += if found { bytes.len() } else { 0 };
+                found
             }
-            if unit.code() != u32::from(byte) {
-                return false;
-            }
-            matched += 1;
+            None => self.eat_chars(marker),
         }
-        if matched < marker.len() {
-            self.starved = true;
-            return false;
-        }
-        self.at += matched;
-        true
     }
 
+    /// For a marker that is not ASCII, or that the text is too short for.
+    #[inline(never)]
     fn eat_chars(&mut self, marker: &str) -> bool {
         let mut at = self.at;
         for expected in marker.chars() {
@@ -106,9 +100,10 @@ impl<'t, U: Unit> Cursor<'t, U> {
     }
 
     /// Whether the text just before the cursor is the ASCII text `expected`.
+    #[inline(always)]
     pub fn follows(&self, expected: &str) -> bool {
         let start = self.at.checked_sub(expected.len());
-        start.is_some_and(|start| starts_with(&self.units[start..], expected.as_bytes()))
+        start.is_some_and(|start| equals(&self.units[start..self.at], expected))
     }
 
     /// Steps over units while `accept` holds, and says which they were.
@@ -122,25 +117,29 @@ impl<'t, U: Unit> Cursor<'t, U> {
     }
 
     /// Steps over a name, key or id: like `take_while`, but within one line, and trimmed.
+    #[inline(always)]
     pub fn label(&mut self, accept: impl Fn(u8) -> bool) -> Range<usize> {
         let start = self.at;
-        let limit = start + MAX_LABEL;
-        while self.at < limit && self.peek().is_some_and(|byte| byte != b'\n' && accept(byte)) {
-            self.at += 1;
-        }
+        let window = &self.units[start..self.units.len().min(start + MAX_LABEL)];
+        let length = window.iter().position(|unit| unit.byte() == b'\n' || !accept(unit.byte()));
+        self.at += length.unwrap_or(window.len());
+        self.starved |= self.at == self.units.len();
         trim(self.units, start..self.at)
     }
 
     /// Steps over white space of any kind.
     #[inline(always)]
     pub fn skip_space(&mut self) {
-        while let Some((code, width)) = U::first_char(&self.units[self.at..]) {
-            if !is_space(code) {
-                return;
+        while let Some(byte) = self.peek() {
+            match byte {
+                0x21..0x80 => return,
+                b' ' | b'\n' => self.at += 1,
+                _ => match U::first_char(&self.units[self.at..]) {
+                    Some((code, width)) if is_space(code) => self.at += width,
+                    _ => return,
+                },
             }
-            self.at += width;
         }
-        self.starved = true;
     }
 
     /// Moves to the end of the text.
@@ -161,14 +160,39 @@ impl<'t, U: Unit> Cursor<'t, U> {
     }
 
     /// Moves to the next `marker`, which starts with an ASCII character, or else to the end.
+    #[inline]
     pub fn seek_marker(&mut self, marker: &str) -> bool {
         while self.seek([marker.as_bytes()[0]; 2]) {
             if self.sees(marker) {
                 return true;
             }
             self.at += 1;
+            self.pass_lookalikes(marker);
         }
         false
+    }
+
+    /// While the first character of `marker` comes thickly, as `<` does in HTML, steps over those
+    /// that its last two characters do not follow.
+    #[inline(never)]
+    fn pass_lookalikes(&mut self, marker: &str) {
+        let Some([first, .., next_to_last, last]) = marker.is_ascii().then_some(marker.as_bytes())
+        else {
+            return;
+        };
+        while let Some(window) = self.units.get(self.at..self.at + BLOCK + marker.len() - 1) {
+            let find = |offset: usize, &byte: &u8| {
+                window[offset..].first_chunk().map_or(0, |block| U::matches(block, U::ascii(byte)))
+            };
+            let starts = find(0, first);
+            let candidates =
+                starts & find(marker.len() - 2, next_to_last) & find(marker.len() - 1, last);
+            if starts == 0 || candidates != 0 {
+                self.at += candidates.trailing_zeros() as usize;
+                return;
+            }
+            self.at += BLOCK;
+        }
     }
 
     /// Moves to the next `quote`, backslash or control character, and returns it.
@@ -182,7 +206,16 @@ impl<'t, U: Unit> Cursor<'t, U> {
             }
             self.at += BLOCK;
         }
-        self.take_while(|byte| byte != quote && byte != b'\\' && byte >= 0x20);
+        match self.units.last_chunk() {
+            // The last block overlaps what has been passed; those bits are shifted out.
+            Some(block) => {
+                let rest = self.units.len() - self.at;
+                let stops =
+                    (u64::from(U::string_stops(block, quote)) | 1 << BLOCK) >> (BLOCK - rest);
+                self.at += stops.trailing_zeros() as usize;
+            }
+            None => drop(self.take_while(|byte| byte != quote && byte != b'\\' && byte >= 0x20)),
+        }
         self.peek()
     }
 

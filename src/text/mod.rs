@@ -9,6 +9,7 @@ mod unit;
 
 use std::ops::Range;
 
+use bytemuck::cast_slice;
 use smallvec::SmallVec;
 
 pub use buffer::Buffer;
@@ -16,7 +17,9 @@ pub use cursor::Cursor;
 pub use unit::{BLOCK, Latin1, Unit};
 
 /// A short text such as a tool's name, as UTF-8 in which lone surrogates are allowed.
-pub type Word = SmallVec<[u8; 48]>;
+pub type Word = SmallVec<[u8; WORD_INLINE]>;
+
+const WORD_INLINE: usize = 48;
 
 /// Borrowed text of any width.
 #[derive(Clone, Copy, Debug)]
@@ -74,14 +77,40 @@ pub fn chars<U: Unit>(mut units: &[U]) -> impl Iterator<Item = u32> {
 /// `units` as a [`Word`].
 #[inline]
 pub fn word<U: Unit>(units: &[U]) -> Word {
-    match U::as_utf8(units) {
-        Some(bytes) => Word::from_slice(bytes),
-        None if is_ascii(units) => units.iter().map(|unit| unit.byte()).collect(),
-        None => {
-            let mut bytes = Word::new();
-            chars(units).for_each(|code| unit::encode_utf8(code, &mut bytes));
-            bytes
-        }
+    let mut word = Word::new();
+    set_word(&mut word, units);
+    word
+}
+
+/// Makes `word` equal to `units`, in place.
+#[inline]
+pub fn set_word<U: Unit>(word: &mut Word, units: &[U]) {
+    let mut inline = [0; WORD_INLINE];
+    if units.len() <= WORD_INLINE && (U::IS_UTF8 || is_ascii(units)) {
+        narrow(units, &mut inline);
+        *word = Word::from_buf_and_len(inline, units.len());
+    } else if let Some(bytes) = U::as_utf8(units) {
+        *word = Word::from_slice(bytes);
+    } else {
+        word.clear();
+        chars(units).for_each(|code| unit::encode_utf8(code, word));
+    }
+}
+
+/// Copies the low byte of each unit to the start of `out`.
+#[inline(always)]
+pub fn narrow<U: Unit>(units: &[U], out: &mut [u8]) {
+    let low_byte = |unit: U| unit.code().to_le_bytes()[0];
+    let out = &mut out[..units.len()];
+    if size_of::<U>() == 1 {
+        return out.copy_from_slice(cast_slice(units));
+    }
+    let (Some(last), Some(last_out)) = (units.last_chunk::<8>(), out.last_chunk_mut()) else {
+        return out.iter_mut().zip(units).for_each(|(byte, &unit)| *byte = low_byte(unit));
+    };
+    *last_out = last.map(low_byte);
+    for (bytes, chunk) in out.as_chunks_mut::<8>().0.iter_mut().zip(units.as_chunks::<8>().0) {
+        *bytes = chunk.map(low_byte);
     }
 }
 
@@ -94,16 +123,38 @@ pub fn is_ascii<U: Unit>(units: &[U]) -> bool {
 /// Whether `units` spell the ASCII text `expected`.
 #[inline(always)]
 pub fn equals<U: Unit>(units: &[U], expected: &str) -> bool {
-    units.len() == expected.len() && starts_with(units, expected.as_bytes())
+    units.len() == expected.len() && compare(units, expected.as_bytes()) == Some(true)
 }
 
+/// Whether `units` equal as many `bytes` of UTF-8, unless that takes decoding them.
 #[inline(always)]
-fn starts_with<U: Unit>(units: &[U], ascii: &[u8]) -> bool {
-    if size_of::<U>() == 1 {
-        return bytemuck::cast_slice(units).starts_with(ascii);
+fn compare<U: Unit>(units: &[U], bytes: &[u8]) -> Option<bool> {
+    #[inline(always)]
+    fn chunk<U: Unit, const N: usize>(units: &[U], bytes: &[u8], at: usize) -> Option<bool> {
+        let (units, bytes) = (units[at..].first_chunk::<N>()?, bytes[at..].first_chunk::<N>()?);
+        let is_comparable = U::IS_UTF8 || bytes.iter().fold(0, |bits, byte| bits | byte) < 0x80;
+        let widened = bytes.map(U::ascii);
+        is_comparable.then(|| cast_slice::<U, u8>(units) == cast_slice::<U, u8>(&widened))
     }
-    units.len() >= ascii.len()
-        && units.iter().zip(ascii).all(|(unit, &byte)| unit.code() == u32::from(byte))
+    // Chunks of a fixed size, the last overlapping, compile to a few word or vector compares.
+    match bytes.len() {
+        length @ 8.. => {
+            let mut at = 0;
+            while at + 8 < length {
+                if !chunk::<U, 8>(units, bytes, at)? {
+                    return Some(false);
+                }
+                at += 8;
+            }
+            chunk::<U, 8>(units, bytes, length - 8)
+        }
+        length @ 4.. => {
+            Some(chunk::<U, 4>(units, bytes, 0)? && chunk::<U, 4>(units, bytes, length - 4)?)
+        }
+        length => {
+            (0..length).try_fold(true, |same, at| Some(same && chunk::<U, 1>(units, bytes, at)?))
+        }
+    }
 }
 
 /// White space as Python's `str.isspace` defines it.
@@ -114,8 +165,14 @@ fn is_space(code: u32) -> bool {
 }
 
 /// `range` without white space at either end, as `str.strip` leaves it.
-#[inline]
+#[inline(always)]
 pub fn trim<U: Unit>(units: &[U], range: Range<usize>) -> Range<usize> {
+    let is_solid = |unit: Option<&U>| unit.is_some_and(|unit| matches!(unit.byte(), 0x21..0x80));
+    let text = &units[range.clone()];
+    if is_solid(text.first()) && is_solid(text.last()) { range } else { trim_slowly(units, range) }
+}
+
+fn trim_slowly<U: Unit>(units: &[U], range: Range<usize>) -> Range<usize> {
     let mut cursor = Cursor::new(&units[..range.end], range.start);
     cursor.skip_space();
     let (start, mut end) = (cursor.at, range.end);

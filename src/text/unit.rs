@@ -5,7 +5,7 @@ use wide::{u8x16, u16x8, u32x4};
 
 use super::Text;
 
-/// How many units [`Unit::string_stops`] looks at.
+/// How many units the vector searches look at.
 pub const BLOCK: usize = 32;
 
 /// A character of a one-byte Python string. A plain `u8` is a byte of UTF-8.
@@ -15,13 +15,16 @@ pub struct Latin1(pub u8);
 
 /// A code unit of one of the four widths.
 pub trait Unit: Pod + Eq + std::hash::Hash + Send + Sync {
+    /// Whether the units are bytes of UTF-8, rather than whole characters.
+    const IS_UTF8: bool = false;
+
     /// The unit's number.
     fn code(self) -> u32;
 
     /// The unit that is the character `code` by itself, if this width has one.
     fn of(code: u32) -> Option<Self>;
 
-    /// The unit for an ASCII character.
+    /// The unit with this number: an ASCII character, or else a raw byte.
     fn ascii(byte: u8) -> Self;
 
     /// `units` with their width named.
@@ -29,6 +32,9 @@ pub trait Unit: Pod + Eq + std::hash::Hash + Send + Sync {
 
     /// A bit for each unit that is `quote`, a backslash or a control character.
     fn string_stops(block: &[Self; BLOCK], quote: u8) -> u32;
+
+    /// A bit for each unit that is `wanted`.
+    fn matches(block: &[Self; BLOCK], wanted: Self) -> u32;
 
     /// The bitwise or of all `units`, which tells how wide the widest is.
     #[inline(always)]
@@ -46,6 +52,15 @@ pub trait Unit: Pod + Eq + std::hash::Hash + Send + Sync {
             bits |= bits >> shift;
         }
         u32::try_from(bits & ((1 << unit_bits) - 1)).unwrap_or(u32::MAX)
+    }
+
+    /// The first unit of `char`, if this width can hold it.
+    #[inline(always)]
+    fn lead(char: char) -> Option<Self> {
+        if Self::IS_UTF8 {
+            return Some(Self::ascii(char.encode_utf8(&mut [0; 4]).as_bytes()[0]));
+        }
+        Self::of(char.into())
     }
 
     /// The unit if it is ASCII, and otherwise some byte that is not.
@@ -101,8 +116,16 @@ pub trait Unit: Pod + Eq + std::hash::Hash + Send + Sync {
     }
 }
 
-macro_rules! string_stops {
+macro_rules! vector_searches {
     ($vector:ty, $lanes:literal) => {
+        #[inline(always)]
+        fn matches(block: &[Self; BLOCK], wanted: Self) -> u32 {
+            let vectors: [$vector; BLOCK / $lanes] = cast(*block);
+            let wanted = <$vector>::splat(cast(wanted));
+            let hits = vectors.into_iter().map(|vector| vector.simd_eq(wanted).to_bitmask());
+            hits.enumerate().fold(0, |all, (index, hits)| all | hits << (index * $lanes))
+        }
+
         #[inline(always)]
         fn string_stops(block: &[Self; BLOCK], quote: u8) -> u32 {
             let vectors: [$vector; BLOCK / $lanes] = cast(*block);
@@ -141,7 +164,7 @@ macro_rules! wide_unit {
                 Text::$variant(units)
             }
 
-            string_stops!($vector, $lanes);
+            vector_searches!($vector, $lanes);
         }
     };
 }
@@ -170,7 +193,7 @@ impl Unit for Latin1 {
         Text::Latin1(units)
     }
 
-    string_stops!(u8x16, 16);
+    vector_searches!(u8x16, 16);
 
     #[inline(always)]
     fn as_utf8(units: &[Self]) -> Option<&[u8]> {
@@ -179,6 +202,8 @@ impl Unit for Latin1 {
 }
 
 impl Unit for u8 {
+    const IS_UTF8: bool = true;
+
     #[inline(always)]
     fn code(self) -> u32 {
         self.into()
@@ -199,7 +224,7 @@ impl Unit for u8 {
         Text::Utf8(units)
     }
 
-    string_stops!(u8x16, 16);
+    vector_searches!(u8x16, 16);
 
     #[inline(always)]
     fn as_utf8(units: &[Self]) -> Option<&[u8]> {

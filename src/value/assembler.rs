@@ -1,15 +1,13 @@
 //! Turns what the readers report into a call's name, id and arguments.
 
-use std::ops::Range;
-
 use num_bigint::BigInt;
-use smallvec::SmallVec;
 
 use super::lenient::{self, Dialect};
 use super::{Builder, MAX_DEPTH, Scalar};
+use crate::attempt::Attempt;
 use crate::fault::{Cause, Fault};
 use crate::repair::Repairs;
-use crate::text::{Cursor, Unit, Word, chars, equals, word};
+use crate::text::{Cursor, Unit, Word, chars, equals, set_word, word};
 
 /// The depth of the keys `name` and `arguments`.
 const CALL: usize = 1;
@@ -50,7 +48,7 @@ enum Given<V> {
 pub struct Assembler<'b, B: Builder> {
     builder: &'b mut B,
     /// The finished items of every open container.
-    stack: SmallVec<[B::Value; 32]>,
+    stack: Vec<B::Value>,
     depth: usize,
     field: Field,
     /// How much of the stack is whole arguments, should the rest turn out broken.
@@ -60,14 +58,8 @@ pub struct Assembler<'b, B: Builder> {
     has_stray_keys: bool,
     /// Whether the text showed that it means to pass arguments.
     pub has_arguments: bool,
-    /// The tool's name, or empty.
-    pub name: Word,
-    /// The id that the model wrote.
-    pub id: Option<Box<[u8]>>,
-    /// Every deviation met so far.
-    pub repairs: Repairs,
-    /// The part of the arguments' text that is certain.
-    pub arguments_span: Option<Range<usize>>,
+    /// Takes the name, the id, the place of the arguments and every deviation met so far.
+    pub attempt: &'b mut Attempt<B::Value>,
 }
 
 /// A state to go back to when a raw value turns out to be plain text.
@@ -82,10 +74,10 @@ pub struct Checkpoint {
 impl<'b, B: Builder> Assembler<'b, B> {
     /// Ready for an object that holds `name` and `arguments`.
     #[inline(always)]
-    pub fn new(builder: &'b mut B) -> Self {
+    pub fn new(builder: &'b mut B, attempt: &'b mut Attempt<B::Value>) -> Self {
         Self {
             builder,
-            stack: SmallVec::new(),
+            stack: Vec::new(),
             depth: 0,
             field: Field::Other,
             confirmed: 0,
@@ -93,16 +85,20 @@ impl<'b, B: Builder> Assembler<'b, B> {
             parameters: Given::Nothing,
             has_stray_keys: false,
             has_arguments: false,
-            name: Word::new(),
-            id: None,
-            repairs: Repairs::empty(),
-            arguments_span: None,
+            attempt,
         }
     }
 
     /// Says that the next value is the arguments, for grammars that give the name elsewhere.
     pub fn expect_arguments(&mut self) {
         (self.depth, self.field) = (CALL, Field::Arguments);
+    }
+
+    /// As [`Self::expect_arguments`], in an object that has just had the key for them.
+    #[inline(always)]
+    pub fn resume_at_arguments(&mut self, key_is_parameters: bool) {
+        let field = if key_is_parameters { Field::Parameters } else { Field::Arguments };
+        (self.depth, self.field, self.has_arguments) = (CALL, field, true);
     }
 
     /// Forgets the value that a reader gave up on, so that another can start again.
@@ -112,19 +108,19 @@ impl<'b, B: Builder> Assembler<'b, B> {
         (self.arguments, self.parameters) = (Given::Nothing, Given::Nothing);
         if checkpoint.depth < CALL {
             (self.has_stray_keys, self.has_arguments) = (false, false);
-            (self.name, self.id, self.field) = (Word::new(), None, Field::Other);
+            (self.attempt.name, self.attempt.id, self.field) = (Word::new(), None, Field::Other);
         }
     }
 
     /// The present state.
     pub fn checkpoint(&self) -> Checkpoint {
-        Checkpoint { height: self.stack.len(), depth: self.depth, repairs: self.repairs }
+        Checkpoint { height: self.stack.len(), depth: self.depth, repairs: self.attempt.repairs }
     }
 
     /// Drops every value since `checkpoint`.
     pub fn rewind(&mut self, checkpoint: Checkpoint) {
         self.stack.truncate(checkpoint.height);
-        (self.depth, self.repairs) = (checkpoint.depth, checkpoint.repairs);
+        (self.depth, self.attempt.repairs) = (checkpoint.depth, checkpoint.repairs);
     }
 
     /// How many containers are open.
@@ -145,7 +141,7 @@ impl<'b, B: Builder> Assembler<'b, B> {
     #[inline]
     fn call_key<U: Unit>(&mut self, units: &[U]) {
         self.field = if equals(units, "name") {
-            self.name.clear();
+            self.attempt.name.clear();
             Field::Name
         } else if equals(units, "arguments") {
             Field::Arguments
@@ -180,8 +176,8 @@ impl<'b, B: Builder> Assembler<'b, B> {
     #[inline]
     fn call_string<U: Unit>(&mut self, units: &[U]) {
         match self.field {
-            Field::Name => self.name = word(units),
-            Field::Id => self.id = Some(word(units).into_boxed_slice()),
+            Field::Name => set_word(&mut self.attempt.name, units),
+            Field::Id => self.attempt.id = Some(word(units).into_boxed_slice()),
             Field::Other => {}
             _ => self.give(Given::Encoded(chars(units).collect())),
         }
@@ -193,7 +189,7 @@ impl<'b, B: Builder> Assembler<'b, B> {
         if self.depth > CALL {
             self.stack.push(self.builder.scalar(scalar));
         } else if let (Field::Id, Scalar::Int(id)) = (self.field, scalar) {
-            self.id = Some(id.to_string().as_bytes().into());
+            self.attempt.id = Some(id.to_string().as_bytes().into());
         } else {
             self.give(if scalar == Scalar::Null { Given::Null } else { Given::Unusable });
         }
@@ -212,6 +208,9 @@ impl<'b, B: Builder> Assembler<'b, B> {
     #[inline(always)]
     pub fn open(&mut self) -> Option<usize> {
         self.depth += 1;
+        if self.stack.capacity() == 0 {
+            self.stack = Vec::with_capacity(64);
+        }
         (self.depth < MAX_DEPTH).then_some(self.stack.len())
     }
 
@@ -231,6 +230,7 @@ impl<'b, B: Builder> Assembler<'b, B> {
         }
     }
 
+    #[inline(always)]
     fn close_field(&mut self, container: Container) {
         if container == Container::Map && self.reads_arguments() {
             let object = self.builder.map(self.stack.drain(..));
@@ -240,11 +240,6 @@ impl<'b, B: Builder> Assembler<'b, B> {
             self.give(Given::Unusable);
         }
         self.confirmed = 0;
-    }
-
-    /// How many items the container opened at `start` has so far.
-    pub fn items_since(&self, start: usize) -> usize {
-        self.stack.len() - start
     }
 
     /// Says that the last member of a map is whole: what follows it cannot change it.
@@ -258,8 +253,8 @@ impl<'b, B: Builder> Assembler<'b, B> {
     /// Says that a value starts at offset `at`.
     #[inline(always)]
     pub fn value_starts(&mut self, at: usize) {
-        if self.depth == CALL && self.reads_arguments() && self.arguments_span.is_none() {
-            self.arguments_span = Some(at..at);
+        if self.depth == CALL && self.reads_arguments() && self.attempt.arguments_span.is_none() {
+            self.attempt.arguments_span = Some(at..at);
         }
     }
 
@@ -267,7 +262,7 @@ impl<'b, B: Builder> Assembler<'b, B> {
     #[inline(always)]
     pub fn value_ends(&mut self, at: usize) {
         if self.depth == CALL
-            && let Some(span) = &mut self.arguments_span
+            && let Some(span) = &mut self.attempt.arguments_span
             && span.start == span.end
         {
             span.end = at;
@@ -278,6 +273,7 @@ impl<'b, B: Builder> Assembler<'b, B> {
         matches!(self.field, Field::Arguments | Field::Parameters)
     }
 
+    #[inline(always)]
     fn give(&mut self, given: Given<B::Value>) {
         match self.field {
             Field::Arguments => self.arguments = given,
@@ -287,8 +283,19 @@ impl<'b, B: Builder> Assembler<'b, B> {
     }
 
     /// The arguments, or why they are unusable. A broken call gives those that are whole.
-    #[inline]
+    #[inline(always)]
     pub fn take_arguments(&mut self) -> Result<Option<B::Value>, Cause> {
+        if self.depth <= CALL
+            && let Given::Object(_) = self.arguments
+            && let Given::Object(object) = std::mem::replace(&mut self.arguments, Given::Nothing)
+        {
+            return Ok(Some(object));
+        }
+        self.take_unusual_arguments()
+    }
+
+    #[inline(never)]
+    fn take_unusual_arguments(&mut self) -> Result<Option<B::Value>, Cause> {
         if self.depth > CALL {
             self.stack.truncate(self.confirmed);
             self.close_field(Container::Map);
@@ -297,7 +304,7 @@ impl<'b, B: Builder> Assembler<'b, B> {
         if matches!(given, Given::Nothing | Given::Null)
             && !matches!(self.parameters, Given::Nothing)
         {
-            self.repairs |= Repairs::PARAMETERS_KEY;
+            self.attempt.repairs |= Repairs::PARAMETERS_KEY;
             given = std::mem::replace(&mut self.parameters, Given::Nothing);
         }
         match given {
@@ -314,12 +321,12 @@ impl<'b, B: Builder> Assembler<'b, B> {
     fn decode_arguments(&mut self, text: &[u32]) -> Result<B::Value, Cause> {
         self.expect_arguments();
         let checkpoint = self.checkpoint();
-        let span = self.arguments_span.clone();
+        let span = self.attempt.arguments_span.clone();
         let read = lenient::read_all(text, Dialect::Json, self);
-        self.arguments_span = span;
+        self.attempt.arguments_span = span;
         match (read, std::mem::replace(&mut self.arguments, Given::Nothing)) {
             (Ok(()), Given::Object(object)) => {
-                self.repairs |= Repairs::ARGUMENTS_STRING;
+                self.attempt.repairs |= Repairs::ARGUMENTS_STRING;
                 Ok(object)
             }
             (Err(Fault { cause: Cause::TooDeep, .. }), _) => Err(Cause::TooDeep),
@@ -332,11 +339,13 @@ impl<'b, B: Builder> Assembler<'b, B> {
 
     /// Reads a value that is no call, such as a record of a file.
     pub fn read_plain<U: Unit>(
-        mut self,
         cursor: &mut Cursor<U>,
+        builder: &mut B,
     ) -> Result<(B::Value, Repairs), Fault> {
-        self.depth = ARGUMENTS;
-        lenient::read(cursor, Dialect::Json, &mut self)?;
-        Ok((self.stack.pop().expect("a value was read"), self.repairs))
+        let mut attempt = Attempt::blank();
+        let mut this = Assembler::new(builder, &mut attempt);
+        this.depth = ARGUMENTS;
+        lenient::read(cursor, Dialect::Json, &mut this)?;
+        Ok((this.stack.pop().expect("a value was read"), this.attempt.repairs))
     }
 }

@@ -10,7 +10,7 @@ use serde::de::{DeserializeSeed, Deserializer, Error, IgnoredAny, MapAccess, Seq
 use super::lenient::{self, Dialect};
 use super::{Assembler, Builder, Container, Scalar};
 use crate::fault::Fault;
-use crate::text::{Cursor, Unit, is_ascii};
+use crate::text::{Cursor, Unit, is_ascii, narrow};
 
 /// The longest body that `serde_json` is given. Long bodies are mostly long strings, on which
 /// the lenient reader's vector scan is faster, and declining one late would waste the most.
@@ -53,12 +53,13 @@ fn read_valid<U: Unit, B: Builder>(rest: &[U], assembler: &mut Assembler<B>) -> 
         return None;
     }
     let mut narrowed = [0; MAX_BODY];
-    narrowed.iter_mut().zip(body).for_each(|(byte, unit)| *byte = unit.code().to_le_bytes()[0]);
+    narrow(body, &mut narrowed);
     deserialize(&narrowed[..body.len()], assembler)
 }
 
 fn deserialize<B: Builder>(body: &[u8], assembler: &mut Assembler<B>) -> Option<usize> {
-    let mut deserializer = serde_json::Deserializer::from_str(str::from_utf8(body).ok()?);
+    let mut deserializer =
+        serde_json::Deserializer::from_str(simdutf8::basic::from_utf8(body).ok()?);
     let checkpoint = assembler.checkpoint();
     if Seed::<B, false>(assembler).deserialize(&mut deserializer).is_err() {
         assembler.restart(checkpoint);
@@ -92,7 +93,7 @@ impl<'de, B: Builder, const IS_KEY: bool> DeserializeSeed<'de> for Seed<'_, '_, 
 
     #[inline]
     fn deserialize<D: Deserializer<'de>>(self, deserializer: D) -> Result<(), D::Error> {
-        deserializer.deserialize_any(self)
+        if IS_KEY { deserializer.deserialize_str(self) } else { deserializer.deserialize_any(self) }
     }
 }
 

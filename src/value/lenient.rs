@@ -24,10 +24,16 @@ pub enum Dialect {
 }
 
 /// A bracket that is still open.
+#[derive(Clone, Copy)]
 struct Open {
     start: usize,
     closer: u8,
     container: Container,
+}
+
+impl Open {
+    /// Stands in for a bracket around the outermost value.
+    const NONE: Self = Self { start: 0, closer: 0, container: Container::Group };
 }
 
 struct Reader<'r, 't, 'b, U, B: Builder> {
@@ -90,9 +96,10 @@ pub fn keyword<U: Unit>(cursor: &mut Cursor<U>) -> Option<(Scalar, Repairs)> {
     cursor.eat(spelling).then_some((scalar, repairs))
 }
 
-/// The fault for `next` standing where a comma or a closing bracket belongs.
+/// The fault for what is at the cursor, where a comma or a closing bracket belongs.
 #[cold]
-pub fn separator_fault<U: Unit>(cursor: &Cursor<U>, next: Option<u8>, closer: u8) -> Fault {
+pub fn separator_fault<U: Unit>(cursor: &mut Cursor<U>, closer: u8) -> Fault {
+    let next = cursor.peek();
     cursor.fault(match (next, closer) {
         (Some(b'+' | b'-' | b'*' | b'/' | b'%' | b'^' | b'('), _) => Cause::NotLiteral,
         (_, b'}') => Cause::Expected("',' or '}'"),
@@ -101,98 +108,168 @@ pub fn separator_fault<U: Unit>(cursor: &Cursor<U>, next: Option<u8>, closer: u8
     })
 }
 
-impl<U: Unit, B: Builder> Reader<'_, '_, '_, U, B> {
-    #[inline(always)]
-    fn next(&mut self) -> Option<u8> {
-        skip_blanks(self.cursor, self.dialect)
-    }
+/// The first unit of `rest`, as [`Unit::byte`] gives it, or 0 at the end.
+#[inline(always)]
+fn first<U: Unit>(rest: &[U]) -> u8 {
+    rest.first().map_or(0, |unit| unit.byte())
+}
 
+impl<'t, U: Unit, B: Builder> Reader<'_, 't, '_, U, B> {
+    /// Reads a value. The unread text is the local `rest`, which stays in registers; the cursor
+    /// is brought up to it only for tokens that are not plain.
     fn value(&mut self) -> Result<(), Fault> {
-        let mut open: SmallVec<[Open; 8]> = SmallVec::new();
+        let mut rest = &self.cursor.units[self.cursor.at..];
+        let mut outer: SmallVec<[Open; 8]> = SmallVec::new();
+        let mut innermost = Open::NONE;
         loop {
-            let next = self.next();
-            self.assembler.value_starts(self.cursor.at);
-            match next {
-                Some(b'"') => self.string::<false>()?,
-                Some(bracket @ (b'{' | b'[' | b'(')) => {
-                    let opened = self.open(bracket)?;
-                    if self.next() != Some(opened.closer) {
-                        if opened.container == Container::Map {
-                            self.key()?;
-                        }
-                        open.push(opened);
-                        continue;
+            if innermost.container == Container::Map {
+                rest = match self.plain_string(rest) {
+                    Some((key, after)) if first(after) == b':' => {
+                        self.assembler.key(key);
+                        &after[1..]
                     }
-                    self.cursor.at += 1;
-                    let empty = if bracket == b'{' { Container::Map } else { Container::List };
-                    self.assembler.close(empty, opened.start);
-                }
-                _ => self.atom(next)?,
+                    _ => self.with_cursor(rest, Self::key)?,
+                };
             }
+            rest = self.after_blanks(rest);
+            self.assembler.value_starts(self.offset(rest));
+            if let Some((text, after)) = self.plain_string(rest) {
+                self.assembler.string(text);
+                rest = after;
+            } else if let bracket @ (b'{' | b'[' | b'(') = first(rest) {
+                let opened =
+                    self.open(bracket).ok_or_else(|| Cause::TooDeep.at(self.offset(rest)))?;
+                rest = self.after_blanks(&rest[1..]);
+                if first(rest) != opened.closer {
+                    outer.push(std::mem::replace(&mut innermost, opened));
+                    continue;
+                }
+                rest = &rest[1..];
+                let empty = if bracket == b'{' { Container::Map } else { Container::List };
+                self.assembler.close(empty, opened.start);
+            } else if let Some((number, after)) = number::read_plain(rest) {
+                self.assembler.scalar(number);
+                rest = after;
+            } else {
+                rest = self.with_cursor(rest, Self::atom)?;
+            }
+
             // A value has ended: close brackets until one has another item.
             loop {
-                self.assembler.value_ends(self.cursor.at);
-                let Some(innermost) = open.last_mut() else { return Ok(()) };
-                if self.has_another_item(innermost)? {
-                    break;
+                self.assembler.value_ends(self.offset(rest));
+                if innermost.closer == Open::NONE.closer {
+                    self.cursor.at = self.offset(rest);
+                    return Ok(());
                 }
+                rest = self.after_blanks(rest);
+                if first(rest) == b',' {
+                    rest = self.after_blanks(&rest[1..]);
+                    let is_first_of_tuple = innermost.container == Container::Group;
+                    match innermost.container {
+                        Container::Map => self.assembler.confirm(),
+                        _ => innermost.container = Container::List,
+                    }
+                    if first(rest) != innermost.closer {
+                        break;
+                    }
+                    if !is_first_of_tuple {
+                        self.assembler.attempt.repairs |= Repairs::TRAILING_COMMA;
+                    }
+                } else if first(rest) != innermost.closer {
+                    self.cursor.at = self.offset(rest);
+                    return Err(separator_fault(self.cursor, innermost.closer));
+                }
+                rest = &rest[1..];
                 self.assembler.close(innermost.container, innermost.start);
-                open.pop();
+                innermost = outer.pop().unwrap_or(Open::NONE);
             }
         }
     }
 
     #[inline(always)]
-    fn open(&mut self, bracket: u8) -> Result<Open, Fault> {
-        let start = self.assembler.open().ok_or_else(|| Cause::TooDeep.at(self.cursor.at))?;
-        self.cursor.at += 1;
+    fn offset(&self, rest: &[U]) -> usize {
+        self.cursor.units.len() - rest.len()
+    }
+
+    /// Runs `read` with the cursor at `rest`, and gives what is left.
+    #[inline(always)]
+    fn with_cursor(
+        &mut self,
+        rest: &[U],
+        read: impl FnOnce(&mut Self) -> Result<(), Fault>,
+    ) -> Result<&'t [U], Fault> {
+        self.cursor.at = self.offset(rest);
+        read(self)?;
+        Ok(&self.cursor.units[self.cursor.at..])
+    }
+
+    #[inline(always)]
+    fn after_blanks(&mut self, rest: &'t [U]) -> &'t [U] {
+        let is_token = |unit: &U| unit.byte() > b' ' && unit.byte() != b'#';
+        match rest {
+            [unit, ..] if is_token(unit) => rest,
+            [space, next, ..] if space.byte() == b' ' && is_token(next) => &rest[1..],
+            _ => {
+                self.cursor.at = self.offset(rest);
+                skip_blanks(self.cursor, self.dialect);
+                &self.cursor.units[self.cursor.at..]
+            }
+        }
+    }
+
+    /// The text of the string that starts `rest`, and what follows it, if it needs no decoding.
+    #[inline(always)]
+    fn plain_string(&mut self, rest: &'t [U]) -> Option<(&'t [U], &'t [U])> {
+        let (quote, inside) = rest.split_first().map(|(quote, inside)| (quote.byte(), inside))?;
+        if quote == b'\'' {
+            self.decoder.is_python = true;
+            self.assembler.attempt.repairs |= Repairs::PYTHON_LITERAL;
+        } else if quote != b'"' {
+            return None;
+        }
+        let length = match inside.first_chunk().map(|block| U::string_stops(block, quote)) {
+            Some(stops @ 1..) => stops.trailing_zeros() as usize,
+            _ => self.long_run(inside, quote),
+        };
+        let (text, [closer, after @ ..]) = inside.split_at_checked(length)? else { return None };
+        // Another quote would make it a triple one, and Python joins strings across white space.
+        let next = first(after);
+        let is_whole = matches!(next, b',' | b':' | b'}' | b']' | b')')
+            || (!self.decoder.is_python && next == b'\n');
+        (closer.byte() == quote && is_whole).then_some((text, after))
+    }
+
+    #[inline(never)]
+    fn long_run(&self, inside: &[U], quote: u8) -> usize {
+        let start = self.offset(inside);
+        let mut cursor = Cursor::new(self.cursor.units, start);
+        cursor.seek_string_stop(quote);
+        cursor.at - start
+    }
+
+    #[inline(always)]
+    fn open(&mut self, bracket: u8) -> Option<Open> {
+        let start = self.assembler.open()?;
         let (closer, container) = match bracket {
             b'{' => (b'}', Container::Map),
             b'[' => (b']', Container::List),
             _ => {
-                self.assembler.repairs |= Repairs::PYTHON_LITERAL;
+                self.assembler.attempt.repairs |= Repairs::PYTHON_LITERAL;
                 (b')', Container::Group)
             }
         };
-        Ok(Open { start, closer, container })
+        Some(Open { start, closer, container })
     }
 
-    /// Steps over a comma and the next key, or over the closing bracket.
-    #[inline(always)]
-    fn has_another_item(&mut self, open: &mut Open) -> Result<bool, Fault> {
-        let next = self.next();
-        if next == Some(b',') {
-            self.cursor.at += 1;
-            let is_first_of_tuple = open.container == Container::Group;
-            match open.container {
-                Container::Map => self.assembler.confirm(),
-                _ => open.container = Container::List,
-            }
-            if self.next() != Some(open.closer) {
-                if open.container == Container::Map {
-                    self.key()?;
-                }
-                return Ok(true);
-            }
-            if !is_first_of_tuple {
-                self.assembler.repairs |= Repairs::TRAILING_COMMA;
-            }
-        } else if next != Some(open.closer) {
-            return Err(separator_fault(self.cursor, next, open.closer));
-        }
-        self.cursor.at += 1;
-        Ok(false)
-    }
-
-    /// Reads a key and its colon.
-    #[inline(always)]
+    /// Reads any key, and its colon.
+    #[inline(never)]
     fn key(&mut self) -> Result<(), Fault> {
         if matches!(self.cursor.peek(), Some(b'"' | b'\'')) {
-            self.string::<true>()?;
+            self.string(true)?;
         } else {
             self.unusual_key()?;
         }
-        if self.next() != Some(b':') {
+        if skip_blanks(self.cursor, self.dialect) != Some(b':') {
             return Err(self.cursor.fault(Cause::Expected("':' after the key")));
         }
         self.cursor.at += 1;
@@ -210,7 +287,7 @@ impl<U: Unit, B: Builder> Reader<'_, '_, '_, U, B> {
             return Ok(());
         }
         if starts_string(self.cursor) {
-            return self.string::<true>();
+            return self.string(true);
         }
         let start = self.cursor.at;
         self.assembler.scalar_key();
@@ -218,40 +295,27 @@ impl<U: Unit, B: Builder> Reader<'_, '_, '_, U, B> {
             Cause::NotLiteral => Cause::Expected("a key in quotes").at(start),
             _ => fault,
         })?;
-        self.assembler.repairs |= Repairs::PYTHON_LITERAL;
+        self.assembler.attempt.repairs |= Repairs::PYTHON_LITERAL;
         Ok(())
     }
 
-    #[inline(always)]
-    fn string<const IS_KEY: bool>(&mut self) -> Result<(), Fault> {
-        if let Some(units) = self.decoder.plain(self.cursor, &mut self.assembler.repairs) {
-            Self::report::<IS_KEY>(self.assembler, units);
-            return Ok(());
+    fn string(&mut self, is_key: bool) -> Result<(), Fault> {
+        let text = self.decoder.decode(self.cursor, &mut self.assembler.attempt.repairs)?;
+        match (text, is_key) {
+            (Ok(units), true) => self.assembler.key(units),
+            (Ok(units), false) => self.assembler.string(units),
+            (Err(widened), true) => self.assembler.key(widened),
+            (Err(widened), false) => self.assembler.string(widened),
         }
-        self.decoded_string::<IS_KEY>()
+        Ok(())
     }
 
+    /// Reads any value that starts with no bracket.
     #[inline(never)]
-    fn decoded_string<const IS_KEY: bool>(&mut self) -> Result<(), Fault> {
-        match self.decoder.decode(self.cursor, &mut self.assembler.repairs)? {
-            Ok(units) => Self::report::<IS_KEY>(self.assembler, units),
-            Err(widened) => Self::report::<IS_KEY>(self.assembler, widened),
-        }
-        Ok(())
-    }
-
-    #[inline(always)]
-    fn report<const IS_KEY: bool>(assembler: &mut Assembler<B>, units: &[impl Unit]) {
-        if IS_KEY { assembler.key(units) } else { assembler.string(units) }
-    }
-
-    /// Reads a value that starts with neither a bracket nor a double quote.
-    #[inline(always)]
-    fn atom(&mut self, next: Option<u8>) -> Result<(), Fault> {
-        match (next, self.dialect) {
-            (Some(b'\''), _) => self.string::<false>(),
-            (Some(b'r' | b'R' | b'u' | b'U'), _) if starts_string(self.cursor) => {
-                self.decoded_string::<false>()
+    fn atom(&mut self) -> Result<(), Fault> {
+        match (self.cursor.peek(), self.dialect) {
+            (Some(b'"' | b'\'' | b'r' | b'R' | b'u' | b'U'), _) if starts_string(self.cursor) => {
+                self.string(false)
             }
             (Some(b'<'), Dialect::Quoted(token)) => {
                 let text = self.between_tokens(token)?;
@@ -265,24 +329,19 @@ impl<U: Unit, B: Builder> Reader<'_, '_, '_, U, B> {
         }
     }
 
-    #[inline(always)]
     fn scalar(&mut self) -> Result<(), Fault> {
-        if let Some(scalar) = number::read_short(self.cursor) {
-            self.assembler.scalar(scalar);
-        } else if let Some((scalar, repairs)) = keyword(self.cursor) {
-            self.assembler.repairs |= repairs;
+        if let Some((scalar, repairs)) = keyword(self.cursor) {
+            self.assembler.attempt.repairs |= repairs;
             self.assembler.scalar(scalar);
         } else {
-            match number::read(self.cursor, &mut self.assembler.repairs)? {
+            match number::read(self.cursor, &mut self.assembler.attempt.repairs)? {
                 Number::Small(scalar) => self.assembler.scalar(scalar),
                 Number::Big(value) => self.assembler.big_int(&value),
             }
         }
         Ok(())
     }
-}
 
-impl<'t, U: Unit, B: Builder> Reader<'_, 't, '_, U, B> {
     /// Reads a string between two quote tokens, if one starts here.
     fn between_tokens(&mut self, token: &str) -> Result<Option<&'t [U]>, Fault> {
         if !self.cursor.eat(token) {

@@ -5,11 +5,13 @@ use num_bigint::BigInt;
 use super::{MAX_DIGITS, Scalar};
 use crate::fault::{Cause, Fault};
 use crate::repair::Repairs;
-use crate::text::{Cursor, Unit, word};
+use crate::text::{Cursor, Unit, narrow, word};
 
 /// Powers of ten that a float holds exactly.
-const POWERS_OF_TEN: [f64; 16] =
-    [1e0, 1e1, 1e2, 1e3, 1e4, 1e5, 1e6, 1e7, 1e8, 1e9, 1e10, 1e11, 1e12, 1e13, 1e14, 1e15];
+const POWERS_OF_TEN: [f64; 18] = [
+    1e0, 1e1, 1e2, 1e3, 1e4, 1e5, 1e6, 1e7, 1e8, 1e9, 1e10, 1e11, 1e12, 1e13, 1e14, 1e15, 1e16,
+    1e17,
+];
 
 /// A number of any size.
 #[derive(Debug, PartialEq)]
@@ -24,43 +26,79 @@ fn continues_number(byte: u8) -> bool {
     byte.is_ascii_alphanumeric() || byte == b'_' || byte == b'.'
 }
 
-/// Reads a JSON number of few digits and no exponent, which is nearly every number.
+/// The value of eight digits, all taken at once.
 #[inline(always)]
-pub fn read_short<U: Unit>(cursor: &mut Cursor<U>) -> Option<Scalar> {
-    let units = cursor.units;
-    let is_negative = units.get(cursor.at)?.byte() == b'-';
-    let start = cursor.at + usize::from(is_negative);
-    let (mut at, mut digits) = (start, 0_i64);
-    let mut take_digits = |at: &mut usize| {
-        let from = *at;
-        while let Some(digit @ b'0'..=b'9') = units.get(*at).map(|unit| unit.byte()) {
-            digits = digits.wrapping_mul(10).wrapping_add((digit - b'0').into());
-            *at += 1;
-        }
-        *at - from
-    };
-    let whole = take_digits(&mut at);
-    if whole == 0 || whole > 18 || (whole > 1 && units[start].byte() == b'0') {
+fn eight_digits<U: Unit>(units: &[U; 8]) -> Option<i64> {
+    const ONES: u64 = u64::MAX / 0xFF;
+    // A byte is a digit if this leaves it below 10, which adding 0x76 shows in its top bit.
+    let digits = u64::from_le_bytes(units.map(Unit::byte)) ^ (0x30 * ONES);
+    if (digits | digits.wrapping_add(0x76 * ONES)) & (0x80 * ONES) != 0 {
         return None;
     }
-    let scalar = if units.get(at)?.byte() == b'.' {
-        at += 1;
-        let fraction = take_digits(&mut at);
-        if fraction == 0 || whole + fraction > 15 {
-            return None;
+    let pairs = (digits * 10 + (digits >> 8)) & 0x00FF_00FF_00FF_00FF;
+    let fours = (pairs * 100 + (pairs >> 16)) & 0x0000_FFFF_0000_FFFF;
+    Some(((fours & 0xFFFF) * 10_000 + (fours >> 32)).cast_signed())
+}
+
+/// Appends the digits at the start of `rest` to `value`, and gives what follows them.
+#[inline(always)]
+fn take_digits<'t, U: Unit>(mut rest: &'t [U], value: &mut i64) -> &'t [U] {
+    while let [unit, after @ ..] = rest
+        && let digit @ 0..10 = unit.byte().wrapping_sub(b'0')
+    {
+        *value = value.wrapping_mul(10).wrapping_add(digit.into());
+        rest = after;
+    }
+    rest
+}
+
+/// The JSON number that starts `text`, and what follows it, if it is short and has no exponent.
+#[inline(always)]
+pub fn read_plain<U: Unit>(text: &[U]) -> Option<(Scalar, &[U])> {
+    let is_negative = text.first()?.byte() == b'-';
+    let text = &text[usize::from(is_negative)..];
+    let mut digits = 0;
+    let mut rest = take_digits(text, &mut digits);
+    let whole = text.len() - rest.len();
+    if !(1..=18).contains(&whole) || (whole > 1 && text[0].byte() == b'0') {
+        return None;
+    }
+    let scalar = if let (point, fraction) = rest.split_first()?
+        && point.byte() == b'.'
+    {
+        rest = fraction;
+        while let Some((eight, after)) = rest.split_first_chunk()
+            && let Some(eight) = eight_digits(eight)
+        {
+            (digits, rest) = (digits.wrapping_mul(100_000_000).wrapping_add(eight), after);
         }
-        // Both operands are exact, so the quotient is correctly rounded.
-        #[expect(clippy::cast_precision_loss, reason = "15 digits fit a float")]
-        let value = digits as f64 / POWERS_OF_TEN[fraction];
+        rest = take_digits(rest, &mut digits);
+        let places = fraction.len() - rest.len();
+        #[expect(clippy::cast_precision_loss, reason = "the guard shows that the digits fit")]
+        let value = match whole + places {
+            _ if places == 0 => return None,
+            // Both operands are exact, so the quotient is correctly rounded.
+            ..=18 if digits <= 1 << f64::MANTISSA_DIGITS => digits as f64 / POWERS_OF_TEN[places],
+            length @ ..32 => long_float(&text[..=length])?,
+            _ => return None,
+        };
         Scalar::Float(if is_negative { -value } else { value })
     } else {
         Scalar::Int(if is_negative { -digits } else { digits })
     };
-    if continues_number(units.get(at)?.byte()) {
-        return None;
+    let next = rest.first()?.byte();
+    (next == b',' || !continues_number(next)).then_some((scalar, rest))
+}
+
+/// A float of up to 32 characters.
+#[inline(never)]
+fn long_float<U: Unit>(units: &[U]) -> Option<f64> {
+    if size_of::<U>() == 1 {
+        return fast_float2::parse(bytemuck::cast_slice::<U, u8>(units)).ok();
     }
-    cursor.at = at;
-    Some(scalar)
+    let mut bytes = [0; 32];
+    narrow(units, &mut bytes);
+    fast_float2::parse(&bytes[..units.len()]).ok()
 }
 
 /// Reads any number.
@@ -110,7 +148,7 @@ fn decimal(token: &str, is_negative: bool) -> Result<Number, Cause> {
     if token.bytes().all(|byte| byte.is_ascii_digit()) {
         return integer(token, 10, is_negative);
     }
-    let value: f64 = token.parse().map_err(|_| Cause::NotLiteral)?;
+    let value: f64 = fast_float2::parse(token).map_err(|_| Cause::NotLiteral)?;
     Ok(Number::Small(Scalar::Float(if is_negative { -value } else { value })))
 }
 
@@ -177,7 +215,7 @@ mod tests {
     #[test]
     fn the_short_path_agrees_with_the_full_one() {
         for text in ["0", "-0", "-0.0", "0.1", "123456789.012345", "-999999999999999999"] {
-            let short = read_short(&mut Cursor::new(format!("{text},").as_bytes(), 0));
+            let short = read_plain(format!("{text},").as_bytes()).map(|(scalar, _)| scalar);
             let full = number(text).map(|(number, _)| number);
             assert_eq!(format!("{:?}", short.map(Number::Small)), format!("{full:?}"));
         }

@@ -3,7 +3,7 @@
 use super::lenient::{Dialect, skip_blanks};
 use crate::fault::{Cause, Fault};
 use crate::repair::Repairs;
-use crate::text::{BLOCK, Cursor, Unit, chars, word};
+use crate::text::{BLOCK, Cursor, Unit, word};
 
 /// The character that each one-letter escape common to JSON and Python stands for, or 0.
 const SIMPLE_ESCAPES: [u8; 256] = {
@@ -15,6 +15,17 @@ const SIMPLE_ESCAPES: [u8; 256] = {
     table[b'n' as usize] = b'\n';
     table[b'r' as usize] = b'\r';
     table[b't' as usize] = b'\t';
+    table
+};
+
+/// The value of each hexadecimal digit, and 16 for other bytes. A table has no branches to miss.
+const HEX_DIGITS: [u8; 256] = {
+    let (mut table, mut value) = ([16; 256], 0);
+    while value < 16 {
+        table[b"0123456789abcdef"[value as usize] as usize] = value;
+        table[b"0123456789ABCDEF"[value as usize] as usize] = value;
+        value += 1;
+    }
     table
 };
 
@@ -30,7 +41,7 @@ pub struct Decoder<U> {
     dialect: Dialect,
     /// Whether the value has shown itself to be Python. Only then are `"a" "b"` one string and
     /// `"\a"` a bell: in JSON they are a lost comma and a Windows path.
-    is_python: bool,
+    pub is_python: bool,
     narrow: Vec<U>,
     /// The start of the string, once an escape has named a character too wide for `U`.
     wide: Vec<u32>,
@@ -44,32 +55,6 @@ impl<U: Unit> Decoder<U> {
             narrow: Vec::new(),
             wide: Vec::new(),
         }
-    }
-
-    /// Reads the string whose quote is at the cursor, if it needs no decoding.
-    #[inline(always)]
-    pub fn plain<'t>(
-        &mut self,
-        cursor: &mut Cursor<'t, U>,
-        repairs: &mut Repairs,
-    ) -> Option<&'t [U]> {
-        let opener = cursor.at;
-        let quote = cursor.units[opener].byte();
-        if quote == b'\'' {
-            self.is_python = true;
-            *repairs |= Repairs::PYTHON_LITERAL;
-        }
-        cursor.at += 1;
-        if cursor.seek_string_stop(quote) == Some(quote) {
-            let text = &cursor.units[opener + 1..cursor.at];
-            cursor.at += 1;
-            let opens_triple = text.is_empty() && cursor.peek() == Some(quote);
-            if !opens_triple && !self.continues(cursor) {
-                return Some(text);
-            }
-        }
-        cursor.at = opener;
-        None
     }
 
     /// Whether another string follows, which Python joins to this one.
@@ -125,7 +110,15 @@ impl<U: Unit> Decoder<U> {
                     self.narrow.extend_from_slice(&cursor.units[cursor.at..cursor.at + 2]);
                     cursor.at += 2;
                 }
-                Some(b'\\') => self.escape(cursor, repairs),
+                Some(b'\\') => {
+                    self.escape(cursor, repairs);
+                    // Text that was escaped to ASCII has one `\u` after another.
+                    while let Some([backslash, letter]) = cursor.units[cursor.at..].first_chunk()
+                        && (backslash.byte(), letter.byte()) == (b'\\', b'u')
+                    {
+                        self.escape(cursor, repairs);
+                    }
+                }
                 Some(_) if cursor.eat(delimiter) => return Ok(()),
                 Some(byte) => {
                     let python_allows = self.dialect == Dialect::Python && !b"\r\n".contains(&byte);
@@ -142,41 +135,25 @@ impl<U: Unit> Decoder<U> {
     /// Copies text and simple escapes up to a unit that needs thought, and returns that unit.
     #[inline(always)]
     fn copy_run(&mut self, cursor: &mut Cursor<U>, quote: u8, is_raw: bool) -> Option<u8> {
-        let (units, mut at) = (cursor.units, cursor.at);
-        // A local vector keeps its length in a register.
-        let mut out = std::mem::take(&mut self.narrow);
-        while let Some(window) = units[at..].first_chunk::<{ BLOCK + 1 }>() {
-            let block = window.first_chunk().expect("the window is longer than a block");
-            let stops = U::string_stops(block, quote);
-            // Copying a whole block and cutting it back is faster than a copy of varying length.
-            let length = out.len();
-            out.extend_from_slice(block);
-            if stops == 0 {
-                at += BLOCK;
-                continue;
-            }
-            let run = stops.trailing_zeros() as usize;
-            let escaped = SIMPLE_ESCAPES[usize::from(window[run + 1].byte())];
-            if window[run].byte() != b'\\' || escaped == 0 || is_raw {
-                out.truncate(length + run);
-                at += run;
-                break;
-            }
-            out[length + run] = U::ascii(escaped);
-            out.truncate(length + run + 1);
-            at += run + 2;
+        let mut start = cursor.at;
+        let mut stop = cursor.seek_string_stop(quote);
+        if cursor.at > start {
+            self.narrow.extend_from_slice(&cursor.units[start..cursor.at]);
         }
-        cursor.at = at;
-        let stop = cursor.seek_string_stop(quote);
-        if cursor.at > at {
-            out.extend_from_slice(&units[at..cursor.at]);
+        if stop == Some(b'\\')
+            && !is_raw
+            && cursor.units.get(cursor.at + 1).is_some_and(|&unit| simple_escape(unit) != 0)
+        {
+            start = copy_escaped(cursor.units, cursor.at, quote, &mut self.narrow);
+            cursor.at = start;
+            stop = cursor.seek_string_stop(quote);
+            self.narrow.extend_from_slice(&cursor.units[start..cursor.at]);
         }
-        self.narrow = out;
         stop
     }
 
     /// Appends what the escape at the cursor stands for, or its backslash if it is none.
-    #[inline]
+    #[inline(always)]
     fn escape(&mut self, cursor: &mut Cursor<U>, repairs: &mut Repairs) {
         let after_backslash = cursor.at + 1;
         let letter = cursor.peek_at(1).unwrap_or(0);
@@ -240,19 +217,80 @@ impl<U: Unit> Decoder<U> {
 
     #[inline]
     fn widen(&mut self) {
-        self.wide.extend(chars(&self.narrow));
-        self.narrow.clear();
+        if self.wide.capacity() == 0 {
+            self.wide.reserve(self.narrow.len() + 128);
+        }
+        self.wide.extend(self.narrow.drain(..).map(Unit::code));
     }
 }
 
 #[inline(always)]
-fn hex<U: Unit>(cursor: &mut Cursor<U>, digits: usize) -> Option<u32> {
-    let mut code = 0;
-    for ahead in 0..digits {
-        code = code << 4 | char::from(cursor.peek_at(ahead)?).to_digit(16)?;
+fn simple_escape<U: Unit>(letter: U) -> u8 {
+    SIMPLE_ESCAPES[usize::from(letter.byte())]
+}
+
+/// Copies from offset `at` while the text has only simple escapes, as code has, and returns the
+/// offset reached. The last few blocks of the text are left to the caller.
+///
+/// One search finds all the escapes of a window, and every copy has a fixed length, which the
+/// next one partly overwrites. Neither then waits for the escape before it.
+#[inline(never)]
+fn copy_escaped<U: Unit>(units: &[U], mut at: usize, quote: u8, out: &mut Vec<U>) -> usize {
+    const WINDOW: usize = 2 * BLOCK;
+    const STAGE: usize = 512;
+    let (mut stage, mut staged) = ([U::zeroed(); STAGE + WINDOW], 0);
+    'text: while let Some(window) = units[at..].first_chunk::<{ 2 * WINDOW + 1 }>() {
+        if staged >= STAGE - WINDOW {
+            out.extend_from_slice(&stage[..staged]);
+            staged = 0;
+        }
+        let blocks = window.as_chunks().0;
+        let mut stops = u64::from(U::string_stops(&blocks[0], quote))
+            | u64::from(U::string_stops(&blocks[1], quote)) << BLOCK;
+        let mut copy = |from: usize, to: usize, staged: &mut usize| {
+            let (target, source) = (&mut stage[*staged % STAGE..], &window[from % WINDOW..]);
+            target[..BLOCK].copy_from_slice(&source[..BLOCK]);
+            if size_of::<U>() == 1 || to - from > BLOCK {
+                target[BLOCK..WINDOW].copy_from_slice(&source[BLOCK..WINDOW]);
+            }
+            *staged += to - from;
+            let escaped = simple_escape(window[to + 1]);
+            stage[*staged % STAGE] = U::ascii(escaped);
+            escaped
+        };
+        let mut from = 0;
+        while stops != 0 {
+            let stop = stops.trailing_zeros() as usize;
+            if copy(from, stop, &mut staged) == 0 || window[stop].byte() != b'\\' {
+                at += stop;
+                break 'text;
+            }
+            (staged, from) = (staged + 1, stop + 2);
+            stops &= !(3 << stop);
+        }
+        if from < WINDOW {
+            copy(from, WINDOW, &mut staged);
+        }
+        at += from.max(WINDOW);
     }
-    cursor.at += digits;
-    Some(code)
+    out.extend_from_slice(&stage[..staged]);
+    at
+}
+
+#[inline(always)]
+fn hex<U: Unit>(cursor: &mut Cursor<U>, digits: usize) -> Option<u32> {
+    let rest = &cursor.units[cursor.at..];
+    let value = |unit: &U| HEX_DIGITS[usize::from(unit.byte())];
+    let Some(units) = rest.get(..digits) else {
+        cursor.starved |= rest.iter().all(|unit| value(unit) < 16);
+        return None;
+    };
+    let (code, bits) = units
+        .iter()
+        .map(value)
+        .fold((0, 0), |(code, bits), digit| (code << 4 | u32::from(digit), bits | digit));
+    cursor.at += if bits < 16 { digits } else { 0 };
+    (bits < 16).then_some(code)
 }
 
 /// Joins an escaped high surrogate with an escaped low one. Otherwise it stays lone.
