@@ -49,6 +49,8 @@ pub struct CallTags {
     pub frame: &'static Frame,
     /// The format that it belongs to.
     pub format: &'static Format,
+    /// The next of [`Layout::calls`] that has the same opener.
+    pub rival: Option<usize>,
 }
 
 /// Everything that the scanner looks for.
@@ -81,6 +83,7 @@ impl Layout {
                     close: frame.close.into(),
                     frame,
                     format,
+                    rival: None,
                 })
             });
             Self::new(format, calls.collect())
@@ -94,6 +97,7 @@ impl Layout {
             close: format!("</{tag}>").into(),
             frame: &HERMES.frames[0],
             format: &HERMES,
+            rival: None,
         });
         Self::new(&HERMES, calls.collect())
     }
@@ -103,7 +107,11 @@ impl Layout {
         self.calls.iter().map(|call| &call.open[1..call.open.len() - 1])
     }
 
-    fn new(format: &'static Format, calls: Vec<CallTags>) -> Self {
+    fn new(format: &'static Format, mut calls: Vec<CallTags>) -> Self {
+        for index in 0..calls.len() {
+            calls[index].rival =
+                (index + 1..calls.len()).find(|&later| calls[later].open == calls[index].open);
+        }
         let is_marker =
             |text: &str| text.bytes().next().is_some_and(|byte| MARKER_STARTS.contains(&byte));
         let mut markers: Vec<Marker> = Vec::new();

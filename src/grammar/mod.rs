@@ -161,7 +161,7 @@ fn starts_item<U: Unit>(cursor: &mut Cursor<U>, grammar: Grammar) -> bool {
 }
 
 /// Reads the next attempt of `block`, which starts at the cursor, into a blank `attempt`.
-#[inline(never)]
+#[inline]
 pub fn read<U: Unit, B: Builder>(
     cursor: &mut Cursor<U>,
     block: &mut Block,

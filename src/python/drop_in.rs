@@ -62,7 +62,8 @@ pub fn parse_tool_call<'py>(
     let custom = custom_layout(preferred_tags)?;
     let layout = custom.as_deref().unwrap_or_else(|| Layout::of(&HERMES));
     let mut builder = PyBuilder::new(py);
-    let found = with_python_units!(text, units => first_call(units, layout, &mut builder, |attempt, builder| Kept::of(attempt, builder)));
+    let found =
+        with_python_units!(text, units => first_call(units, layout, &mut builder, Kept::of));
     builder.finish()?;
 
     let (name, arguments, start) = match found {
@@ -81,7 +82,8 @@ pub fn parse_tool_call<'py>(
             });
         }
     };
-    match available_tools.map_or(Ok(true), |tools| is_available(&name, tools)) {
+    let Some(tools) = available_tools else { return Ok((name, arguments, false)) };
+    match is_available(&name, tools) {
         Ok(true) => Ok((name, arguments, false)),
         Ok(false) => failure(py, Some(arguments), || {
             Cause::UnknownTool.at(start).message(name.to_string_lossy().as_bytes())

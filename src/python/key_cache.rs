@@ -2,7 +2,7 @@
 //!
 //! Each thread has a cache of its own, so free-threaded Python needs no lock.
 
-use std::cell::Cell;
+use std::cell::RefCell;
 use std::rc::Rc;
 
 use pyo3::prelude::*;
@@ -64,15 +64,11 @@ impl Fingerprint {
     }
 }
 
-#[derive(Default)]
-struct Slot {
-    fingerprint: Cell<Fingerprint>,
-    string: Cell<Option<Py<PyString>>>,
-}
+type Slot = RefCell<(Fingerprint, Option<Py<PyString>>)>;
 
 /// A handle on this thread's cache.
 #[derive(Clone)]
-pub struct KeyCache(Rc<[Slot]>);
+pub struct KeyCache(Rc<[Slot; 1 << SLOT_BITS]>);
 
 impl KeyCache {
     #[inline(always)]
@@ -86,7 +82,9 @@ impl KeyCache {
 
     #[cold]
     fn empty() -> Self {
-        Self((0..1 << SLOT_BITS).map(|_| Slot::default()).collect())
+        // Made on the heap, as it would not fit a small stack.
+        let slots: Rc<[Slot]> = (0..1 << SLOT_BITS).map(|_| Slot::default()).collect();
+        Self(slots.try_into().ok().expect("the length is that of the array"))
     }
 
     /// The string for `units`, or `None` with an exception set.
@@ -104,14 +102,15 @@ impl KeyCache {
         };
         let Some(fingerprint) = fingerprint else { return new_string(py, units) };
         let slot = &self.0[fingerprint.slot()];
-        let string = match slot.string.take().map(|string| string.into_bound(py)) {
-            Some(string) if slot.fingerprint.get().is(&fingerprint) => string,
-            _ => {
-                slot.fingerprint.set(fingerprint);
-                new_string(py, units)?
-            }
-        };
-        slot.string.set(Some(string.clone().unbind()));
+        if let (known, Some(string)) = &*slot.borrow()
+            && known.is(&fingerprint)
+        {
+            return Some(string.bind(py).clone());
+        }
+        let string = new_string(py, units)?;
+        if let (_, Some(old)) = slot.replace((fingerprint, Some(string.clone().unbind()))) {
+            old.drop_ref(py);
+        }
         Some(string)
     }
 }

@@ -175,15 +175,13 @@ impl Prepared {
         let uses_schemas = format.uses_schemas();
         let mut toolset = Toolset::default();
         for tool in &list.0 {
-            toolset.entry(as_word(strings::view(&tool.name)?).into_boxed_slice()).or_insert_with(
-                || {
-                    tool.schema
-                        .as_ref()
-                        .filter(|_| uses_schemas)
-                        .map(schema::parameters)
-                        .unwrap_or_default()
-                },
-            );
+            toolset.entry(as_word(strings::view(&tool.name)?)[..].into()).or_insert_with(|| {
+                tool.schema
+                    .as_ref()
+                    .filter(|_| uses_schemas)
+                    .map(schema::parameters)
+                    .unwrap_or_default()
+            });
         }
         Ok(Self {
             toolset,

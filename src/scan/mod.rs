@@ -3,6 +3,7 @@
 //! The scanner is resumable. A whole text is one [`Scanner::advance`]; a stream is many, and
 //! each stops before the first step that more text could change.
 
+mod blocks;
 mod detect;
 mod prompt;
 mod transcript;
@@ -13,10 +14,9 @@ pub use detect::detect_format;
 pub use prompt::Start;
 pub use transcript::{Channel, Pieces, Transcript, Trimmer};
 
-use crate::attempt::{Attempt, Ending};
-use crate::fault::Cause;
-use crate::format::{Format, Grammar, Marker, Reasoning, Role};
-use crate::grammar::{self, Block, Outcome, Rules};
+use crate::attempt::Attempt;
+use crate::format::{Format, Marker, Reasoning, Role};
+use crate::grammar::{Block, Rules};
 use crate::repair::Repairs;
 use crate::text::{Cursor, Unit, trim};
 use crate::value::Builder;
@@ -141,12 +141,22 @@ impl Scanner {
 impl<U: Unit, B: Builder, S: Sink<B>> Pass<'_, U, B, S> {
     #[inline(always)]
     fn step(&mut self) -> ControlFlow<()> {
-        if let Some(block) = self.state.block {
-            return self.read_attempt(block);
+        let block = match self.state.block {
+            Some(block) => Some(block),
+            None if self.state.at_reply_start && !self.rules.layout.unmarked.is_empty() => {
+                self.try_unmarked_call()?
+            }
+            None => self.next_marker()?,
+        };
+        match block {
+            Some(block) => self.read_attempt(block),
+            None => ControlFlow::Continue(()),
         }
-        if self.state.at_reply_start && !self.rules.layout.unmarked.is_empty() {
-            return self.try_unmarked_call();
-        }
+    }
+
+    /// Deals with the text up to the next marker, and with that marker, which may open a block.
+    #[inline(always)]
+    fn next_marker(&mut self) -> ControlFlow<(), Option<Block>> {
         let layout = self.rules.layout;
         let mut cursor = Cursor::new(self.text, self.state.at);
         while layout.seek_candidate(&mut cursor) {
@@ -157,12 +167,21 @@ impl<U: Unit, B: Builder, S: Sink<B>> Pass<'_, U, B, S> {
                 return ControlFlow::Break(());
             }
             if let Some(marker) = marker {
-                return self.marker(marker, start..cursor.at);
+                self.text_until(start);
+                if let Role::Opener(first) = marker.role {
+                    return self.opener(first, start..cursor.at);
+                }
+                self.marker(marker, start..cursor.at)?;
+                return ControlFlow::Continue(None);
             }
             layout.pass_candidate(&mut cursor);
         }
         self.text_until(self.text.len());
-        if self.is_finished { self.finish() } else { ControlFlow::Break(()) }
+        if self.is_finished {
+            self.finish().map_continue(|()| None)
+        } else {
+            ControlFlow::Break(())
+        }
     }
 
     /// Stops the pass if what `cursor` read could change with more text.
@@ -210,10 +229,6 @@ impl<U: Unit, B: Builder, S: Sink<B>> Pass<'_, U, B, S> {
 
     #[inline(always)]
     fn marker(&mut self, marker: &Marker, span: Range<usize>) -> ControlFlow<()> {
-        self.text_until(span.start);
-        if let Role::Opener(first) = marker.role {
-            return self.opener(first, span);
-        }
         if let Some(open) = self.state.reasoning {
             self.marker_in_reasoning(marker, open, span);
             return ControlFlow::Continue(());
@@ -257,155 +272,6 @@ impl<U: Unit, B: Builder, S: Sink<B>> Pass<'_, U, B, S> {
             Role::Closer if self.state.drafts_end.is_none() => self.state.at = span.end,
             _ => (self.state.at, self.state.drafts_end) = (span.end, Some(span.end)),
         }
-    }
-
-    /// Starts a block in the first call tags with this opener that fit the text after it.
-    #[inline(always)]
-    fn opener(&mut self, first: usize, span: Range<usize>) -> ControlFlow<()> {
-        let in_reasoning = self.state.reasoning.is_some();
-        if in_reasoning && span.start < self.state.tried_until {
-            self.state.at = span.end;
-            return ControlFlow::Continue(());
-        }
-        let block =
-            if self.rules.layout.calls.len() == 1 && self.rules.layout.format.sections.is_empty() {
-                Block::new(first, self.state.repairs)
-            } else if let Some(block) = self.choose_block(first, span.start)? {
-                block
-            } else {
-                self.state.at = span.end;
-                return ControlFlow::Continue(());
-            };
-        if !in_reasoning && let Some(section) = &mut self.state.section {
-            section.empty_since = None;
-            if let Some(junk) = section.junk_since.take() {
-                self.unreadable(junk..span.start, Cause::Expected("a call"))?;
-            }
-        }
-        self.state.block = Some(block);
-        ControlFlow::Continue(())
-    }
-
-    #[inline(never)]
-    fn choose_block(&mut self, first: usize, start: usize) -> ControlFlow<(), Option<Block>> {
-        let calls = &self.rules.layout.calls;
-        let mut rivals =
-            (first..calls.len()).filter(|&index| calls[index].open == calls[first].open);
-        let needs = |index: usize| {
-            let is_outside = self.state.section.is_none() && self.state.reasoning.is_none();
-            let lacks_section = is_outside && !calls[index].format.sections.is_empty();
-            let wrapper = if lacks_section { Repairs::MISSING_WRAPPER } else { Repairs::empty() };
-            self.state.repairs | calls[index].frame.needs | wrapper
-        };
-        // Without their wrapper, tags such as `<invoke` are also ordinary text.
-        let needs_proof = needs(first).contains(Repairs::MISSING_WRAPPER)
-            && matches!(calls[first].frame.grammar, Grammar::Tagged(_));
-        let mut chosen = Some(first);
-        if needs_proof || rivals.clone().nth(1).is_some() {
-            let mut cursor = Cursor::new(self.text, start);
-            // A text that ends while it still fits was cut off in that grammar.
-            let fitting =
-                rivals.find(|&index| grammar::fits(&mut cursor, &calls[index]) || cursor.starved);
-            self.settled(&cursor)?;
-            chosen = fitting.or(chosen.filter(|_| !needs_proof));
-        }
-        ControlFlow::Continue(chosen.map(|index| Block::new(index, needs(index))))
-    }
-
-    fn try_unmarked_call(&mut self) -> ControlFlow<()> {
-        let layout = self.rules.layout;
-        let mut cursor = Cursor::new(self.text, self.state.at);
-        cursor.skip_space();
-        let is_untried = cursor.at >= self.state.tried_until;
-        let mut candidates = layout.unmarked.iter().copied().filter(|_| is_untried);
-        let fitting = candidates.find(|&index| grammar::fits(&mut cursor, &layout.calls[index]));
-        self.settled(&cursor)?;
-        self.state.at_reply_start = false;
-        if let Some(index) = fitting {
-            self.text_until(cursor.at);
-            self.state.block = Some(Block::new(index, Repairs::empty()));
-        }
-        ControlFlow::Continue(())
-    }
-
-    #[inline(always)]
-    fn read_attempt(&mut self, mut block: Block) -> ControlFlow<()> {
-        let start = self.state.at;
-        let is_draft = self.state.reasoning.is_some();
-        let mut cursor = Cursor::new(self.text, start);
-        let attempt = &mut Attempt::blank();
-        let outcome =
-            grammar::read(&mut cursor, &mut block, self.rules, self.builder, is_draft, attempt);
-        if self.settled(&cursor).is_break() {
-            if let Outcome::Attempt = outcome {
-                self.sink.unfinished(attempt, is_draft);
-            }
-            return ControlFlow::Break(());
-        }
-        let state = &mut *self.state;
-        state.block = None;
-        match outcome {
-            Outcome::Attempt => {
-                let is_complete = attempt.is_whole()
-                    || (self.rules.reads_any_body && attempt.ending != Ending::Open);
-                if attempt.ending == Ending::Sibling && (is_complete || !is_draft) {
-                    state.block = Some(block);
-                }
-                if !is_draft {
-                    state.skip_to(cursor.at);
-                    state.found_format.get_or_insert(self.rules.layout.calls[block.tags].format);
-                    return self.report(attempt);
-                }
-                if is_complete {
-                    (state.at, state.drafts_end, state.has_draft) =
-                        (cursor.at, Some(cursor.at), true);
-                    return ControlFlow::Continue(());
-                }
-            }
-            Outcome::ContentHeader if !is_draft => {
-                state.skip_to(cursor.at);
-                return ControlFlow::Continue(());
-            }
-            Outcome::ReasoningHeader(open) if !is_draft => {
-                state.open_reasoning(open);
-                state.skip_to(cursor.at);
-                return ControlFlow::Continue(());
-            }
-            Outcome::Text | Outcome::ContentHeader | Outcome::ReasoningHeader(_) => {}
-        }
-        // It was text after all, and the markers in it count.
-        state.drop_drafts();
-        state.tried_until = cursor.at;
-        state.at = (start + 1).min(self.text.len());
-        ControlFlow::Continue(())
-    }
-
-    #[inline(always)]
-    fn report(&mut self, attempt: &mut Attempt<B::Value>) -> ControlFlow<()> {
-        attempt.judge(self.rules.allowed, self.rules.tools);
-        self.sink.attempt(attempt, self.builder, !self.state.may_be_reasoning)
-    }
-
-    fn unreadable(&mut self, span: Range<usize>, cause: Cause) -> ControlFlow<()> {
-        let span = trim(self.text, span);
-        let at = if cause == Cause::Cut { self.text.len() } else { span.start };
-        self.report(&mut Attempt { span, fault: Some(cause.at(at)), ..Attempt::blank() })
-    }
-
-    /// Leaves the section. One that has no call, or ends in something else, is a failed attempt.
-    #[cold]
-    fn end_section(&mut self, end: usize, at_text_end: bool) -> ControlFlow<()> {
-        let Some(section) = self.state.section.take() else { return ControlFlow::Continue(()) };
-        let Some(start) = section.empty_since.or(section.junk_since) else {
-            return ControlFlow::Continue(());
-        };
-        let is_cut = at_text_end
-            && section.junk_since.is_none_or(|junk| {
-                let mut cursor = Cursor::new(self.text, junk);
-                self.rules.layout.eat_marker(&mut cursor);
-                cursor.starved
-            });
-        self.unreadable(start..end, if is_cut { Cause::Cut } else { Cause::Expected("a call") })
     }
 
     #[inline(always)]

@@ -57,8 +57,7 @@ impl<'t, U: Unit> Cursor<'t, U> {
     #[inline(always)]
     pub fn eat(&mut self, marker: &str) -> bool {
         let bytes = marker.as_bytes();
-        let rest = self.units.get(self.at..self.at + bytes.len());
-        match rest.and_then(|units| compare(units, bytes)) {
+        match compare(&self.units[self.at..], bytes) {
             Some(found) => {
                 self.at += if found { bytes.len() } else { 0 };
                 found
@@ -70,17 +69,17 @@ impl<'t, U: Unit> Cursor<'t, U> {
     /// For a marker that is not ASCII, or that the text is too short for.
     #[inline(never)]
     fn eat_chars(&mut self, marker: &str) -> bool {
-        let mut at = self.at;
+        let mut rest = &self.units[self.at..];
         for expected in marker.chars() {
-            match U::first_char(&self.units[at..]) {
-                Some((code, width)) if code == u32::from(expected) => at += width,
+            match U::first_char(rest) {
+                Some((code, width)) if code == u32::from(expected) => rest = &rest[width..],
                 other => {
                     self.starved |= other.is_none();
                     return false;
                 }
             }
         }
-        self.at = at;
+        self.at = self.units.len() - rest.len();
         true
     }
 
@@ -102,8 +101,8 @@ impl<'t, U: Unit> Cursor<'t, U> {
     /// Whether the text just before the cursor is the ASCII text `expected`.
     #[inline(always)]
     pub fn follows(&self, expected: &str) -> bool {
-        let start = self.at.checked_sub(expected.len());
-        start.is_some_and(|start| equals(&self.units[start..self.at], expected))
+        self.at >= expected.len()
+            && equals(&self.units[self.at - expected.len()..self.at], expected)
     }
 
     /// Steps over units while `accept` holds, and says which they were.

@@ -83,7 +83,7 @@ pub fn word<U: Unit>(units: &[U]) -> Word {
 }
 
 /// Makes `word` equal to `units`, in place.
-#[inline]
+#[inline(always)]
 pub fn set_word<U: Unit>(word: &mut Word, units: &[U]) {
     let mut inline = [0; WORD_INLINE];
     if units.len() <= WORD_INLINE && (U::IS_UTF8 || is_ascii(units)) {
@@ -126,35 +126,49 @@ pub fn equals<U: Unit>(units: &[U], expected: &str) -> bool {
     units.len() == expected.len() && compare(units, expected.as_bytes()) == Some(true)
 }
 
-/// Whether `units` equal as many `bytes` of UTF-8, unless that takes decoding them.
+/// Whether `units` start with the UTF-8 in `bytes`, unless that takes decoding, or more units.
 #[inline(always)]
 fn compare<U: Unit>(units: &[U], bytes: &[u8]) -> Option<bool> {
+    /// The bits in which `N` units differ from `N` bytes, and the bits of those bytes.
     #[inline(always)]
-    fn chunk<U: Unit, const N: usize>(units: &[U], bytes: &[u8], at: usize) -> Option<bool> {
-        let (units, bytes) = (units[at..].first_chunk::<N>()?, bytes[at..].first_chunk::<N>()?);
-        let is_comparable = U::IS_UTF8 || bytes.iter().fold(0, |bits, byte| bits | byte) < 0x80;
-        let widened = bytes.map(U::ascii);
-        is_comparable.then(|| cast_slice::<U, u8>(units) == cast_slice::<U, u8>(&widened))
+    fn chunk<U: Unit, const N: usize>(units: &[U], bytes: &[u8], at: usize) -> [u64; 2] {
+        let word = |bytes: [u8; N]| {
+            let mut word = [0; 8];
+            word[..N].copy_from_slice(&bytes);
+            u64::from_ne_bytes(word)
+        };
+        let (Some(units), Some(bytes)) =
+            (units[at..].first_chunk::<N>(), bytes[at..].first_chunk())
+        else {
+            return [1, 0];
+        };
+        if size_of::<U>() == 1 {
+            return [word(units.map(U::byte)) ^ word(*bytes), word(*bytes)];
+        }
+        let differs = cast_slice::<U, u8>(units) != cast_slice::<U, u8>(&bytes.map(U::ascii));
+        [differs.into(), word(*bytes)]
     }
     // Chunks of a fixed size, the last overlapping, compile to a few word or vector compares.
-    match bytes.len() {
-        length @ 8.. => {
-            let mut at = 0;
+    let join = |[a, b]: [u64; 2], [c, d]: [u64; 2]| [a | c, b | d];
+    let length = bytes.len();
+    let units = units.get(..length)?;
+    let [differences, bits] = match length {
+        8.. => {
+            let mut all =
+                join(chunk::<U, 8>(units, bytes, 0), chunk::<U, 8>(units, bytes, length - 8));
+            let mut at = 8;
             while at + 8 < length {
-                if !chunk::<U, 8>(units, bytes, at)? {
-                    return Some(false);
-                }
+                all = join(all, chunk::<U, 8>(units, bytes, at));
                 at += 8;
             }
-            chunk::<U, 8>(units, bytes, length - 8)
+            all
         }
-        length @ 4.. => {
-            Some(chunk::<U, 4>(units, bytes, 0)? && chunk::<U, 4>(units, bytes, length - 4)?)
-        }
-        length => {
-            (0..length).try_fold(true, |same, at| Some(same && chunk::<U, 1>(units, bytes, at)?))
-        }
-    }
+        4.. => join(chunk::<U, 4>(units, bytes, 0), chunk::<U, 4>(units, bytes, length - 4)),
+        2.. => join(chunk::<U, 2>(units, bytes, 0), chunk::<U, 2>(units, bytes, length - 2)),
+        1 => chunk::<U, 1>(units, bytes, 0),
+        0 => [0, 0],
+    };
+    if U::IS_UTF8 || bits & 0x8080_8080_8080_8080 == 0 { Some(differences == 0) } else { None }
 }
 
 /// White space as Python's `str.isspace` defines it.

@@ -177,7 +177,7 @@ impl<'b, B: Builder> Assembler<'b, B> {
     fn call_string<U: Unit>(&mut self, units: &[U]) {
         match self.field {
             Field::Name => set_word(&mut self.attempt.name, units),
-            Field::Id => self.attempt.id = Some(word(units).into_boxed_slice()),
+            Field::Id => self.attempt.id = Some(word(units)[..].into()),
             Field::Other => {}
             _ => self.give(Given::Encoded(chars(units).collect())),
         }

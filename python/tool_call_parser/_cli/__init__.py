@@ -1,0 +1,1 @@
+"""The command. Bytes flow from `blocks` through `responses` to `parse`, `report` or `compare`."""

@@ -1,0 +1,153 @@
+"""Cuts an input file of any supported kind into blocks of whole JSON records."""
+
+import codecs
+import gzip
+import io
+import json
+import os
+import re
+import shutil
+import zlib
+from collections.abc import Iterator
+from contextlib import nullcontext
+from dataclasses import dataclass
+from itertools import chain
+from tempfile import SpooledTemporaryFile, TemporaryFile
+from typing import IO, cast
+
+import click
+
+from tool_call_parser._cli.terminal import Failure
+from tool_call_parser._core import Framer
+
+MAX_RECORD = 256 << 20
+_CHUNK = 1 << 20
+_PARQUET_ROWS = 256
+
+# An array, or an object whose first line is only its brace, is not JSON Lines.
+_SPANS_LINES = re.compile(rb"\s*(\[|\{\s*\n)")
+
+
+@dataclass
+class Block:
+    """Whole records, or else a problem and the number of lines that it covers."""
+
+    data: bytes = b""
+    by_lines: bool = True
+    problem: str | None = None
+    lines: int = 0
+    share_done: float | None = None
+
+
+def read_blocks(path: str) -> Iterator[Block]:
+    """The blocks of a file, or of standard input for "-". Its content says what kind it is."""
+    with click.open_file(path, "rb") as opened:
+        file = cast(io.BufferedReader, opened)
+        size = os.fstat(file.fileno()).st_size if file.seekable() else 0
+        head = file.peek(4)
+        if head.startswith(b"PAR1"):
+            with nullcontext(file) if size else TemporaryFile() as seekable:
+                if not size:
+                    shutil.copyfileobj(file, seekable)
+                yield from _parquet_blocks(path, seekable)
+            return
+        is_gzip = head.startswith(b"\x1f\x8b")
+        for block in _json_blocks(path, gzip.GzipFile(fileobj=file) if is_gzip else file):
+            block.share_done = file.tell() / size if size else None
+            yield block
+
+
+class _Chunks:
+    """The bytes of a file. A damaged gzip stream ends them, and leaves `problem`."""
+
+    def __init__(self, file: io.BufferedIOBase) -> None:
+        self._file = file
+        self.problem: str | None = None
+
+    def __iter__(self) -> Iterator[bytes]:
+        parts, size = [], 0
+        try:
+            # `read` would lose what it had decompressed before the damage.
+            while part := self._file.read1(_CHUNK):
+                parts.append(part)
+                size += len(part)
+                if size >= _CHUNK:
+                    yield b"".join(parts)
+                    parts, size = [], 0
+        except (EOFError, gzip.BadGzipFile, zlib.error) as error:
+            self.problem = f"the gzip data is damaged or cut off: {error}"
+        yield b"".join(parts)
+
+
+class _Unfinished:
+    """The start of a record. A long one waits on disk until it is known to fit the limit."""
+
+    def __init__(self, spool: IO[bytes], by_lines: bool) -> None:
+        self._spool, self._by_lines = spool, by_lines
+        self._size = self._lines = 0
+
+    def _fits(self) -> bool:
+        return self._size <= MAX_RECORD + len(b"\r\n")
+
+    def add(self, part: bytes) -> None:
+        self._size += len(part)
+        self._lines += part.count(b"\n")
+        if self._fits():
+            self._spool.write(part)
+
+    def finish(self, more_records: bytes | memoryview = b"") -> Iterator[Block]:
+        record = b""
+        self._spool.seek(0)
+        if self._fits():
+            record = self._spool.read(self._size)
+            self._spool.seek(0)
+        else:
+            problem = f"the record is larger than the limit of {MAX_RECORD >> 20} MiB"
+            yield Block(problem=problem, lines=self._lines)
+        self._size = self._lines = 0
+        yield Block(b"".join((record, more_records)), self._by_lines)
+
+
+def _json_blocks(path: str, file: io.BufferedIOBase) -> Iterator[Block]:
+    source = _Chunks(file)
+    chunks = iter(source)
+    head = next(chunks).removeprefix(codecs.BOM_UTF8)
+    if b"\0" in head[:4]:
+        raise Failure(f"{path} is not UTF-8 text. If it is UTF-16, save it as UTF-8.")
+    by_lines = not _SPANS_LINES.match(head)
+    framer = Framer(by_lines)
+    with SpooledTemporaryFile(8 * _CHUNK) as spool:
+        unfinished = _Unfinished(spool, by_lines)
+        for chunk in chain([head], chunks):
+            first, last = ends = framer.ends(chunk) or (0, 0)
+            if any(ends):
+                unfinished.add(chunk[:first])
+                yield from unfinished.finish(memoryview(chunk)[first:last])
+            unfinished.add(chunk[last:])
+        yield from unfinished.finish()
+    if source.problem or framer.is_inside_array:
+        yield Block(problem=source.problem or "the file ends before its array does")
+
+
+def _parquet_blocks(path: str, file: IO[bytes]) -> Iterator[Block]:
+    """Each row as a line of JSON, so that paths and messages mean the same in every file."""
+    try:
+        import pyarrow as pa
+        import pyarrow.parquet as pq
+    except ImportError:
+        raise Failure("Parquet needs pyarrow: install tool-call-parser[cli].") from None
+
+    encode = json.JSONEncoder(default=_as_text, ensure_ascii=False).encode
+    try:
+        parquet, done = pq.ParquetFile(file, buffer_size=_CHUNK, pre_buffer=False), 0
+        for batch in parquet.iter_batches(_PARQUET_ROWS):
+            done += batch.num_rows
+            lines = "".join(f"{encode(row)}\n" for row in batch.to_pylist())
+            yield Block(lines.encode(), share_done=done / parquet.metadata.num_rows)
+    except (pa.ArrowException, ValueError) as error:
+        raise Failure(f"{path} cannot be read as Parquet: {error}") from None
+
+
+def _as_text(value: object) -> str:
+    """Parquet has dates, decimals and bytes, which JSON lacks."""
+    return value.decode(errors="backslashreplace") if isinstance(value, bytes) else str(value)

@@ -1,0 +1,110 @@
+"""`compare`: which responses the drop-in reads differently from the original, and why."""
+
+from collections import Counter, defaultdict
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+from tool_call_parser import Parser, extract_tool_call, parse_tool_call, reference
+from tool_call_parser._cli.responses import Inputs, Response
+
+Answer = tuple[str, dict[str, Any], bool]
+
+# The rows of the table in docs/migration.md that a response alone can fall under.
+CAUSES = {
+    "apostrophe": "an apostrophe in valid JSON",
+    "python_literal": "a Python literal",
+    "unpaired_quotes": "quotes that do not pair",
+    "closer_in_string": "the closing tag inside a string",
+    "reasoning": "a call drafted, or the tag mentioned, in reasoning",
+    "parameters_key": "arguments under parameters",
+    "arguments_string": "arguments as a string, or null",
+    "bad_arguments": "arguments that are no object, or not under a key",
+    "missing_name": "a name that is missing, empty or no string",
+    "too_deep": "nesting past the limit",
+    "other": "another cause",
+}
+
+_OPENER, _CLOSER = "<tool_call>", "</tool_call>"
+_PARSER = Parser()
+
+
+class Difference(NamedTuple):
+    cause: str
+    original: Answer
+    ours: Answer
+
+    @property
+    def effect(self) -> str:
+        if self.original[2] == self.ours[2]:
+            return "other_value"
+        return "now_fails" if self.ours[2] else "now_succeeds"
+
+
+def difference(text: str) -> Difference | None:
+    # The original reads only the first pair of tags, and takes quadratic time over what follows.
+    start = text.find(_OPENER)
+    end = text.find(_CLOSER, start) if start >= 0 else -1
+    first_pair = text[start : end + len(_CLOSER)] if end >= 0 else ""
+    original, ours = reference.parse_tool_call(first_pair), parse_tool_call(text)
+    if original == ours:
+        return None
+    return Difference(_cause(text, first_pair, original, ours), original, ours)
+
+
+def _cause(text: str, first_pair: str, original: Answer, ours: Answer) -> str:
+    body, original_body = extract_tool_call(text), reference.extract_tool_call(first_pair)
+    if body is None or body != original_body:
+        runs_on = body and original_body and _CLOSER in body and body.startswith(original_body)
+        return "closer_in_string" if runs_on else "reasoning"
+    attempt = _PARSER.parse(f"{_OPENER}{body}{_CLOSER}", prompt="").attempts[0]
+    if attempt.status in CAUSES:
+        return attempt.status.value
+    if ours[2]:
+        return "unpaired_quotes" if "'" in body else "other"
+    for repair in "parameters_key", "arguments_string", "python_literal":
+        if repair in attempt.repairs:
+            return repair
+    if original[1] is None:
+        return "arguments_string"
+    return "apostrophe" if "'" in body else "other"
+
+
+@dataclass
+class Comparison:
+    responses: int = 0
+    effects: Counter[str] = field(default_factory=Counter)
+    places: dict[str, list[tuple[str, int, str]]] = field(default_factory=lambda: defaultdict(list))
+    examples: dict[str, tuple[Response, Difference]] = field(default_factory=dict)
+    bad_records: int = 0
+
+    @property
+    def causes(self) -> Counter[str]:
+        return Counter({cause: len(places) for cause, places in self.places.items()})
+
+    def to_dict(self) -> dict[str, Any]:
+        changes = [
+            {"file": file, "line": line, "path": path, "cause": cause}
+            for cause, places in self.places.items()
+            for file, line, path in places
+        ]
+        return {
+            "responses": self.responses,
+            "changed": self.effects.total(),
+            "effects": self.effects,
+            "causes": dict(self.causes.most_common()),
+            "changes": changes,
+            "bad_records": self.bad_records,
+        }
+
+
+def make_comparison(inputs: Inputs) -> Comparison:
+    comparison = Comparison(effects=Counter(now_succeeds=0, now_fails=0, other_value=0))
+    for batch, count in inputs.each(lambda batch: len(batch.records)):
+        comparison.responses += count
+        for response in map(batch.response, range(count)):
+            if found := difference(response.text):
+                comparison.effects[found.effect] += 1
+                comparison.places[found.cause].append(response[:3])
+                comparison.examples.setdefault(found.cause, (response, found))
+    comparison.bad_records = inputs.bad_records
+    return comparison

@@ -1,0 +1,65 @@
+"""`parse`: a line of JSON for each response."""
+
+import gzip
+import os
+import sys
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, nullcontext
+from pathlib import Path
+from secrets import token_hex
+from stat import S_ISREG
+from typing import IO
+
+from tool_call_parser._cli.responses import Inputs, Parsers
+from tool_call_parser._cli.terminal import Failure, json_line
+
+OWN_KEYS = ("file", "line", "path", "calls", "attempts", "content", "reasoning")
+
+
+def write_results(inputs: Inputs, parsers: Parsers, keep: Sequence[str], out: IO[bytes]) -> None:
+    for batch, parser_of_each in inputs.each(parsers.for_batch):
+        for index, parser in enumerate(parser_of_each):
+            if parser is None:
+                continue
+            file, line, path, text = batch.response(index)
+            record: dict[str, object] = {"file": file, "line": line, "path": path}
+            for field in keep:
+                found = batch.records.values(index, field)
+                record[field] = found if "*" in field else next(iter(found), None)
+            out.write(json_line(record | parser.parse(text).to_dict()))
+
+
+@contextmanager
+def output(path: str | None, inputs: Sequence[str]) -> Iterator[IO[bytes]]:
+    """Standard output, or a file that appears only once it is complete."""
+    if path is None or path == "-":
+        _refuse_inputs("standard output", os.fstat(sys.stdout.fileno()), inputs)
+        yield sys.stdout.buffer
+        return
+    if Path(path).exists() and not Path(path).is_file():
+        # A device or a pipe must not be replaced.
+        with Path(path).open("wb") as device:
+            yield device
+        return
+    target = Path(path).resolve()
+    if target.exists():
+        _refuse_inputs(path, target.stat(), inputs)
+    partial = target.with_name(f".{token_hex(4)}.partial")
+    try:
+        with partial.open("xb") as file:
+            if target.exists():
+                partial.chmod(target.stat().st_mode)
+            with gzip.open(file, "wb") if target.suffix == ".gz" else nullcontext(file) as out:
+                yield out  # type: ignore[misc]
+        partial.replace(target)
+    except OSError as error:
+        raise Failure(f"{path} cannot be written: {error.strerror}") from None
+    finally:
+        partial.unlink(missing_ok=True)
+
+
+def _refuse_inputs(name: str, written: os.stat_result, inputs: Sequence[str]) -> None:
+    for path in inputs:
+        read = os.fstat(sys.stdin.fileno()) if path == "-" else Path(path).stat()
+        if S_ISREG(read.st_mode) and os.path.samestat(read, written):
+            raise Failure(f"{name} is also an input. Write to another file.")
