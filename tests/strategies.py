@@ -3,6 +3,7 @@
 import re
 
 from hypothesis import strategies as st
+
 from render import RENDERERS, render, render_reasoning
 
 _SAMPLE = [("tide", {"port": "Brest", "days": [1, {"a": None}]}), ("uptime", {})]

@@ -4,8 +4,8 @@ from collections import Counter
 
 import pytest
 from canitoolcall import checks, fixtures, results
-from support import chunkings, run_stream
 
+from support import chunkings, run_stream
 from tool_call_parser import Parser, detect_format
 
 FAMILIES = fixtures.load_families()

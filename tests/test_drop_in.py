@@ -10,9 +10,9 @@ from types import MappingProxyType
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+
 from strategies import texts
 from support import WIDTHS, assert_identical, hermes, tagged
-
 from tool_call_parser import extract_tool_call, parse_tool_call, reference
 
 FAILURE = ("-ERROR-", {}, True)

@@ -3,10 +3,10 @@
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+
 from render import RENDERERS, format_of, render, render_reasoning, tools_for
 from strategies import call_lists, damaged, markers, sample, texts
 from support import WIDTHS, assert_identical, calls, chunkings, run_stream
-
 from tool_call_parser import FORMATS, Parser, detect_format
 
 every_spelling = pytest.mark.parametrize("spelling", RENDERERS)

@@ -7,9 +7,9 @@ import warnings
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+
 from strategies import texts, values
 from support import WIDTHS, assert_identical, tagged
-
 from tool_call_parser import Parser, parse_tool_call
 
 every_width = pytest.mark.parametrize("width", WIDTHS)

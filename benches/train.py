@@ -1,0 +1,81 @@
+"""The training run for profile-guided optimisation.
+
+It shares no input with the benchmarks: its responses are random, from words of its own.
+"""
+
+import json
+import random
+import string
+import sys
+from pathlib import Path
+
+sys.path.insert(0, str(Path(__file__).parent.parent / "tests"))
+
+from render import RENDERERS, format_of, render, render_reasoning, tools_for
+from tool_call_parser import Parser, _core, detect_format, extract_tool_call, parse_tool_call
+
+pick = random.Random(2027)
+WORDS = ["".join(pick.choices(string.ascii_lowercase, k=pick.randint(2, 9))) for _ in range(400)]
+
+
+def text(words, joints=" "):
+    accent = pick.choice(["", "", "", "", "", "ü", "数据", "🙂"]) if words > 3 else ""
+    return "".join(pick.choice(WORDS) + pick.choice(joints) for _ in range(words)).strip() + accent
+
+
+def identifier():
+    return "_".join(pick.choices(WORDS[:40], k=pick.randint(1, 2)))
+
+
+def value(depth=0):
+    kind = pick.choices(range(8), [10, 5, 2, 1, 1, 2 - depth, 2 - depth, 0.3])[0]
+    makers = [
+        lambda: text(pick.randint(1, 5)),
+        lambda: pick.randint(-10, 10 ** pick.randint(1, 7)),
+        lambda: round(pick.uniform(0, 500), pick.choice([1, 2, 4, 16])),
+        lambda: pick.random() < 0.5,
+        lambda: None,
+        lambda: [value(depth + 1) for _ in range(pick.choice([1, 3, 5, 30]))],
+        lambda: arguments(depth + 1),
+        lambda: text(pick.randint(50, 600), ' . (  =<\n"\t  '),
+    ]
+    return makers[kind]()
+
+
+def arguments(depth=0):
+    return {identifier(): value(depth) for _ in range(pick.randint(1, 4))}
+
+
+def response(spelling):
+    calls = [(f"{identifier()}_{i}", arguments()) for i in range(pick.choice([0, 1, 1, 1, 2, 4]))]
+    thought = render_reasoning(spelling, text(pick.randint(20, 400))) * (pick.random() < 0.6)
+    written = thought + (render(spelling, calls) if calls else text(40))
+    if pick.random() < 0.03:
+        written = written[: pick.randrange(len(written))]
+    return written, tools_for(calls)
+
+
+def main():
+    for spelling in ["hermes"] * 20 + list(RENDERERS):
+        rows = [response(spelling) for _ in range(300)]
+        texts, parser = [written for written, _ in rows], Parser(format_of(spelling))
+        for index, (written, tools) in enumerate(rows):
+            for call in parser.parse(written, tools if index % 2 else None).calls:
+                call.name, call.arguments  # noqa: B018 - the getters are trained too
+            if spelling == "hermes":
+                parse_tool_call(written)
+                parse_tool_call(written, tools)
+                parse_tool_call(written.replace('"', "'" if index % 4 else '"'))
+                extract_tool_call(written)
+        for written in texts[:15]:
+            stream = parser.stream()
+            for start in range(0, len(written), 5):
+                stream.feed(written[start : start + 5])
+            stream.finish()
+            detect_format(written)
+        parser.parse_batch(texts * 4, threads=2)
+        lines = "\n".join(json.dumps({"text": written}) for written in texts)
+        _core.Records(lines.encode(), True, "text").tally(parser)
+
+
+main()

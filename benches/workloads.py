@@ -1,0 +1,108 @@
+"""Generated responses to time. Everything is seeded, so each run sees the same text."""
+
+import gzip
+import json
+import random
+from pathlib import Path
+
+from render import render, tools_for
+
+WORDS = (
+    "the user wants to know whether a harbour is open so first check which tool fits then look "
+    "at its parameters units are optional but location is required wait maybe I should ask again"
+).split()
+
+SMALL_CALL = [("get_weather", {"location": "San Francisco, CA", "unit": "celsius", "days": 3})]
+
+HERMES_FILES = ["bfclv3-qwen3-en", "bfclv3-qwen3-zh", "webdancer", "toolrl-sft", "atropos-rubiks"]
+
+
+def prose(length, seed=0):
+    words = random.Random(seed).choices(WORDS, k=length // 3)
+    return " ".join(words)[:length]
+
+
+def code(length, seed=0):
+    """Source code, with a newline, quote or backslash to escape every 15 characters or so."""
+    pick, lines, total = random.Random(seed), [], 0
+    while total < length:
+        a, b, c = pick.choices(WORDS, k=3)
+        line = pick.choice(
+            [
+                f"def {a}_{b}({c}, limit={pick.randint(0, 999)}):",
+                f'    {a} = {b}.get("{c}", "{a} {b}")',
+                f"    if len({a}) < {b}[{pick.randint(0, 9)}]:",
+                f'        print(f"{{{a}}}\\n{b} {c}")',
+                f"    # {prose(pick.randint(20, 70), total)}",
+                "",
+            ]
+        )
+        lines.append(line)
+        total += len(line) + 1
+    return "\n".join(lines)[:length]
+
+
+def code_call(length, first_character=""):
+    return [("write_file", {"path": "src/main.py", "content": first_character + code(length)})]
+
+
+def records_call(count):
+    pick = random.Random(count)
+    items = [
+        {"id": index, "name": pick.choice(WORDS), "price": pick.randint(1, 9999) / 100}
+        for index in range(count)
+    ]
+    return [("add_items", {"items": items})]
+
+
+def numbers_call(count):
+    pick = random.Random(count)
+    values = [pick.choice([pick.random() * 1000, pick.randint(0, 10**6)]) for _ in range(count)]
+    return [("plot", {"values": values})]
+
+
+def hermes(calls):
+    return render("hermes", calls)
+
+
+def thinking(length, extra=""):
+    return f"<think>\n{extra}{prose(length)}\n</think>\n\n"
+
+
+def tool_list(count):
+    """`count` tools, with the one that SMALL_CALL calls in the middle."""
+    others = [(f"{WORDS[i % len(WORDS)]}_tool_{i}", {"query": ""}) for i in range(count - 1)]
+    return tools_for([*others[: count // 2], *SMALL_CALL, *others[count // 2 :]])
+
+
+def rollouts(count):
+    """Responses shaped like a real run's: 1 to 3 KB of reasoning, then up to three calls."""
+    pick, responses = random.Random(count), []
+    for index in range(min(count, 2000)):
+        accent = pick.choice(["", "", "", "→ "])
+        calls = [
+            (f"{pick.choice(WORDS)}_lookup", {"query": prose(30, index), "limit": index})
+            for _ in range(pick.choice([0, 1, 1, 1, 2, 3]))
+        ]
+        ending = hermes(calls) if calls else prose(200, index)
+        responses.append(thinking(pick.randint(1000, 3000), accent) + ending)
+    return [responses[index % len(responses)] for index in range(count)]
+
+
+def real_responses(corpus):
+    """The Hermes responses in a folder of gzipped JSON Lines files."""
+    responses = []
+    for name in HERMES_FILES:
+        with gzip.open(Path(corpus) / f"{name}.jsonl.gz") as lines:
+            responses += [json.loads(line)["response"] for line in lines]
+    return responses
+
+
+def fresh(texts):
+    """New string objects. CPython caches a string's hash and UTF-8 form, which flatters reuse."""
+    return [(text + " ")[:-1] for text in texts]
+
+
+def repeated(text, total=400_000):
+    """Enough copies of `text` to time."""
+    return [text] * max(1, min(2000, total // len(text)))
