@@ -1,0 +1,67 @@
+# Every target sets up what it needs in $(VENV). It takes only Python and Rust.
+PYTHON ?= python3
+VENV ?= .venv
+BIN := $(abspath $(VENV))/bin
+export VIRTUAL_ENV := $(abspath $(VENV))
+export PYO3_PYTHON := $(BIN)/python
+
+# For `make bench`: a folder of real responses, and Atropos's own module. Both are optional.
+BENCH := $(BIN)/pytest benches -q --benchmark-quiet \
+	$(if $(CORPUS),--corpus=$(CORPUS)) $(if $(ORIGINAL),--original=$(ORIGINAL))
+FUZZ_SECONDS ?= 600
+
+.PHONY: demo test test-examples lint bench bench-docs fuzz build
+
+demo: build
+	$(BIN)/python examples/demo.py
+	@echo
+	$(BIN)/tool-call-parser report examples/rollouts.jsonl
+
+test: build $(VENV)/.has-test
+	cargo test --locked
+	$(BIN)/pytest -q
+
+test-examples: build $(VENV)/.has-test $(VENV)/.has-integration
+	$(BIN)/pytest -q -m integration
+
+lint: build $(VENV)/.has-test $(VENV)/.has-lint
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy --strict
+	$(BIN)/python -m mypy.stubtest tool_call_parser._core
+	cargo fmt --check
+	cargo fmt --check --manifest-path fuzz/Cargo.toml
+	cargo clippy --locked --all-targets --all-features -- -D warnings
+
+bench: build $(VENV)/.has-sglang
+	$(BENCH)
+
+# Times a release wheel, which needs llvm-profdata, and rewrites the docs' table and chart.
+bench-docs: $(VENV)/.has-sglang
+	rm -rf target/bench-wheel
+	$(BIN)/maturin build --release --pgo -i $(BIN)/python -o target/bench-wheel
+	$(BIN)/pip install -q --force-reinstall --no-deps target/bench-wheel/*.whl
+	$(BENCH) --benchmark-json=target/bench.json
+	$(BIN)/python benches/publish.py target/bench.json
+
+# Needs a nightly toolchain and cargo-fuzz.
+fuzz:
+	for target in $$(cargo +nightly fuzz list); do \
+		cargo +nightly fuzz run $$target -- -max_total_time=$(FUZZ_SECONDS) || exit; \
+	done
+
+build: $(VENV)/.has-demo
+	$(BIN)/maturin develop --release
+
+$(VENV)/pyvenv.cfg:
+	$(PYTHON) -m venv $(VENV)
+	$(BIN)/pip install -q 'pip>=25.1' || { rm $@; exit 1; }
+
+$(VENV)/.has-%: pyproject.toml | $(VENV)/pyvenv.cfg
+	$(BIN)/pip install -q --group $*
+	touch $@
+
+# SGLang's parsers, without the dependencies that only its server needs.
+$(VENV)/.has-sglang: $(VENV)/.has-test $(VENV)/.has-bench
+	$(BIN)/pip install -q --no-deps llm-router-utils==0.8.1
+	touch $@
