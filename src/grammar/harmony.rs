@@ -32,7 +32,8 @@ impl<U: Unit, B: Builder> Reader<'_, '_, U, B> {
             let is_recipient = self.cursor.eat("to=");
             let label = &units[self.cursor.label(|byte| !b" <{".contains(&byte))];
             if is_recipient && !equals(label, "assistant") {
-                let name = word(label);
+                // A name at the end of the text may have been cut short.
+                let name = word(if self.cursor.starved { &[] } else { label });
                 self.call.attempt.name = name.strip_prefix(b"functions.").unwrap_or(&name).into();
                 has_recipient = true;
             }
@@ -44,6 +45,7 @@ impl<U: Unit, B: Builder> Reader<'_, '_, U, B> {
             }
         }
         if has_recipient {
+            self.resync_from = self.cursor.at;
             return Ok(Err(self.cursor.fault(Cause::ExpectedMarker("<|message|>"))));
         }
         self.cursor.at = markup_end;

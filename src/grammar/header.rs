@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use super::Reader;
-use crate::fault::Fault;
+use crate::fault::{Cause, Fault};
 use crate::format::{CallId, Header};
 use crate::text::{Cursor, Unit, set_word, word};
 use crate::value::Builder;
@@ -65,6 +65,7 @@ impl<U: Unit, B: Builder> Reader<'_, '_, U, B> {
         self.open_fence();
         self.resync_from = self.cursor.at;
         match dialect {
+            _ if self.cursor.starved => Err(self.cursor.fault(Cause::Cut)),
             _ if !self.tags.close.is_empty() && self.cursor.sees(&self.tags.close) => Ok(()),
             Dialect::Json => self.json_value(),
             _ => lenient::read(self.cursor, dialect, &mut self.call),

@@ -73,7 +73,7 @@ impl<'t, U: Unit, B: Builder> Reader<'_, 't, U, B> {
             }
             None => call.fault = Some(self.cursor.fault(Cause::ExpectedMarker(syntax.call.open))),
         }
-        if self.cursor.peek().is_none() {
+        if self.cursor.peek().is_none() || self.cursor.starved {
             // The name may have been cut short.
             if syntax.call.end.is_empty() {
                 self.call.attempt.name.clear();
@@ -83,7 +83,9 @@ impl<'t, U: Unit, B: Builder> Reader<'_, 't, U, B> {
         call.parameters =
             self.rules.tools.and_then(|tools| tools.parameters(&self.call.attempt.name));
 
-        self.call.value_starts(self.cursor.at);
+        if call.fault.is_none() {
+            self.call.value_starts(self.cursor.at);
+        }
         let arguments = self.call.open().expect("the arguments are within the limit");
         let read = self.tagged_arguments(&mut call);
         if let Some(fault) = call.fault.or(read.err()) {

@@ -256,7 +256,7 @@ impl Parser {
         arrow::parse(self, column, tools, prompt, options::threads(threads)?)
     }
 
-    fn __getnewargs_ex__<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyTuple>> {
+    fn __reduce__<'py>(&self, py: Python<'py>) -> PyResult<(Bound<'py, PyAny>, Bound<'py, PyTuple>)> {
         let options = PyDict::new(py);
         options.set_item("tags", self.tags(py)?)?;
         // "All" is stored as such, so that it takes in the repairs of later releases.
@@ -266,11 +266,12 @@ impl Parser {
             options.set_item("repairs", self.repairs(py)?)?;
         }
         options.set_item("validate", self.validate)?;
-        ((self.format(), self.tools(py)), options).into_pyobject(py)
+        let recipe = (py.get_type::<Self>(), (self.format(), self.tools(py)), options);
+        Ok((py.import("copyreg")?.getattr("__newobj_ex__")?, recipe.into_pyobject(py)?))
     }
 
     fn __eq__(&self, py: Python, other: &Self) -> PyResult<bool> {
-        self.__getnewargs_ex__(py)?.eq(other.__getnewargs_ex__(py)?)
+        self.__reduce__(py)?.1.eq(other.__reduce__(py)?.1)
     }
 
     fn __hash__(&self) -> usize {

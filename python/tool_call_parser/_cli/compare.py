@@ -46,7 +46,8 @@ def difference(text: str) -> Difference | None:
     end = text.find(_CLOSER, start) if start >= 0 else -1
     first_pair = text[start : end + len(_CLOSER)] if end >= 0 else ""
     original, ours = reference.parse_tool_call(first_pair), parse_tool_call(text)
-    if original == ours:
+    # NaN differs from itself, but its text does not.
+    if original == ours or (original[2] == ours[2] and repr(original) == repr(ours)):
         return None
     return Difference(_cause(text, first_pair, original, ours), original, ours)
 
