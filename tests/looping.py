@@ -1,0 +1,83 @@
+"""Responses of a model that repeats itself and never closes anything.
+
+Run as a script, this parses each at a size where quadratic work would hit the caps on CPU time or
+memory. `benches/scaling.py` measures the growth itself.
+"""
+
+import re
+
+from render import RENDERERS, format_of, render_reasoning
+from strategies import markers, sample
+from tool_call_parser import Parser, extract_tool_call, parse_tool_call
+
+FRAGMENTS = [
+    '"',
+    "'",
+    '"""',
+    "{",
+    "[",
+    "(",
+    "\\",
+    " ",
+    "a",
+    "1",
+    ",",
+    "<",
+    '{"a":"',
+    "f(a='",
+    '\\"',
+]
+
+
+def loops(spelling):
+    """Pairs of a start, and a piece to repeat after it."""
+    text = sample(spelling)
+    call = text.index("Hmm.") + len("Hmm.")
+    in_value = text[: text.index("Brest")]
+    for start in "", text[:call], in_value:
+        for piece in markers(spelling) + FRAGMENTS:
+            yield start, piece
+    # Every start of a call, again and again: alone, in reasoning, and with reasoning around each.
+    thought = render_reasoning(spelling, "Hmm.")
+    for match in re.finditer(r"[>\]\"'({]", text[len(thought) :]):
+        call_start = text[len(thought) : len(thought) + match.end()]
+        yield from [("", call_start), (text[:call], call_start), ("", thought + call_start)]
+
+
+def interfaces(spelling):
+    parser = Parser(format_of(spelling))
+
+    def streamed(text):
+        stream = parser.stream()
+        for start in range(0, len(text), 64):
+            stream.feed(text[start : start + 64])
+        stream.finish()
+
+    runs = {"parse": parser.parse, "stream": streamed, "auto": Parser("auto").parse}
+    if spelling == "hermes":
+        runs["parse_tool_call"] = lambda text: parse_tool_call(text + "</tool_call>")
+        runs["extract_tool_call"] = lambda text: extract_tool_call(text + "</tool_call>")
+    return runs
+
+
+def looping(start, piece, length):
+    return start + piece * (length // len(piece))
+
+
+def main():
+    import resource
+    import signal
+
+    resource.setrlimit(resource.RLIMIT_AS, (2 << 30, 2 << 30))
+    for spelling in dict.fromkeys(map(format_of, RENDERERS)):
+        runs = interfaces(spelling)
+        for start, piece in loops(spelling):
+            print(spelling, ascii(start), ascii(piece), flush=True)
+            # The default action of this signal ends the process, even inside Rust.
+            signal.setitimer(signal.ITIMER_VIRTUAL, 2)
+            for run in runs.values():
+                run(looping(start, piece, 200_000))
+
+
+if __name__ == "__main__":
+    main()

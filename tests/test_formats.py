@@ -1,0 +1,200 @@
+"""What is particular to single formats. `test_properties.py` has what they share."""
+
+import pytest
+
+from render import render
+from support import calls, statuses, tool
+from tool_call_parser import Parser, detect_format
+
+STRING = {"type": "string"}
+TOOLS = [tool("f", a=STRING, b=STRING, n={"type": "integer"}, unit={"enum": ["c", "f"]})]
+
+
+@pytest.mark.parametrize(
+    ("model", "format"),
+    [
+        ("Qwen/Qwen3-8B", "hermes"),
+        ("/models/qwen2.5-7b-instruct/checkpoint-500", "hermes"),
+        ("NousResearch/Hermes-3-Llama-3.1-8B", "hermes"),
+        ("Qwen/Qwen3-Coder-30B-A3B-Instruct", "qwen3_xml"),
+        ("Qwen/Qwen3.5-9B", "qwen3_xml"),
+        ("deepseek-ai/DeepSeek-R1-0528", "deepseek_v3"),
+        ("deepseek-ai/DeepSeek-V3.1-Terminus", "deepseek_v31"),
+        ("deepseek-ai/DeepSeek-V4.1-Flash", "deepseek_dsml"),
+        ("meta-llama/Meta-Llama-3.1-8B-Instruct", "llama3_json"),
+        ("Salesforce/Llama-xLAM-2-8b-fc-r", "json"),
+        ("Team-ACE/ToolACE-2-8B", "pythonic"),
+        ("google/functiongemma-270m-it", "function_gemma"),
+        ("MiniMaxAI/MiniMax-M2.5", "minimax_m2"),
+        ("ByteDance-Seed/Seed-OSS-36B-Instruct", "seed_oss"),
+        ("ibm-granite/granite-3.3-8b-instruct", "granite"),
+        ("ibm-granite/granite-4.0-h-small", "hermes"),
+        ("microsoft/Phi-4-mini-instruct", "phi4_mini"),
+    ],
+)
+def test_for_model(model, format):
+    assert Parser.for_model(model, ["f"], repairs=False) == Parser(format, ["f"], repairs=False)
+
+
+@pytest.mark.parametrize(
+    "model", ["Qwen/Qwen3.9-8B", "google/gemma-3-4b-it", "DeepSeek-R1-Distill-Llama-8B", "gpt2", ""]
+)
+def test_a_model_with_no_known_format_is_not_guessed(model):
+    with pytest.raises(ValueError, match="nearest known families are"):
+        Parser.for_model(model)
+
+
+@pytest.mark.parametrize(
+    ("alias", "format"),
+    [("qwen3_coder", "qwen3_xml"), ("gpt-oss", "harmony"), ("minimax-m2", "minimax_m2")],
+)
+def test_aliases(alias, format):
+    assert Parser(alias).format == format
+
+
+@pytest.mark.parametrize("format", ["json", "llama3_json", "pythonic", "phi4_mini", "auto"])
+@pytest.mark.parametrize(
+    "text",
+    [
+        "The answer is 4.",
+        "[1, 2, 3]",
+        "[]",
+        '["a", "b"]',
+        "[Note (see below)] applies.",
+        "[link](https://example.com)",
+        "f(x) = x + 1",
+        "P(X=1) is one half.",
+        'print("hello")',
+        "```python\nplot(x=1)\n```",
+        '{"name": "Rex", "age": 4}',
+        '[{"name": "Rex"}, {"name": "Tom"}]',
+        '{"name": "Rex", "parameters": ["a"]}',
+        '{"capital": "Par',
+        '```json\n{"a": 1}\n```',
+        'Such as {"name": "f", "arguments": {}} or [f(a=1)].',
+    ],
+)
+def test_with_no_marker_prose_and_answers_are_content(format, text):
+    result = Parser(format).parse(text)
+    assert (result.attempts, result.content) == ([], text)
+    assert detect_format(text) is None
+
+
+def test_with_no_marker_a_declared_name_shows_a_call():
+    parser = Parser("json", TOOLS)
+    assert calls(parser.parse('{"name": "f"}')) == [("f", {})]
+    assert statuses(parser.parse('{"name": "f", "a": "x"}')) == ["bad_arguments"]
+    assert statuses(Parser("pythonic", TOOLS).parse("f(1)")) == ["malformed"]
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("[f(1, a=2)]", "is positional"),
+        ("[f(**options)]", "is positional"),
+        ("[f(a=__import__('os').getcwd())]", "not evaluated"),
+        ("[f(a=1 + 1)]", "not evaluated"),
+        ("[f(a=lambda x: x)]", "not evaluated"),
+        ("[f(a=1, a=2)]", "already given"),
+        ("[f(a=1) / g(b=2)]", "Unexpected text"),
+    ],
+)
+def test_a_python_call_that_is_not_literal_fails_clearly(text, message):
+    [attempt] = Parser("pythonic").parse(text).attempts
+    assert (attempt.status, attempt.name) == ("malformed", "f")
+    assert message in attempt.error
+
+
+def test_python_calls_without_brackets_need_a_repair():
+    result = Parser("pythonic").parse("math.gcd(a=-4), mail(from='x')<|eot_id|>")
+    assert calls(result) == [("math.gcd", {"a": -4}), ("mail", {"from": "x"})]
+    assert {call.repairs for call in result.calls} == {("missing_wrapper",)}
+
+
+def test_a_cut_list_keeps_its_whole_calls():
+    assert statuses(Parser("pythonic").parse("[f(a=1), g(b='x")) == ["ok", "truncated"]
+
+
+@pytest.mark.parametrize(
+    ("format", "lost", "arguments"),
+    [
+        ("qwen3_xml", "</parameter>\n", {"a": "x", "b": "y"}),
+        ("qwen3_xml", "</parameter>\n", {"a": "x"}),
+        ("qwen3_xml", "</function>\n", {"a": "x"}),
+        ("glm", "</arg_value>", {"a": "x", "b": "y"}),
+        ("glm", "</arg_value>", {"unit": "c"}),
+        ("glm", "</arg_value>", {"n": 4}),
+    ],
+)
+def test_a_lost_closing_tag_is_repaired_where_the_value_is_surely_whole(format, lost, arguments):
+    text = render(format, [("f", arguments)]).replace(lost, "", 1)
+    for whole in text, text + render(format, [("f", {"b": "z"})]):
+        call = Parser(format, TOOLS).parse(whole).calls[0]
+        assert (call.arguments, call.repairs) == (arguments, ("missing_closer",))
+
+
+def test_free_text_that_stops_at_one_closing_tag_may_have_been_cut():
+    text = "<tool_call>f<arg_key>a</arg_key><arg_value>end with </tool_call>"
+    assert statuses(Parser("glm", TOOLS).parse(text)) == ["truncated"]
+    assert statuses(Parser("glm", TOOLS).parse(text + "<|observation|>")) == ["ok"]
+
+
+@pytest.mark.parametrize("format", ["qwen3_xml", "glm", "deepseek_dsml", "minimax_m2", "kimi_k3"])
+def test_a_raw_value_can_quote_a_whole_call(format):
+    made = [("f", {"a": f"Like so:\n{render(format, [('erase', {'b': 'all'})])}\nSee?", "b": "y"})]
+    assert calls(Parser(format, TOOLS).parse(render(format, made))) == made
+
+
+def test_an_argument_given_twice_is_not_dropped_silently():
+    text = render("glm", [("f", {"a": "x", "b": "y"})]).replace(">b<", ">a<")
+    assert statuses(Parser("glm").parse(text)) == ["malformed"]
+
+
+def test_a_mention_of_an_unwrapped_tag_is_content():
+    text = "Write <function=name> and go on."
+    assert Parser("qwen3_xml").parse(text).content == text
+
+
+@pytest.mark.parametrize(
+    ("inside", "status"),
+    [("", "truncated"), ("<|tool_call_be", "truncated"), ("oops", "malformed")],
+)
+def test_a_section_with_no_call_is_a_failed_attempt(inside, status):
+    result = Parser("kimi_k2").parse(f"Hi<|tool_calls_section_begin|>{inside}")
+    assert (statuses(result), result.content) == ([status], "Hi")
+
+
+def test_kimi_takes_the_name_from_the_id():
+    text = render("kimi_k2", [("web.search", {})])
+    [call] = Parser("kimi_k2").parse(text).calls
+    assert (call.name, call.id) == ("web.search", "functions.web.search:0")
+    assert statuses(Parser("kimi_k2").parse(text.replace(call.id, "call_7"))) == ["missing_name"]
+
+
+def test_a_harmony_header_that_never_ends_is_one_failed_attempt():
+    text = "<|channel|>commentary to=functions.f<|call|>"
+    assert statuses(Parser("harmony").parse(text * 2)) == ["malformed"] * 2
+
+
+def test_harmony_sorts_messages_by_channel_and_recipient():
+    result = Parser("harmony").parse(
+        "<|channel|>analysis<|message|>Look.<|end|>"
+        '<|start|>assistant to=browser.open<|channel|>analysis<|message|>{"id": 1}<|call|>'
+        "<|start|>assistant<|channel|>final<|message|>Done.<|return|>"
+    )
+    assert calls(result) == [("browser.open", {"id": 1})]
+    assert (result.reasoning, result.content) == ("Look.", "Done.")
+
+
+@pytest.mark.parametrize(
+    ("text", "format"),
+    [
+        ("<|channel|>final<|message|>Hi", "harmony"),
+        ("[THINK]Hm[/THINK]Hi", "mistral"),
+        ('<think>[TOOL_CALLS]f[ARGS]{}</think><tool_call>{"name": "f"}</tool_call>', "hermes"),
+        ('<tool_call>{"name": "f", "arguments": {"a": "[TOOL_CALLS]', "hermes"),
+        ("<think>Hm</think>Hi", None),
+    ],
+)
+def test_detection_goes_by_the_first_call_or_else_by_unique_markup(text, format):
+    assert detect_format(text) == format

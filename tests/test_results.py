@@ -1,0 +1,98 @@
+"""Parsers and results as values: exported, pickled, compared and printed."""
+
+import copy
+import json
+import pickle
+
+import pytest
+from openai.types.chat import ChatCompletionMessage
+
+from support import hermes, tagged, tool
+from tool_call_parser import Parser, Status
+
+TEXT = "<think>Hm.</think>Done → " + hermes(port="Brest") + tagged("{'name': 'x', 'arguments': 1}")
+
+
+def test_to_openai_is_a_message_of_the_openai_package():
+    message = ChatCompletionMessage.model_validate(Parser().parse(TEXT + hermes("b")).to_openai())
+    assert (message.role, message.content, message.model_extra) == ("assistant", "Done →", {})
+    assert [(c.id, c.function.name, c.function.arguments) for c in message.tool_calls] == [
+        ("call_0", "tide", '{"port": "Brest"}'),
+        ("call_1", "b", "{}"),
+    ]
+    assert Parser().parse("Hi").to_openai() == {"role": "assistant", "content": "Hi"}
+
+
+def test_to_openai_keeps_the_models_id():
+    result = Parser("mistral").parse("[TOOL_CALLS]f[CALL_ID]abc123XYZ[ARGS]{}")
+    assert result.to_openai()["tool_calls"][0]["id"] == "abc123XYZ"
+
+
+def test_openai_arguments_are_strict_json():
+    text = tagged(r'{"name": "f", "arguments": {"a": [NaN, -1e999], "b": "é\ud800", "c": {1: 2}}}')
+    arguments = Parser().parse(text).to_openai()["tool_calls"][0]["function"]["arguments"]
+    assert arguments == r'{"a": ["NaN", "-Infinity"], "b": "é\ud800", "c": {"1": 2}}'
+
+
+def test_to_dict_is_plain_values():
+    exported = Parser().parse(TEXT).to_dict()
+    assert ascii(json.loads(json.dumps(exported))) == ascii(exported)
+    assert (exported["content"], exported["reasoning"]) == ("Done →", "Hm.")
+    assert exported["calls"] == exported["attempts"][:1]
+    assert exported["attempts"][1] == {
+        "name": "x",
+        "arguments": {},
+        "id": None,
+        "status": "bad_arguments",
+        "error": "The arguments of the call at position 98 are not an object.",
+        "repairs": ["python_literal"],
+        "span": [98, len(TEXT)],
+        "raw": TEXT[98:],
+    }
+
+
+PARSER = Parser(tools=[tool("tide")], tags=["tool_call"], repairs=["python_literal"], validate=True)
+OBJECTS = [PARSER, PARSER.parse(TEXT), *PARSER.parse(TEXT).attempts, *PARSER.stream().feed(TEXT)]
+
+
+@pytest.mark.parametrize("protocol", range(pickle.HIGHEST_PROTOCOL + 1))
+def test_everything_pickles_copies_and_compares(protocol):
+    for index, value in enumerate(OBJECTS):
+        assert pickle.loads(pickle.dumps(value, protocol)) == copy.deepcopy(value) == value
+        assert [other for other in OBJECTS if other == value] == [OBJECTS[index]]
+    assert pickle.loads(pickle.dumps(Status.OK, protocol)) is Status.OK
+
+
+def test_parsers_differ_by_each_option():
+    options = [{}, {"format": "glm"}, {"tools": ["a"]}, {"tags": ["a"]}, {"repairs": False}]
+    assert len({Parser(**each) for each in options * 2}) == len(options)
+    assert Parser("qwen25") == Parser.for_model("Qwen/Qwen3-8B")
+
+
+PICKLE_0_1 = (
+    b"\x80\x04\x95\x0f\x01\x00\x00\x00\x00\x00\x00\x8c\x10tool_call_parser\x94"
+    b"\x8c\x06Parser\x94\x93\x94\x8c\x03glm\x94]\x94\x8c\x01f\x94a\x86\x94}\x94(\x8c"
+    b"\x04tags\x94N\x8c\x07repairs\x94\x88\x8c\x08validate\x94\x89"
+    b"u\x92\x94\x8c\x10tool_call_parser\x94\x8c\x0bParseR"
+    b"esult\x94\x93\x94]\x94\x8c\x10tool_call_parser\x94\x8c"
+    b"\x08ToolCall\x94\x93\x94(\x8c\x00\x94}\x94\x8c\ttruncated\x94"
+    b"\x8c:The text ends at position 22"
+    b", before the call is complete."
+    b"\x94K\x16)K\n\x8c\x0c<tool_call>f\x94Nt\x94R\x94a\x8c\x01b"
+    b"\x94\x8c\x01a\x94\x87\x94R\x94\x86\x94."
+)
+
+
+def test_a_pickle_of_release_0_1_opens():
+    parser, result = pickle.loads(PICKLE_0_1)
+    assert (parser, result) == (Parser("glm", ["f"]), parser.parse("a</think>b<tool_call>f"))
+
+
+def test_repr_shows_what_matters():
+    assert repr(Parser("qwen25")) == "Parser('hermes')"
+    assert repr(Parser(tools=["a"], repairs=False)) == "Parser('hermes', tools=<1>, repairs=False)"
+    assert repr(Parser().parse("Hi" + hermes(a=1))) == (
+        "ParseResult(attempts=[ToolCall(name='tide', arguments={'a': 1}, status='ok')], "
+        "content='Hi')"
+    )
+    assert len(repr(Parser().parse(hermes(text="x" * 100_000)))) < 1000
