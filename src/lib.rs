@@ -2,7 +2,7 @@
 //!
 //! Text flows one way: [`scan`] finds a [`mod@format`]'s markers, a [`grammar`] reads the call
 //! between them, [`value`] reads and builds its arguments, and the [`attempt`] is checked against
-//! the [`tools`]. Only the `python` module knows `PyO3`.
+//! the [`tools`]. Only the `python` module knows PyO3.
 
 pub mod attempt;
 pub mod batch;

@@ -262,7 +262,8 @@ def test_compare_groups_changes_by_cause():
 
 
 def test_without_its_extra_the_command_says_how_to_install_it():
-    script = "import sys; sys.modules['click'] = None; from tool_call_parser.__main__ import main; main()"
+    script = "import sys; sys.modules['click'] = None; "
+    script += "from tool_call_parser.__main__ import main; main()"
     done = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
     assert (done.returncode, "pip install '.[cli]'" in done.stderr) == (1, True)
 

@@ -121,7 +121,7 @@ impl Layout {
         {
             Some(known) => known.owner = known.owner.filter(|owner| owner.name == format.name),
             None if is_marker(text) => {
-                markers.push(Marker { text: text.into(), role, owner: Some(format) })
+                markers.push(Marker { text: text.into(), role, owner: Some(format) });
             }
             None => {}
         };

@@ -151,11 +151,10 @@ impl<U: Unit, B: Builder> Reader<'_, '_, U, B> {
         let item_is_due = has_comma
             && match self.cursor.peek() {
                 Some(b']') => false,
-                Some(b'[') => true,
+                Some(b'[') | None => true,
                 Some(_) => {
                     self.block.in_list && self.rules.layout.sees_marker(self.cursor).is_none()
                 }
-                None => true,
             };
         if item_is_due || starts_item(self.cursor, grammar) {
             return true;

@@ -324,7 +324,7 @@ impl<'t, U: Unit, B: Builder> Reader<'_, 't, U, B> {
                     if matches!(marker.role, Role::SectionCloser | Role::Turn)
                         || marker.text == self.tags.close =>
                 {
-                    closers += 1
+                    closers += 1;
                 }
                 _ => {
                     self.cursor.at = start;

@@ -256,7 +256,10 @@ impl Parser {
         arrow::parse(self, column, tools, prompt, options::threads(threads)?)
     }
 
-    fn __reduce__<'py>(&self, py: Python<'py>) -> PyResult<(Bound<'py, PyAny>, Bound<'py, PyTuple>)> {
+    fn __reduce__<'py>(
+        &self,
+        py: Python<'py>,
+    ) -> PyResult<(Bound<'py, PyAny>, Bound<'py, PyTuple>)> {
         let options = PyDict::new(py);
         options.set_item("tags", self.tags(py)?)?;
         // "All" is stored as such, so that it takes in the repairs of later releases.

@@ -89,10 +89,10 @@ pub fn entry<'py>(
 }
 
 #[inline(always)]
-fn as_dict<'py>(
-    value: Bound<'py, PyAny>,
+fn as_dict(
+    value: Bound<'_, PyAny>,
     expectation: impl FnOnce() -> String,
-) -> PyResult<Bound<'py, PyDict>> {
+) -> PyResult<Bound<'_, PyDict>> {
     value.cast_into().or_else(|other| {
         let other = other.into_inner();
         let mapping = other.cast::<PyMapping>().map_err(|_| wrong_type(&expectation(), &other))?;

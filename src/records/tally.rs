@@ -2,6 +2,7 @@
 
 use foldhash::HashMap;
 
+use crate::attempt::Attempt;
 use crate::fault::Status;
 use crate::grammar::Rules;
 use crate::scan::{Start, Transcript, detect_format};
@@ -32,7 +33,7 @@ impl Tally {
     pub fn add(&mut self, index: usize, text: Text, rules: &Rules) {
         self.arena.clear();
         let found = with_units!(text, units => Transcript::of(units, Start::Unknown, rules, &mut self.arena));
-        let has_whole_attempt = found.attempts.iter().any(|attempt| attempt.is_whole());
+        let has_whole_attempt = found.attempts.iter().any(Attempt::is_whole);
         let mut calls = 0;
         for attempt in found.attempts {
             let status = attempt.status();

@@ -53,6 +53,7 @@ struct Section {
 
 /// The state of a scan.
 #[derive(Clone, Debug)]
+#[expect(clippy::struct_excessive_bools, reason = "the flags are independent")]
 pub struct Scanner {
     /// Where scanning goes on.
     at: usize,

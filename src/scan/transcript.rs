@@ -33,7 +33,7 @@ impl Pieces {
     pub fn push(&mut self, channel: Channel, range: Range<usize>) {
         match self.ranges.last_mut() {
             Some((last, joined)) if *last == channel && joined.end == range.start => {
-                joined.end = range.end
+                joined.end = range.end;
             }
             _ => self.ranges.push((channel, range)),
         }
