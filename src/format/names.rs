@@ -47,9 +47,10 @@ fn position(name: &str, pattern: &str) -> Option<usize> {
     let changes_with_version = ["qwen3", "deepseek-v3"].contains(&pattern);
     name.match_indices(pattern).map(|(at, _)| at).find(|&at| {
         let after = &name.as_bytes()[at + pattern.len()..];
-        !name[..at].ends_with(|char: char| char.is_ascii_alphanumeric())
-            && !after.first().is_some_and(u8::is_ascii_alphanumeric)
-            && !(changes_with_version && matches!(after, [b'.', b'0'..=b'9', ..]))
+        let is_in_word = name[..at].ends_with(|char: char| char.is_ascii_alphanumeric())
+            || after.first().is_some_and(u8::is_ascii_alphanumeric);
+        let is_later_version = matches!(after, [b'.', b'0'..=b'9', ..]);
+        !(is_in_word || changes_with_version && is_later_version)
     })
 }
 
