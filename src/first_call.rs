@@ -7,8 +7,8 @@ use crate::format::{HERMES, Layout};
 use crate::grammar::{self, Block, Rules};
 use crate::repair::Repairs;
 use crate::scan::{Channel, Scanner, Sink, Start};
-use crate::text::{Cursor, Unit};
-use crate::value::Builder;
+use crate::text::{Cursor, Unit, trim};
+use crate::value::{Arena, Builder};
 
 /// What the drop-in forgives: what the original accepted, or silently got wrong.
 const REPAIRS: Repairs = Repairs::PYTHON_LITERAL
@@ -69,9 +69,14 @@ fn contains<U: Unit>(text: &[U], marker: &str) -> bool {
     !text.is_empty() && Cursor::new(text, 0).seek_marker(marker)
 }
 
-/// Finds the first closed tag, trying the layout's tags in order of preference.
-///
-/// Gives what `keep` takes from its first attempt, and where its body is, white space included.
+/// Where the body of the first closed tag is, without the white space at its ends.
+#[inline]
+pub fn first_body<U: Unit>(text: &[U], layout: &Layout) -> Option<Range<usize>> {
+    let rules = Rules { skips_bodies: true, ..rules(layout) };
+    find(text, &rules, &mut Arena::default(), |_, _| ()).map(|((), body)| trim(text, body))
+}
+
+/// What `keep` takes from the first attempt in the first closed tag, and where that tag's body is.
 #[inline(always)]
 pub fn first_call<U: Unit, B: Builder, R>(
     text: &[U],
@@ -79,8 +84,23 @@ pub fn first_call<U: Unit, B: Builder, R>(
     builder: &mut B,
     keep: impl Fn(&mut Attempt<B::Value>, &mut B) -> R + Copy,
 ) -> Option<(R, Range<usize>)> {
-    let rules = Rules { allowed: REPAIRS, reads_any_body: true, ..Rules::new(layout) };
-    for (index, tags) in layout.calls.iter().enumerate() {
+    find(text, &rules(layout), builder, keep)
+}
+
+#[inline(always)]
+fn rules(layout: &Layout) -> Rules<'_> {
+    Rules { allowed: REPAIRS, reads_any_body: true, ..Rules::new(layout) }
+}
+
+/// Tries the layout's tags in order of preference.
+#[inline(always)]
+fn find<U: Unit, B: Builder, R>(
+    text: &[U],
+    rules: &Rules,
+    builder: &mut B,
+    keep: impl Fn(&mut Attempt<B::Value>, &mut B) -> R + Copy,
+) -> Option<(R, Range<usize>)> {
+    for (index, tags) in rules.layout.calls.iter().enumerate() {
         // With no closer there is nothing to read. Where there is one, it mostly ends the text.
         let ends_with_closer = Cursor::new(text, text.len()).follows(&tags.close);
         if !ends_with_closer && !contains(text, &tags.close) {
@@ -89,9 +109,9 @@ pub fn first_call<U: Unit, B: Builder, R>(
         let (first, end) = (None, (Ending::Open, 0));
         let mut finder = Finder { text, tags: index, keep, first, end, closer_follows: None };
         if &*tags.open == HERMES.reasoning[0].open {
-            read_first_tag(text, index, &rules, builder, &mut finder);
+            read_first_tag(text, index, rules, builder, &mut finder);
         } else {
-            Scanner::new(Start::Unknown).advance(text, true, &rules, builder, &mut finder);
+            Scanner::new(Start::Unknown).advance(text, true, rules, builder, &mut finder);
         }
         let Some((start, kept)) = finder.first else { continue };
         let body_start = start

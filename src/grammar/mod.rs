@@ -14,9 +14,9 @@ mod tagged;
 
 pub use skim::{Skim, Token};
 
-use crate::attempt::Attempt;
+use crate::attempt::{Attempt, Ending};
 use crate::fault::Cause;
-use crate::format::{CallTags, Grammar, Layout, Reasoning};
+use crate::format::{CallTags, Grammar, Layout, Reasoning, Role};
 use crate::repair::Repairs;
 use crate::text::{Cursor, Unit};
 use crate::tools::Tools;
@@ -35,6 +35,8 @@ pub struct Rules<'a> {
     pub allowed: Repairs,
     /// Whether a tag may hold any text, so that a closed one is complete even if it is no call.
     pub reads_any_body: bool,
+    /// Whether only the extent of a body is wanted, not what it says.
+    pub skips_bodies: bool,
     /// Whether [`Attempt::arguments_span`] is wanted, which `serde_json` cannot give.
     pub locates_arguments: bool,
 }
@@ -47,6 +49,7 @@ impl<'a> Rules<'a> {
             tools: None,
             allowed: Repairs::all(),
             reads_any_body: false,
+            skips_bodies: false,
             locates_arguments: false,
         }
     }
@@ -160,6 +163,22 @@ fn starts_item<U: Unit>(cursor: &mut Cursor<U>, grammar: Grammar) -> bool {
     }
 }
 
+/// Steps over a block whose closer is the last marker that means anything, and gives the start of
+/// that closer. Whatever the body says, it can end nowhere else.
+fn eat_last_block<U: Unit>(
+    cursor: &mut Cursor<U>,
+    tags: &CallTags,
+    layout: &Layout,
+) -> Option<usize> {
+    let mut ahead = Cursor::new(cursor.units, cursor.at + 1);
+    let (closer, _) = layout.next_marker(&mut ahead).filter(|(_, next)| next.text == tags.close)?;
+    let end = ahead.at;
+    let mut later = std::iter::from_fn(|| layout.next_marker(&mut ahead));
+    later.all(|(_, marker)| matches!(marker.role, Role::Turn)).then_some(())?;
+    cursor.at = end;
+    Some(closer)
+}
+
 /// Reads the next attempt of `block`, which starts at the cursor, into a blank `attempt`.
 #[inline]
 pub fn read<U: Unit, B: Builder>(
@@ -170,8 +189,15 @@ pub fn read<U: Unit, B: Builder>(
     is_draft: bool,
     attempt: &mut Attempt<B::Value>,
 ) -> Outcome {
-    let tags = &rules.layout.calls[block.tags];
-    let resync_from = cursor.at;
+    let (tags, resync_from) = (&rules.layout.calls[block.tags], cursor.at);
+    if rules.skips_bodies
+        && block.is_new
+        && let Some(closer) = eat_last_block(cursor, tags, rules.layout)
+    {
+        (attempt.span, attempt.ending, attempt.tags) =
+            (resync_from..cursor.at, Ending::Closer(closer), block.tags);
+        return Outcome::Attempt;
+    }
     let call = Assembler::new(builder, attempt);
     Reader { cursor, rules, tags, block, call, is_draft, resync_from }.attempt()
 }

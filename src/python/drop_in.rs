@@ -14,10 +14,10 @@ use super::options::text_argument;
 use super::strings::{self, with_python_units};
 use crate::attempt::Attempt;
 use crate::fault::{Cause, Fault};
-use crate::first_call::first_call;
+use crate::first_call::{first_body, first_call};
 use crate::format::{HERMES, Layout};
-use crate::text::{Text, trim};
-use crate::value::{Arena, Builder};
+use crate::text::Text;
+use crate::value::Builder;
 
 /// `logging.DEBUG`.
 const DEBUG: u8 = 10;
@@ -41,8 +41,7 @@ pub fn extract_tool_call<'py>(
     let custom = custom_layout(preferred_tags)?;
     let layout = custom.as_deref().unwrap_or_else(|| Layout::of(&HERMES));
     with_python_units!(text, units => {
-        let found = first_call(units, layout, &mut Arena::default(), |_, _| ());
-        found.map(|((), body)| strings::new(py, &units[trim(units, body)])).transpose()
+        first_body(units, layout).map(|body| strings::new(py, &units[body])).transpose()
     })
 }
 

@@ -11,7 +11,7 @@ use pyo3::types::PyString;
 use super::strings;
 use crate::text::{Unit, is_ascii, narrow};
 
-const SLOT_BITS: u32 = 10;
+const SLOT_BITS: u32 = 12;
 
 /// The longest text that is cached.
 const MAX_LENGTH: usize = 32;

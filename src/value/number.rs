@@ -5,13 +5,19 @@ use num_bigint::BigInt;
 use super::{MAX_DIGITS, Scalar};
 use crate::fault::{Cause, Fault};
 use crate::repair::Repairs;
-use crate::text::{Cursor, Unit, narrow, word};
+use crate::text::{Cursor, Unit, word};
 
-/// Powers of ten that a float holds exactly.
-const POWERS_OF_TEN: [f64; 18] = [
-    1e0, 1e1, 1e2, 1e3, 1e4, 1e5, 1e6, 1e7, 1e8, 1e9, 1e10, 1e11, 1e12, 1e13, 1e14, 1e15, 1e16,
-    1e17,
-];
+/// The most digits that always fit 64 bits.
+const MAX_PLAIN_DIGITS: usize = 19;
+
+const POWERS_OF_TEN: [u64; MAX_PLAIN_DIGITS] = {
+    let (mut powers, mut exponent) = ([1; MAX_PLAIN_DIGITS], 1);
+    while exponent < MAX_PLAIN_DIGITS {
+        powers[exponent] = powers[exponent - 1] * 10;
+        exponent += 1;
+    }
+    powers
+};
 
 /// A number of any size.
 #[derive(Debug, PartialEq)]
@@ -28,7 +34,7 @@ fn continues_number(byte: u8) -> bool {
 
 /// The value of eight digits, all taken at once.
 #[inline(always)]
-fn eight_digits<U: Unit>(units: &[U; 8]) -> Option<i64> {
+fn eight_digits<U: Unit>(units: &[U; 8]) -> Option<u64> {
     const ONES: u64 = u64::MAX / 0xFF;
     // A byte is a digit if this leaves it below 10, which adding 0x76 shows in its top bit.
     let digits = u64::from_le_bytes(units.map(Unit::byte)) ^ (0x30 * ONES);
@@ -37,12 +43,12 @@ fn eight_digits<U: Unit>(units: &[U; 8]) -> Option<i64> {
     }
     let pairs = (digits * 10 + (digits >> 8)) & 0x00FF_00FF_00FF_00FF;
     let fours = (pairs * 100 + (pairs >> 16)) & 0x0000_FFFF_0000_FFFF;
-    Some(((fours & 0xFFFF) * 10_000 + (fours >> 32)).cast_signed())
+    Some((fours & 0xFFFF) * 10_000 + (fours >> 32))
 }
 
 /// Appends the digits at the start of `rest` to `value`, and gives what follows them.
 #[inline(always)]
-fn take_digits<'t, U: Unit>(mut rest: &'t [U], value: &mut i64) -> &'t [U] {
+fn take_digits<'t, U: Unit>(mut rest: &'t [U], value: &mut u64) -> &'t [U] {
     while let [unit, after @ ..] = rest
         && let digit @ 0..10 = unit.byte().wrapping_sub(b'0')
     {
@@ -60,7 +66,7 @@ pub fn read_plain<U: Unit>(text: &[U]) -> Option<(Scalar, &[U])> {
     let mut digits = 0;
     let mut rest = take_digits(text, &mut digits);
     let whole = text.len() - rest.len();
-    if !(1..=18).contains(&whole) || (whole > 1 && text[0].byte() == b'0') {
+    if !(1..MAX_PLAIN_DIGITS).contains(&whole) || (whole > 1 && text[0].byte() == b'0') {
         return None;
     }
     let scalar = if let (point, fraction) = rest.split_first()?
@@ -74,31 +80,34 @@ pub fn read_plain<U: Unit>(text: &[U]) -> Option<(Scalar, &[U])> {
         }
         rest = take_digits(rest, &mut digits);
         let places = fraction.len() - rest.len();
-        #[expect(clippy::cast_precision_loss, reason = "the guard shows that the digits fit")]
-        let value = match whole + places {
-            _ if places == 0 => return None,
-            // Both operands are exact, so the quotient is correctly rounded.
-            ..=18 if digits <= 1 << f64::MANTISSA_DIGITS => digits as f64 / POWERS_OF_TEN[places],
-            length @ ..32 => long_float(&text[..=length])?,
-            _ => return None,
-        };
+        if places == 0 || whole + places > MAX_PLAIN_DIGITS {
+            return None;
+        }
+        let value = quotient(digits, POWERS_OF_TEN[places]);
         Scalar::Float(if is_negative { -value } else { value })
     } else {
-        Scalar::Int(if is_negative { -digits } else { digits })
+        Scalar::Int(if is_negative { -digits.cast_signed() } else { digits.cast_signed() })
     };
     let next = rest.first()?.byte();
     (next == b',' || !continues_number(next)).then_some((scalar, rest))
 }
 
-/// A float of up to 32 characters.
-#[inline(never)]
-fn long_float<U: Unit>(units: &[U]) -> Option<f64> {
-    if size_of::<U>() == 1 {
-        return fast_float2::parse(bytemuck::cast_slice::<U, u8>(units)).ok();
+/// The float nearest to `digits / power`, for a power of ten.
+#[inline(always)]
+#[expect(clippy::cast_precision_loss, reason = "each cast is exact, or is the one rounding")]
+#[expect(clippy::cast_possible_truncation, reason = "the quotient is below 2^63")]
+fn quotient(digits: u64, power: u64) -> f64 {
+    if digits <= 1 << f64::MANTISSA_DIGITS {
+        // Both operands are exact, so the division rounds correctly.
+        return digits.cast_signed() as f64 / power.cast_signed() as f64;
     }
-    let mut bytes = [0; 32];
-    narrow(units, &mut bytes);
-    fast_float2::parse(&bytes[..units.len()]).ok()
+    // Divide to 62 bits or more. A set last bit stands for the remainder, and so breaks a false tie.
+    let shift = 62 + digits.leading_zeros() - power.leading_zeros();
+    let scaled = u128::from(digits) << shift;
+    let whole = (scaled / u128::from(power)) as u64;
+    let is_inexact = u128::from(whole) * u128::from(power) != scaled;
+    let two_to_minus_shift = f64::from_bits(u64::from(1023 - shift) << (f64::MANTISSA_DIGITS - 1));
+    (whole | u64::from(is_inexact)).cast_signed() as f64 * two_to_minus_shift
 }
 
 /// Reads any number.
@@ -148,7 +157,7 @@ fn decimal(token: &str, is_negative: bool) -> Result<Number, Cause> {
     if token.bytes().all(|byte| byte.is_ascii_digit()) {
         return integer(token, 10, is_negative);
     }
-    let value: f64 = fast_float2::parse(token).map_err(|_| Cause::NotLiteral)?;
+    let value: f64 = token.parse().map_err(|_| Cause::NotLiteral)?;
     Ok(Number::Small(Scalar::Float(if is_negative { -value } else { value })))
 }
 
@@ -209,6 +218,26 @@ mod tests {
     fn what_neither_language_reads_is_refused() {
         for text in ["007", "1__0", "1_", "1_.5", "0x", "1e", "1.2.3", ".", "1j", "-", "0x1e-1"] {
             assert_eq!(number(text), None, "{text}");
+        }
+    }
+
+    #[test]
+    fn plain_floats_round_as_the_standard_library_does() {
+        let mut state = 2027_u64;
+        let random = std::iter::repeat_with(|| {
+            state = state.wrapping_mul(6_364_136_223_846_793_005).wrapping_add(1);
+            (state >> 1) >> (state >> 61)
+        });
+        // Over ten, these lie half way between two floats, or just beside that.
+        let ties = [(1 << 53) + 1, (1 << 53) + 3]
+            .into_iter()
+            .flat_map(|tie| [tie * 10, tie * 5, tie * 10 + 1]);
+        for digits in random.take(20_000).chain(ties).map(|digits| digits.to_string()) {
+            for point in 1..digits.len() {
+                let text = format!("{}.{}", &digits[..point], &digits[point..]);
+                let read = read_plain(format!("{text},").as_bytes()).map(|(scalar, _)| scalar);
+                assert_eq!(read, Some(Scalar::Float(text.parse().unwrap())), "{text}");
+            }
         }
     }
 
