@@ -75,7 +75,7 @@ def main():
             detect_format(written)
         parser.parse_batch(texts * 4, threads=2)
         lines = "\n".join(json.dumps({"text": written}) for written in texts)
-        _core.Records(lines.encode(), True, "text").tally(parser)
+        _core.Records(lines.encode(), True, "text").tally([parser] * len(texts), None)
 
 
 main()

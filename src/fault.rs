@@ -129,9 +129,9 @@ impl Fault {
             Cause::Cut => format!("The text ends at position {at}, before the call is complete."),
             Cause::Expected(what) => format!("Expected {what} at position {at}."),
             Cause::ExpectedMarker(marker) => format!("Expected {marker:?} at position {at}."),
-            Cause::NotLiteral => format!(
-                "Expected a literal value at position {at}: names and expressions are not evaluated."
-            ),
+            Cause::NotLiteral => {
+                format!("Expected a literal at position {at}: expressions are not evaluated.")
+            }
             Cause::Positional => format!(
                 "The argument at position {at} is positional: write every argument as name=value."
             ),

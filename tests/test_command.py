@@ -42,8 +42,10 @@ def counts(*arguments, **options):
 
 
 def parquet(records):
+    past_any_datetime = pa.array([2**62] * len(records), pa.timestamp("us"))
+    table = pa.Table.from_pylist(records).append_column("when", past_any_datetime)
     sink = pa.BufferOutputStream()
-    pq.write_table(pa.Table.from_pylist(records), sink)
+    pq.write_table(table, sink)
     return sink.getvalue().to_pybytes()
 
 
@@ -55,6 +57,10 @@ FILES = {
     "indented array": json.dumps(RECORDS, indent=2, ensure_ascii=False).encode(),
     "indented objects": "\n".join(json.dumps(record, indent=2) for record in RECORDS).encode(),
     "strings": json.dumps([record["response"] for record in RECORDS]).encode(),
+    "lists": lines(*([{"role": "assistant", "content": r["response"]}] for r in RECORDS)),
+    "encoded messages": lines(
+        *({"messages": json.dumps([{"role": "agent", "content": r["response"]}])} for r in RECORDS)
+    ),
     "gzip": gzip.compress(lines(*RECORDS[:5])) + gzip.compress(lines(*RECORDS[5:])),
     "parquet": parquet(RECORDS),
 }
@@ -113,7 +119,9 @@ def test_a_field_leads_to_text_or_messages(record, options, found):
     [
         (lines({"id": 1, "text": ""}), [], "none of the usual fields. Say with --field"),
         (lines({"output": "", "result": ""}), [], "Its fields are: output, result"),
-        (lines(*RECORDS).decode().encode("utf-16"), [], "save it as UTF-8"),
+        (lines(*RECORDS).decode().encode("utf-16"), [], "is UTF-16. Save it as JSON in UTF-8"),
+        (b"BZh9", [], "compressed with bzip2"),
+        (lines(*RECORDS), ["--field", "nope"], "Its fields are: id, response"),
         (b"PAR1 and nothing more", [], "cannot be read as Parquet"),
         (b"", ["--format", "hermez"], "nearest are hermes"),
         (b"", ["--model", "gpt2"], "unknown model"),
@@ -148,7 +156,7 @@ def test_bad_records_are_reported_and_the_rest_is_processed():
 
 @pytest.mark.parametrize(
     ("data", "message"),
-    [(FILES["gzip"][:-4], "gzip data"), (FILES["array"][:-1], "before its array")],
+    [(FILES["gzip"][:-4], "gzip data"), (FILES["array"][:-1], "array never ends")],
     ids=["gzip", "array"],
 )
 def test_a_cut_file_is_read_as_far_as_it_goes(data, message):
@@ -171,6 +179,31 @@ def test_a_record_over_the_limit_is_refused_without_being_held(tmp_path):
     assert done.stderr.startswith("big:1: the record is larger than the limit of 256 MiB\nbig:3:")
     assert json.loads(done.stdout.partition("\n")[0])["line"] == 2
     assert int(done.stdout.partition("VmHWM:")[2].split()[0]) < 128 * 1024
+
+
+def test_a_log_line_at_the_top_spoils_no_record():
+    assert counts("-", stdin=b"[INFO] starting\n" + FILES["lines"], status=1)[0] == 16
+
+
+@pytest.mark.parametrize(
+    ("message", "warning"),
+    [
+        (
+            {"role": "assistant", "content": None, "tool_calls": []},
+            "1 message of the model with no",
+        ),
+        ({"role": "model", "content": "Hi"}, "No response was found"),
+    ],
+)
+def test_messages_that_are_not_read_are_not_counted_as_making_no_call(message, warning):
+    out, errors = run("report", "--json", "-", stdin=lines({"messages": [message]}))
+    assert (json.loads(out)["responses"], warning in errors) == (0, True)
+
+
+def test_the_prompt_says_that_reasoning_is_open():
+    data = lines({"response": f"Perhaps {hermes()} or"})
+    assert (counts("-", stdin=data)[1], counts("-", "--prompt", "<think>", stdin=data)[1]) == (1, 0)
+    assert parsed("-", "--prompt", "<think>", stdin=data)[0]["content"] == ""
 
 
 def test_tools_come_from_a_file_or_from_each_record(tmp_path):
@@ -265,7 +298,7 @@ def test_without_its_extra_the_command_says_how_to_install_it():
     script = "import sys; sys.modules['click'] = None; "
     script += "from tool_call_parser.__main__ import main; main()"
     done = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
-    assert (done.returncode, "pip install '.[cli]'" in done.stderr) == (1, True)
+    assert (done.returncode, "pip install '.[cli]'" in done.stderr) == (2, True)
 
 
 @needs_corpus

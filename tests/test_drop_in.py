@@ -76,7 +76,7 @@ class TestTableOfDifferences:
         differs(tagged(f'{{{name} "arguments": {{"a": 1}}}}'), ("-ERROR-", {"a": 1}, True))
 
     def test_tag_with_regex_characters_or_as_a_bare_string(self):
-        differs(CALL.replace("tool_call", "c++"), PARSED, preferred_tags=["c++"])
+        differs(CALL.replace("tool_call", "a+b"), PARSED, preferred_tags=["a+b"])
         differs(CALL, FAILURE, preferred_tags=["tool.call"])
         differs(CALL, PARSED, preferred_tags="tool_call")
 

@@ -1,14 +1,14 @@
 //! The command's private view of [`crate::records`].
 
 use pyo3::prelude::*;
-use pyo3::types::{PyDict, PyList, PyString};
+use pyo3::types::{PyDict, PyString};
 
 use super::builder::PyBuilder;
 use super::parser::Parser;
-use super::rows::ByRow;
-use super::strings;
+use super::{options, strings};
 use crate::fault::Status;
 use crate::records::{self, FieldPath, Framing, Tally};
+use crate::scan::Start;
 use crate::text::Text;
 use crate::value::Builder;
 
@@ -64,6 +64,12 @@ impl Records {
         self.0.lines
     }
 
+    /// How many of the model's messages have no text as their content.
+    #[getter]
+    fn textless(&self) -> usize {
+        self.0.textless
+    }
+
     /// The line of each bad record, and what is wrong with it.
     #[getter]
     fn problems(&self) -> Vec<(usize, String)> {
@@ -99,20 +105,24 @@ impl Records {
         builder.finish().map(|()| list)
     }
 
-    /// Count the responses, each by its own parser if there is a list. None passes one over.
-    fn tally<'py>(&self, parsers: &Bound<'py, PyAny>) -> PyResult<Bound<'py, PyDict>> {
-        let py = parsers.py();
-        let parsers: ByRow<Option<Py<Parser>>> = match parsers.cast::<PyList>() {
-            Ok(list) => ByRow::Each(list.extract()?),
-            Err(_) => ByRow::Same(parsers.extract()?),
-        };
+    /// Count the responses, each by its own parser. None passes one over.
+    fn tally<'py>(
+        &self,
+        py: Python<'py>,
+        parsers: Vec<Option<Py<Parser>>>,
+        prompt: Option<&Bound<PyAny>>,
+    ) -> PyResult<Bound<'py, PyDict>> {
+        let first = parsers.iter().flatten().next();
+        let start = first
+            .map_or(Ok(Start::Unknown), |parser| options::start(prompt, parser.get().layout()))?;
         let mut tally = Tally::default();
         py.detach(|| {
-            for (index, response) in self.0.responses.iter().enumerate() {
-                if let Some(parser) = parsers.get(index).as_ref().map(Py::get) {
+            for (index, (response, parser)) in self.0.responses.iter().zip(&parsers).enumerate() {
+                if let Some(parser) = parser.as_ref().map(Py::get) {
                     tally.add(
                         index,
                         self.0.text(response),
+                        start,
                         &parser.rules(parser.prepared.as_tools()),
                     );
                 }

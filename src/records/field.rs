@@ -2,8 +2,8 @@
 
 use std::fmt::Write;
 
-use crate::text::Text;
-use crate::value::{Arena, Builder, Node, Scalar};
+use crate::text::{Cursor, Text};
+use crate::value::{Arena, Assembler, Builder, Node, Scalar};
 
 /// The roles that a model's own messages have.
 const MODEL_ROLES: [&[u8]; 2] = [b"assistant", b"agent"];
@@ -47,12 +47,12 @@ impl FieldPath<'_> {
         found
     }
 
-    /// Reports the path and text of each response at this path.
+    /// Reports the path and text of each response at this path. A message may have no text.
     pub fn responses(
         &self,
         record: Node,
         arena: &mut Arena,
-        report: &mut dyn FnMut(&str, Node),
+        report: &mut dyn FnMut(&str, Option<Node>),
     ) -> Result<(), String> {
         let values = self.values(record, arena);
         if values.is_empty() {
@@ -113,19 +113,20 @@ fn responses(
     value: Node,
     arena: &mut Arena,
     path: &mut String,
-    report: &mut dyn FnMut(&str, Node),
+    report: &mut dyn FnMut(&str, Option<Node>),
 ) -> Result<(), String> {
     if let Node::List(items) = value {
         for index in 0..arena.children(items).len() {
             let item = arena.children(items)[index];
             with_step(path, index, |path| responses(item, arena, path, report))?;
         }
+    } else if let Some(messages) = encoded_messages(value, arena, path) {
+        responses(messages, arena, path, report)?;
     } else if arena.text(value).is_some() {
-        report(path, value);
+        report(path, Some(value));
     } else if let Some(role) = member(arena, value, "role").and_then(|role| bytes(arena, role)) {
         if MODEL_ROLES.iter().any(|model| model.eq_ignore_ascii_case(role)) {
-            let text = message_text(value, arena);
-            report(path, text.ok_or_else(|| format!("the content of {path:?} is not text"))?);
+            report(path, message_text(value, arena));
         }
     } else {
         let kind = match value {
@@ -138,18 +139,25 @@ fn responses(
     Ok(())
 }
 
-/// A message's content: text, nothing, or parts, of which those with text are joined.
+/// Datasets often store the field `messages` as JSON text.
+fn encoded_messages(value: Node, arena: &mut Arena, path: &str) -> Option<Node> {
+    let text = bytes(arena, value).filter(|_| path.ends_with("messages"))?.to_vec();
+    let (messages, _) = Assembler::read_plain(&mut Cursor::new(&text, 0), arena).ok()?;
+    let Node::List(items) = messages else { return None };
+    member(arena, *arena.children(items).first()?, "role").map(|_| messages)
+}
+
+/// A message's content: text, or parts, of which those with text are joined.
 fn message_text(message: Node, arena: &mut Arena) -> Option<Node> {
-    let joined: Vec<u8> = match member(arena, message, "content") {
-        None | Some(Node::Scalar(Scalar::Null)) => Vec::new(),
-        Some(Node::List(parts)) => {
+    let joined: Vec<u8> = match member(arena, message, "content")? {
+        Node::List(parts) => {
             let texts = arena
                 .children(parts)
                 .iter()
                 .map(|&part| member(arena, part, "text").unwrap_or(part));
             texts.filter_map(|text| bytes(arena, text)).collect::<Vec<_>>().concat()
         }
-        Some(content) => return arena.text(content).map(|_| content),
+        content => return arena.text(content).map(|_| content),
     };
     Some(arena.string(&joined))
 }

@@ -39,6 +39,8 @@ pub struct Records {
     pub responses: Vec<Response>,
     /// The line of each bad record, and what is wrong with it.
     pub problems: Vec<(usize, String)>,
+    /// How many of the model's messages have no text as their content.
+    pub textless: usize,
     /// How many line ends the block has.
     pub lines: usize,
 }
@@ -84,8 +86,9 @@ impl Records {
             self.responses.push(Response { line, path: String::new(), record, text });
             return Ok(());
         };
-        let found = field.responses(record, &mut self.arena, &mut |path, text| {
-            self.responses.push(Response { line, path: path.into(), record, text });
+        let found = field.responses(record, &mut self.arena, &mut |path, text| match text {
+            Some(text) => self.responses.push(Response { line, path: path.into(), record, text }),
+            None => self.textless += 1,
         });
         found.inspect_err(|_| self.responses.truncate(first))
     }

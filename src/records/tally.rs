@@ -30,9 +30,10 @@ pub struct Tally {
 
 impl Tally {
     /// Parses and counts response number `index`.
-    pub fn add(&mut self, index: usize, text: Text, rules: &Rules) {
+    pub fn add(&mut self, index: usize, text: Text, start: Start, rules: &Rules) {
         self.arena.clear();
-        let found = with_units!(text, units => Transcript::of(units, Start::Unknown, rules, &mut self.arena));
+        let found =
+            with_units!(text, units => Transcript::of(units, start, rules, &mut self.arena));
         let has_whole_attempt = found.attempts.iter().any(Attempt::is_whole);
         let mut calls = 0;
         for attempt in found.attempts {

@@ -8,7 +8,7 @@ import os
 import re
 import shutil
 import zlib
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import nullcontext
 from dataclasses import dataclass
 from itertools import chain
@@ -24,8 +24,21 @@ MAX_RECORD = 256 << 20
 _CHUNK = 1 << 20
 _PARQUET_ROWS = 256
 
-# An array, or an object whose first line is only its brace, is not JSON Lines.
-_SPANS_LINES = re.compile(rb"\s*(\[|\{\s*\n)")
+# An array, or an object whose first line is only its brace, is not JSON Lines, unless the array
+# ends with its line and another follows.
+_SPANS_LINES = re.compile(rb'\s*(\[(?![^\n]*\][ \r]*\n\s*[\[{])\s*[\[\]{"]|\{\s*\n)')
+
+_UNSUPPORTED = {
+    b"\x28\xb5\x2f\xfd": "compressed with zstd",
+    b"\xfd7zXZ": "compressed with xz",
+    b"BZh": "compressed with bzip2",
+    b"PK\x03\x04": "a zip archive",
+    b"ARROW1": "an Arrow file",
+    b"\xff\xff\xff\xff": "an Arrow stream",
+    b"PAR1": "gzipped Parquet",
+    codecs.BOM_UTF16_LE: "UTF-16",
+    codecs.BOM_UTF16_BE: "UTF-16",
+}
 
 
 @dataclass
@@ -39,19 +52,23 @@ class Block:
     share_done: float | None = None
 
 
-def read_blocks(path: str) -> Iterator[Block]:
-    """The blocks of a file, or of standard input for "-". Its content says what kind it is."""
+def read_blocks(path: str, fields: Sequence[str]) -> Iterator[Block]:
+    """The blocks of a file, or of standard input for "-". Its content says what kind it is.
+
+    Of a Parquet file, only the columns that the paths in `fields` start in are read.
+    """
     with click.open_file(path, "rb") as opened:
         file = cast(io.BufferedReader, opened)
         size = os.fstat(file.fileno()).st_size if file.seekable() else 0
-        head = file.peek(4)
-        if head.startswith(b"PAR1"):
+        # A slow pipe may have less than this so far.
+        head = file.peek(4)[:4]
+        if head and b"PAR1".startswith(head):
             with nullcontext(file) if size else TemporaryFile() as seekable:
                 if not size:
                     shutil.copyfileobj(file, seekable)
-                yield from _parquet_blocks(path, seekable)
+                yield from _parquet_blocks(path, seekable, fields)
             return
-        is_gzip = head.startswith(b"\x1f\x8b")
+        is_gzip = head.startswith(b"\x1f")
         for block in _json_blocks(path, gzip.GzipFile(fileobj=file) if is_gzip else file):
             block.share_done = file.tell() / size if size else None
             yield block
@@ -112,8 +129,11 @@ def _json_blocks(path: str, file: io.BufferedIOBase) -> Iterator[Block]:
     source = _Chunks(file)
     chunks = iter(source)
     head = next(chunks).removeprefix(codecs.BOM_UTF8)
-    if b"\0" in head[:4]:
-        raise Failure(f"{path} is not UTF-8 text. If it is UTF-16, save it as UTF-8.")
+    for signature, kind in _UNSUPPORTED.items():
+        if head.startswith(signature):
+            raise Failure(
+                f"{path} is {kind}. Save it as JSON in UTF-8, gzipped or not, or Parquet."
+            )
     by_lines = not _SPANS_LINES.match(head)
     framer = Framer(by_lines)
     with SpooledTemporaryFile(8 * _CHUNK) as spool:
@@ -125,11 +145,16 @@ def _json_blocks(path: str, file: io.BufferedIOBase) -> Iterator[Block]:
                 yield from unfinished.finish(memoryview(chunk)[first:last])
             unfinished.add(chunk[last:])
         yield from unfinished.finish()
-    if source.problem or framer.is_inside_array:
-        yield Block(problem=source.problem or "the file ends before its array does")
+    if source.problem:
+        yield Block(problem=source.problem)
+    elif framer.is_inside_array:
+        yield Block(
+            problem="the array never ends: the file is cut off, or a record that lacks a closing "
+            "bracket has swallowed those after it"
+        )
 
 
-def _parquet_blocks(path: str, file: IO[bytes]) -> Iterator[Block]:
+def _parquet_blocks(path: str, file: IO[bytes], fields: Sequence[str]) -> Iterator[Block]:
     """Each row as a line of JSON, so that paths and messages mean the same in every file."""
     try:
         import pyarrow as pa
@@ -140,11 +165,15 @@ def _parquet_blocks(path: str, file: IO[bytes]) -> Iterator[Block]:
     encode = json.JSONEncoder(default=_as_text, ensure_ascii=False).encode
     try:
         parquet, done = pq.ParquetFile(file, buffer_size=_CHUNK, pre_buffer=False), 0
-        for batch in parquet.iter_batches(_PARQUET_ROWS):
+        unread = dict.fromkeys(parquet.schema_arrow.names)
+        wanted = [
+            c for c in unread if any(f"{f}.".startswith((f"{c}.", "*.", ".")) for f in fields)
+        ]
+        for batch in parquet.iter_batches(_PARQUET_ROWS, columns=wanted):
             done += batch.num_rows
-            lines = "".join(f"{encode(row)}\n" for row in batch.to_pylist())
+            lines = "".join(f"{encode(unread | row)}\n" for row in batch.to_pylist())
             yield Block(lines.encode(), share_done=done / parquet.metadata.num_rows)
-    except (pa.ArrowException, ValueError) as error:
+    except (pa.ArrowException, ValueError, OverflowError) as error:
         raise Failure(f"{path} cannot be read as Parquet: {error}") from None
 
 

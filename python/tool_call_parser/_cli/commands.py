@@ -2,9 +2,12 @@
 
 import io
 import json
+import os
+import signal
 import sys
 from collections.abc import Callable
 from pathlib import Path
+from stat import S_ISREG
 from typing import Any, TypeVar
 
 import click
@@ -55,18 +58,20 @@ _parser_options = _all_of(
     ),
     click.option("--tools-field", metavar="PATH", help="Where each record has its own tools."),
     click.option("--tag", "tags", metavar="NAME", multiple=True, help="Replaces tool_call."),
+    click.option("--prompt", metavar="TEXT", help="How the prompts ended, such as <think>."),
     click.option("--no-repairs", is_flag=True, help="Forgive no deviation from the format."),
 )
 _json_option = click.option("--json", "as_json", is_flag=True, help="Print one JSON object.")
 
 
 def _parsers(
-    format: str | None,
-    model: str | None,
-    tools: str | None,
-    tools_field: str | None,
-    tags: tuple[str, ...],
-    no_repairs: bool,
+    format: str | None = None,
+    model: str | None = None,
+    tools: str | None = None,
+    tools_field: str | None = None,
+    tags: tuple[str, ...] = (),
+    prompt: str | None = None,
+    no_repairs: bool = False,
 ) -> Parsers:
     if format and model:
         raise click.UsageError("Give --format or --model, not both.")
@@ -80,7 +85,7 @@ def _parsers(
     listed = listed.get("tools", listed) if isinstance(listed, dict) else listed
     try:
         name = Parser.for_model(model).format if model else format or "hermes"
-        return Parsers(Parser(name, listed, tags=tags, repairs=not no_repairs), tools_field)
+        return Parsers(Parser(name, listed, tags=tags, repairs=not no_repairs), tools_field, prompt)
     except (TypeError, ValueError) as error:
         raise Failure(str(error)) from None
 
@@ -88,6 +93,11 @@ def _parsers(
 class _Group(click.Group):
     def invoke(self, context: click.Context) -> None:
         """Runs a subcommand, which returns its inputs, and turns what happened into a status."""
+        if sys.stdout is None:
+            raise Failure("Standard output is closed.")
+        # As for Ctrl-C, unfinished output is removed on the way out.
+        signal.signal(signal.SIGTERM, signal.default_int_handler)
+        sys.stdin = sys.stdin or Path(os.devnull).open()  # noqa: SIM115 - for the process's life
         if isinstance(sys.stdout, io.TextIOWrapper):
             sys.stdout.reconfigure(errors="backslashreplace")
         try:
@@ -127,7 +137,9 @@ def parse(
     if clash := set(keep).intersection(OWN_KEYS):
         raise click.UsageError(f"--keep {min(clash)} would replace a key of the output.")
     parsers = _parsers(**options)
-    inputs = Inputs(files, field, shows_progress=out is not None or not sys.stdout.isatty())
+    # A pipe may end in this terminal, where lines and a progress bar would garble each other.
+    writes_file = out not in (None, "-") or S_ISREG(os.fstat(sys.stdout.fileno()).st_mode)
+    inputs = Inputs(files, field, [*keep, parsers.tools_field], shows_progress=writes_file)
     with output(out, [*files, *filter(None, [options["tools"]])]) as file:
         write_results(inputs, parsers, keep, file)
     return inputs
@@ -139,8 +151,9 @@ def parse(
 @_json_option
 def report(files: tuple[str, ...], field: str | None, as_json: bool, **options: Any) -> Inputs:
     """Show what calls were made, and why others failed."""
-    inputs = Inputs(files, field)
-    made = make_report(inputs, _parsers(**options))
+    parsers = _parsers(**options)
+    inputs = Inputs(files, field, [parsers.tools_field])
+    made = make_report(inputs, parsers)
     if as_json:
         sys.stdout.buffer.write(json_line(made.to_dict()))
     else:
@@ -153,11 +166,13 @@ def report(files: tuple[str, ...], field: str | None, as_json: bool, **options: 
 
 @command.command()
 @_input_options
+@click.option("--tag", metavar="NAME", default="tool_call", help="Replaces tool_call.")
 @_json_option
-def compare(files: tuple[str, ...], field: str | None, as_json: bool) -> Inputs:
+def compare(files: tuple[str, ...], field: str | None, tag: str, as_json: bool) -> Inputs:
     """Show what changes on switching from Atropos's parse_tool_call."""
     inputs = Inputs(files, field)
-    made = make_comparison(inputs)
+    _parsers(tags=(tag,))  # Refuses a bad tag.
+    made = make_comparison(inputs, tag)
     if as_json:
         sys.stdout.buffer.write(json_line(made.to_dict()))
     else:

@@ -1,5 +1,6 @@
 """`compare`: which responses the drop-in reads differently from the original, and why."""
 
+import re
 from collections import Counter, defaultdict
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
@@ -24,9 +25,6 @@ CAUSES = {
     "other": "another cause",
 }
 
-_OPENER, _CLOSER = "<tool_call>", "</tool_call>"
-_PARSER = Parser()
-
 
 class Difference(NamedTuple):
     cause: str
@@ -40,24 +38,26 @@ class Difference(NamedTuple):
         return "now_fails" if self.ours[2] else "now_succeeds"
 
 
-def difference(text: str) -> Difference | None:
+def difference(text: str, tag: str = "tool_call") -> Difference | None:
     # The original reads only the first pair of tags, and takes quadratic time over what follows.
-    start = text.find(_OPENER)
-    end = text.find(_CLOSER, start) if start >= 0 else -1
-    first_pair = text[start : end + len(_CLOSER)] if end >= 0 else ""
-    original, ours = reference.parse_tool_call(first_pair), parse_tool_call(text)
+    _, opener, rest = text.partition(f"<{tag}>")
+    body, closer, _ = rest.partition(f"</{tag}>")
+    original = reference.parse_tool_call(
+        closer and f"{opener}{body}{closer}", None, [re.escape(tag)]
+    )
+    ours = parse_tool_call(text, None, [tag])
     # NaN differs from itself, but its text does not.
     if original == ours or (original[2] == ours[2] and repr(original) == repr(ours)):
         return None
-    return Difference(_cause(text, first_pair, original, ours), original, ours)
+    return Difference(_cause(text, tag, body.strip(), original, ours), original, ours)
 
 
-def _cause(text: str, first_pair: str, original: Answer, ours: Answer) -> str:
-    body, original_body = extract_tool_call(text), reference.extract_tool_call(first_pair)
+def _cause(text: str, tag: str, original_body: str, original: Answer, ours: Answer) -> str:
+    body = extract_tool_call(text, [tag])
     if body is None or body != original_body:
-        runs_on = body and original_body and _CLOSER in body and body.startswith(original_body)
+        runs_on = body and f"</{tag}>" in body and body.startswith(original_body)
         return "closer_in_string" if runs_on else "reasoning"
-    attempt = _PARSER.parse(f"{_OPENER}{body}{_CLOSER}", prompt="").attempts[0]
+    attempt = Parser(tags=[tag]).parse(f"<{tag}>{body}</{tag}>", prompt="").attempts[0]
     if attempt.status in CAUSES:
         return attempt.status.value
     if ours[2]:
@@ -73,8 +73,11 @@ def _cause(text: str, first_pair: str, original: Answer, ours: Answer) -> str:
 @dataclass
 class Comparison:
     responses: int = 0
+    with_tag: int = 0
     effects: Counter[str] = field(default_factory=Counter)
-    places: dict[str, list[tuple[str, int, str]]] = field(default_factory=lambda: defaultdict(list))
+    places: dict[str, list[tuple[str, int, str, str]]] = field(
+        default_factory=lambda: defaultdict(list)
+    )
     examples: dict[str, tuple[Response, Difference]] = field(default_factory=dict)
     bad_records: int = 0
 
@@ -84,12 +87,13 @@ class Comparison:
 
     def to_dict(self) -> dict[str, Any]:
         changes = [
-            {"file": file, "line": line, "path": path, "cause": cause}
+            {"file": file, "line": line, "path": path, "cause": cause, "effect": effect}
             for cause, places in self.places.items()
-            for file, line, path in places
+            for file, line, path, effect in places
         ]
         return {
             "responses": self.responses,
+            "responses_with_tag": self.with_tag,
             "changed": self.effects.total(),
             "effects": self.effects,
             "causes": dict(self.causes.most_common()),
@@ -98,14 +102,15 @@ class Comparison:
         }
 
 
-def make_comparison(inputs: Inputs) -> Comparison:
+def make_comparison(inputs: Inputs, tag: str) -> Comparison:
     comparison = Comparison(effects=Counter(now_succeeds=0, now_fails=0, other_value=0))
     for batch, count in inputs.each(lambda batch: len(batch.records)):
         comparison.responses += count
         for response in map(batch.response, range(count)):
-            if found := difference(response.text):
+            comparison.with_tag += f"<{tag}>" in response.text
+            if found := difference(response.text, tag):
                 comparison.effects[found.effect] += 1
-                comparison.places[found.cause].append(response[:3])
+                comparison.places[found.cause].append((*response[:3], found.effect))
                 comparison.examples.setdefault(found.cause, (response, found))
     comparison.bad_records = inputs.bad_records
     return comparison

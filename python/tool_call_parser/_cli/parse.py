@@ -26,7 +26,7 @@ def write_results(inputs: Inputs, parsers: Parsers, keep: Sequence[str], out: IO
             for field in keep:
                 found = batch.records.values(index, field)
                 record[field] = found if "*" in field else next(iter(found), None)
-            out.write(json_line(record | parser.parse(text).to_dict()))
+            out.write(json_line(record | parser.parse(text, prompt=parsers.prompt).to_dict()))
 
 
 @contextmanager
@@ -36,6 +36,8 @@ def output(path: str | None, inputs: Sequence[str]) -> Iterator[IO[bytes]]:
         _refuse_inputs("standard output", os.fstat(sys.stdout.fileno()), inputs)
         yield sys.stdout.buffer
         return
+    if path.endswith(os.sep):
+        raise Failure(f"{path} is a folder. Name a file.")
     if Path(path).exists() and not Path(path).is_file():
         # A device or a pipe must not be replaced.
         with Path(path).open("wb") as device:
@@ -49,7 +51,11 @@ def output(path: str | None, inputs: Sequence[str]) -> Iterator[IO[bytes]]:
         with partial.open("xb") as file:
             if target.exists():
                 partial.chmod(target.stat().st_mode)
-            with gzip.open(file, "wb") if target.suffix == ".gz" else nullcontext(file) as out:
+            with (
+                gzip.GzipFile(target, "wb", fileobj=file)
+                if target.suffix == ".gz"
+                else nullcontext(file) as out
+            ):
                 yield out  # type: ignore[misc]
         partial.replace(target)
     except OSError as error:

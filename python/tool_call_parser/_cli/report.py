@@ -13,6 +13,11 @@ Tally = dict[str, list[tuple[str, int]]]
 _WARNING_SHARE = 0.05
 
 
+def ranked(counts: Counter[str]) -> list[tuple[str, int]]:
+    """The largest count first, and equal ones by name, so that every run gives the same order."""
+    return sorted(counts.items(), key=lambda item: (-item[1], item[0]))
+
+
 @dataclass
 class Report:
     format: str
@@ -26,7 +31,7 @@ class Report:
 
     @property
     def warning(self) -> str | None:
-        for other, count in self.other_formats.most_common(1):
+        for other, count in ranked(self.other_formats)[:1]:
             if count > self.by_calls["one"] + self.by_calls["several"] or (
                 count >= _WARNING_SHARE * self.by_calls.total()
             ):
@@ -48,9 +53,9 @@ class Report:
             "attempts": self.statuses.total(),
             "responses_by_calls": self.by_calls,
             "statuses": self.statuses,
-            "repairs": dict(self.repairs.most_common()),
-            "tools": dict(self.tools.most_common()),
-            "other_formats": dict(self.other_formats.most_common()),
+            "repairs": dict(ranked(self.repairs)),
+            "tools": dict(ranked(self.tools)),
+            "other_formats": dict(ranked(self.other_formats)),
             "warning": self.warning,
             "examples": examples,
             "bad_records": self.bad_records,
@@ -60,7 +65,7 @@ class Report:
 def make_report(inputs: Inputs, parsers: Parsers) -> Report:
     def count(batch: Batch) -> tuple[list[Parser | None], Tally]:
         each = parsers.for_batch(batch)
-        return each, batch.records.tally(each)
+        return each, batch.records.tally(each, parsers.prompt)
 
     report = Report(parsers.parser.format)
     for batch, (parser_of_each, tally) in inputs.each(count):
@@ -71,7 +76,9 @@ def make_report(inputs: Inputs, parsers: Parsers) -> Report:
         for status, index in tally["examples"]:
             if status != "ok" and status not in report.examples:
                 response, parser = batch.response(index), parser_of_each[index]
-                attempts = parser.parse(response.text).attempts if parser else []
+                attempts = (
+                    parser.parse(response.text, prompt=parsers.prompt).attempts if parser else []
+                )
                 report.examples[status] = response, next(a for a in attempts if a.status == status)
     report.bad_records = inputs.bad_records
     return report

@@ -2,7 +2,6 @@
 
 import json
 import os
-import sys
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
@@ -10,7 +9,7 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple, TypeVar
 
 from tool_call_parser._cli.blocks import Block, read_blocks
-from tool_call_parser._cli.terminal import Failure, printable, progress
+from tool_call_parser._cli.terminal import Failure, counted, progress, warn
 from tool_call_parser._core import Parser, Records
 
 T = TypeVar("T")
@@ -49,6 +48,7 @@ class Parsers:
 
     parser: Parser
     tools_field: str | None = None
+    prompt: str | None = None
 
     def for_batch(self, batch: Batch) -> list[Parser | None]:
         """A record whose tools are unusable is a problem, and its responses get `None`."""
@@ -78,11 +78,13 @@ class Parsers:
 class Inputs:
     files: Sequence[str]
     field: str | None
+    other_fields: Sequence[str | None] = ()
     shows_progress: bool = True
     bad_records: int = 0
 
     def each(self, work: Callable[[Batch], T]) -> Iterator[tuple[Batch, T]]:
         """Every batch in order, with what `work` made of it on another thread."""
+        responses = textless = 0
         with ThreadPoolExecutor(_THREADS) as pool:
             for file in self.files:
                 first_line = 1
@@ -93,7 +95,16 @@ class Inputs:
                         first_line += block.lines + batch.records.lines
                         self._report_problems(batch)
                         show_progress(block.share_done)
+                        responses += len(batch.records)
+                        textless += batch.records.textless
                         yield batch, made
+        if textless:
+            warn(
+                f"Left out: {counted(textless, 'message')} of the model with no text under "
+                '"content". Calls that a server has already parsed are not read.'
+            )
+        elif not responses and not self.bad_records:
+            warn("No response was found. Messages count if their role is assistant or agent.")
 
     def _submit(
         self, file: str, pool: ThreadPoolExecutor, work: Callable[[Batch], T]
@@ -107,11 +118,15 @@ class Inputs:
             )
             return batch, work(batch)
 
-        path = self.field
+        path = None
+        fields = [
+            *(USUAL_FIELDS if self.field is None else [self.field]),
+            *filter(None, self.other_fields),
+        ]
         waiting: deque[tuple[Block, Future[tuple[Batch, T]]]] = deque()
         try:
-            for block in read_blocks(file):
-                path = _usual_field(file, block) if path is None else path
+            for block in read_blocks(file, fields):
+                path = _choose_field(file, block, self.field) if path is None else path
                 waiting.append((block, pool.submit(read, block, path)))
                 if len(waiting) > _THREADS + 1:
                     yield waiting.popleft()
@@ -122,26 +137,33 @@ class Inputs:
     def _report_problems(self, batch: Batch) -> None:
         for line, problem in sorted(set(batch.problems)):
             self.bad_records += 1
-            print(printable(f"{batch.file}:{batch.first_line + line}: {problem}"), file=sys.stderr)
+            warn(f"{batch.file}:{batch.first_line + line}: {problem}")
 
 
-def _usual_field(file: str, block: Block) -> str | None:
-    """The one usual field that the first records have. `None` if the block has no record."""
+def _choose_field(file: str, block: Block, given: str | None) -> str | None:
+    """The path to read, going by the first records. `None` if the block has no record."""
     records = Records(block.data, block.by_lines, None)
+    if not records:
+        return None
+    if given is not None and any(records.values(index, given) for index in range(len(records))):
+        return given
     count = min(len(records), _RECORDS_TO_LOOK_AT)
     samples = [records.values(index, "")[0] for index in range(count)]
     objects = [sample for sample in samples if isinstance(sample, dict)]
-    if not objects:
-        return "" if samples else None
-    fields = list(dict.fromkeys(key for record in objects for key in record))
     usual = [
         name
         for name in USUAL_FIELDS
         if any(isinstance(record.get(name), str | list | dict) for record in objects)
     ]
-    if len(usual) == 1:
-        return usual[0]
-    problem = f"several usual fields ({', '.join(usual)})" if usual else "none of the usual fields"
+    if given is not None:
+        problem = f"no field {given!r}"
+    elif len(usual) > 1:
+        problem = f"several usual fields ({', '.join(usual)})"
+    elif usual or not objects:
+        return "".join(usual)
+    else:
+        problem = "none of the usual fields"
+    fields = list(dict.fromkeys(key for record in objects for key in record))
     raise Failure(
         f"{file} has {problem}. Say with --field where the responses are. "
         f"Its fields are: {', '.join(fields[:50])}"

@@ -4,6 +4,7 @@ import re
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from pathlib import Path
 
 import click
 
@@ -30,6 +31,10 @@ def printable(text: str) -> str:
     return "".join(char if char.isprintable() else ascii(char)[1:-1] for char in text)
 
 
+def warn(message: str) -> None:
+    print(printable(message), file=sys.stderr)
+
+
 def json_line(value: object) -> bytes:
     text = strict_json(value)
     if "\x7f" in text or not text.isascii():
@@ -52,5 +57,5 @@ def progress(name: str, *, wanted: bool) -> Iterator[Callable[[float | None], No
     from rich.progress import Progress
 
     with Progress(console=Console(stderr=True), transient=True, redirect_stdout=False) as bars:
-        task = bars.add_task(escape(printable(name)), total=None)
+        task = bars.add_task(escape(printable(Path(name).name)[-30:]), total=None)
         yield lambda share: bars.update(task, total=share and 1, completed=share)
