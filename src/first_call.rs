@@ -16,7 +16,8 @@ const REPAIRS: Repairs = Repairs::PYTHON_LITERAL
     .union(Repairs::NON_FINITE_NUMBER)
     .union(Repairs::PARAMETERS_KEY)
     .union(Repairs::ARGUMENTS_STRING)
-    .union(Repairs::UNCLOSED_REASONING);
+    .union(Repairs::UNCLOSED_REASONING)
+    .union(Repairs::EXTRA_KEYS);
 
 /// Follows the first block of one tag.
 struct Finder<'t, U, F, R> {

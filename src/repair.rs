@@ -28,11 +28,13 @@ bitflags::bitflags! {
         const MISSING_WRAPPER = 1 << 10;
         /// A call that ends reasoning which was never closed.
         const UNCLOSED_REASONING = 1 << 11;
+        /// Keys beside the name and the arguments, other than `id` and `type`. They are left out.
+        const EXTRA_KEYS = 1 << 12;
     }
 }
 
 /// The public name of each repair, in bit order, and what a model is told when it is refused.
-const DESCRIPTIONS: [(&str, &str); 12] = [
+const DESCRIPTIONS: [(&str, &str); 13] = [
     ("python_literal", "uses Python's spelling in place of JSON's"),
     ("control_character", "has an unescaped control character in a string"),
     ("non_finite_number", "has a number that is not finite"),
@@ -45,6 +47,7 @@ const DESCRIPTIONS: [(&str, &str); 12] = [
     ("missing_closer", "lacks a closing tag or bracket"),
     ("missing_wrapper", "lacks the tag or brackets that belong around it"),
     ("unclosed_reasoning", "is inside reasoning that was never closed"),
+    ("extra_keys", "has other keys beside its name and arguments"),
 ];
 
 impl Repairs {

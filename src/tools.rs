@@ -25,22 +25,21 @@ bitflags::bitflags! {
     }
 }
 
-/// JSON Schema's name for a type, given that name or one of BFCL's spellings of it.
+/// JSON Schema's name for a type, given that name or one of BFCL's spellings of it, in any case.
 ///
 /// `None` stands for `any` and for names that constrain nothing.
 pub fn schema_type(spelling: &str) -> Option<(&'static str, Types)> {
-    Some(match spelling {
-        "string" | "String" | "str" | "char" => ("string", Types::STRING),
-        "integer" | "int" | "byte" | "short" | "long" | "Bigint" => ("integer", Types::INTEGER),
-        "number" | "float" | "double" => ("number", Types::NUMBER),
-        "boolean" | "Boolean" | "bool" => ("boolean", Types::BOOLEAN),
-        "null" => ("null", Types::NULL),
-        "array" | "Array" | "list" | "tuple" | "ArrayList" | "Queue" | "Stack" | "Set" => {
-            ("array", Types::ARRAY)
-        }
-        "object" | "dict" | "HashMap" | "Hashtable" => ("object", Types::OBJECT),
-        _ => return None,
-    })
+    const SPELLINGS: [(&[&str], Types); 7] = [
+        (&["string", "str", "char"], Types::STRING),
+        (&["integer", "int", "byte", "short", "long", "bigint"], Types::INTEGER),
+        (&["number", "float", "double"], Types::NUMBER),
+        (&["boolean", "bool"], Types::BOOLEAN),
+        (&["array", "list", "tuple", "arraylist", "queue", "stack", "set"], Types::ARRAY),
+        (&["object", "dict", "hashmap", "hashtable"], Types::OBJECT),
+        (&["null"], Types::NULL),
+    ];
+    let is_meant = |names: &[&str]| names.iter().any(|name| name.eq_ignore_ascii_case(spelling));
+    SPELLINGS.iter().find(|(names, _)| is_meant(names)).map(|&(names, types)| (names[0], types))
 }
 
 /// What a schema says about one argument.
@@ -82,7 +81,7 @@ impl Declaration {
 pub struct Parameters {
     /// The arguments that it names.
     pub named: HashMap<Word, Declaration>,
-    /// All the others, if `additionalProperties` describes them.
+    /// All the others, if the schema describes them.
     pub others: Option<Declaration>,
 }
 

@@ -106,6 +106,7 @@ class TestTableOfDifferences:
         with_arguments("{'a': [1,]}"),
         with_arguments(r'{"a": "\d"}'),
         with_arguments(r'{"a": "C:\apps\1"}'),
+        with_arguments(r'{"a": "C:\x64\release"}'),
         with_arguments('{"a": ["b" "c"]}'),
         with_arguments('{"a": 1/6}'),
         with_arguments('{"a": 007}'),

@@ -17,6 +17,8 @@ TOOLS = [tool("f", a=STRING, b=STRING, n={"type": "integer"}, unit={"enum": ["c"
         ("/models/qwen2.5-7b-instruct/checkpoint-500", "hermes"),
         ("NousResearch/Hermes-3-Llama-3.1-8B", "hermes"),
         ("Qwen/Qwen3-Coder-30B-A3B-Instruct", "qwen3_xml"),
+        ("NousResearch/DeepHermes-3-Mistral-24B-Preview", "hermes"),
+        ("deepseek-ai/DeepSeek-V3.2-Exp", "deepseek_v31"),
         ("Qwen/Qwen3.5-9B", "qwen3_xml"),
         ("deepseek-ai/DeepSeek-R1-0528", "deepseek_v3"),
         ("deepseek-ai/DeepSeek-V3.1-Terminus", "deepseek_v31"),
@@ -78,6 +80,11 @@ def test_with_no_marker_prose_and_answers_are_content(format, text):
     result = Parser(format).parse(text)
     assert (result.attempts, result.content) == ([], text)
     assert detect_format(text) is None
+
+
+def test_a_marker_in_a_json_answer_is_data():
+    text = '{"answer": "end with </think> here"}'
+    assert Parser("json").parse(text).content == Parser("auto").parse(text).content == text
 
 
 def test_with_no_marker_a_declared_name_shows_a_call():
@@ -143,6 +150,36 @@ def test_free_text_that_stops_at_one_closing_tag_may_have_been_cut():
 def test_a_raw_value_can_quote_a_whole_call(format):
     made = [("f", {"a": f"Like so:\n{render(format, [('erase', {'b': 'all'})])}\nSee?", "b": "y"})]
     assert calls(Parser(format, TOOLS).parse(render(format, made))) == made
+
+
+@pytest.mark.parametrize(
+    ("format", "value"),
+    [
+        ("minimax_m2", '<suite>\n<parameter name="b">2</parameter>\n</suite>'),
+        ("qwen3_xml", "start with <function=x><parameter=y>"),
+        ("seed_oss", "start with <function=x><parameter=y>"),
+        ("glm", "<tool_call>x<arg_key>"),
+        ("glm", "as in <arg_key>b</arg_key><arg_value>2</arg_value>."),
+    ],
+)
+def test_tags_in_a_raw_value_neither_split_it_nor_hide_the_next_call(format, value):
+    made = [("f", {"a": value}), ("g", {"b": "y"})]
+    assert calls(Parser(format).parse(render(format, made))) == made
+
+
+@pytest.mark.parametrize(
+    ("format", "right", "slipped", "status"),
+    [
+        ("glm", "x</arg_value>", "x", "ok"),
+        ("glm", "x</arg_value>", "x</arg_value>,", "malformed"),
+        ("qwen3_xml", "<parameter=b>", '<parameter name="b">', "malformed"),
+    ],
+)
+def test_a_slipped_tag_does_not_put_one_argument_inside_another(format, right, slipped, status):
+    text = render(format, [("f", {"a": "x", "b": "y"})]).replace(right, slipped)
+    [attempt] = Parser(format).parse(text).attempts
+    assert attempt.status == status
+    assert attempt.arguments.get("a", "x") == "x"
 
 
 def test_an_argument_given_twice_is_not_dropped_silently():

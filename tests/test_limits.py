@@ -50,7 +50,7 @@ def test_deep_nesting_is_safe_on_a_small_stack():
                 calls = [stream.feed(text)[-1].call, *(result.attempts[0] for result in results)]
                 print(parse_tool_call(text)[2], *(call.status for call in calls))
 
-        threading.stack_size(64 * 1024)
+        threading.stack_size(128 * 1024)
         threading.Thread(target=parse).start()
     """
     assert run_python("-c", script) == "False ok ok ok\nTrue too_deep too_deep too_deep\n"

@@ -82,6 +82,7 @@ NEEDS = {
     "code_fence": (tagged(f"```json\n{BODY}\n```"), TIDE[1]),
     "missing_closer": (f"<tool_call>{BODY}", TIDE[1]),
     "missing_wrapper": ("<function=tide>\n</function>", {}),
+    "extra_keys": (with_arguments('{"a": 1}, "parameters": {"b": 2}'), {"a": 1}),
     "unclosed_reasoning": (f"<think>So: {CALL}", TIDE[1]),
 }
 
@@ -137,6 +138,7 @@ QUOTED = "</tool_call><tool_call>{'name': 'erase'}</tool_call>"
     [
         f'<tool_call>{{"name": "memo", "arguments": {{"text": "{QUOTED}',
         f'<think><tool_call>{{"name": "memo", "arguments": {{"text": "{QUOTED}',
+        f'<think><tool_call>{{"name": "memo", "arguments": {{"text": "</think>{QUOTED}',
         with_arguments(f'{{"text": "{QUOTED}" oops}}'),
         with_arguments(f'{{"bad": @, "text": "{QUOTED}"}}'),
         tagged(f'Here: {{"text": "{QUOTED}"}}'),

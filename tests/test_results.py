@@ -28,6 +28,11 @@ def test_to_openai_keeps_the_models_id():
     assert result.to_openai()["tool_calls"][0]["id"] == "abc123XYZ"
 
 
+def test_a_made_up_id_differs_from_the_models():
+    message = Parser().parse(hermes() + tagged('{"name": "f", "id": "call_0"}')).to_openai()
+    assert [call["id"] for call in message["tool_calls"]] == ["call_1", "call_0"]
+
+
 def test_openai_arguments_are_strict_json():
     text = tagged(r'{"name": "f", "arguments": {"a": [NaN, -1e999], "b": "é\ud800", "c": {1: 2}}}')
     arguments = Parser().parse(text).to_openai()["tool_calls"][0]["function"]["arguments"]

@@ -1,5 +1,6 @@
 """Tool lists, the types that schemas give raw values, and validation."""
 
+import math
 from types import MappingProxyType
 
 import pytest
@@ -92,6 +93,9 @@ DEFINITIONS = {"count": INTEGER, "a/b": STRING, "loop": {"anyOf": [{"$ref": "#/$
         ({"const": "true"}, "true", "true"),
         ({"$ref": "#/$defs/count"}, "5", 5),
         ({"anyOf": [{"$ref": "#/$defs/a~1b"}, NULL]}, "5", "5"),
+        ({"$ref": "#/%24defs/a~1b"}, "5", "5"),
+        ({"type": "STRING"}, "5", "5"),
+        (INTEGER, "12345678901234567890.0", "12345678901234567890.0"),
         ({"$ref": "#/$defs/loop"}, "5", 5),
         ({"$ref": "#/$defs/absent"}, "x", "x"),
         ({}, '{"a": [true]}', {"a": [True]}),
@@ -111,6 +115,7 @@ def test_the_schema_types_a_raw_value(format, schema, raw, value):
         {"$ref": "#/$defs/all", "$defs": {"all": {"properties": {"x": STRING}}}},
         {"allOf": [{"properties": {"y": INTEGER}}, {"properties": {"x": STRING}}]},
         {"type": "object", "additionalProperties": STRING},
+        {"patternProperties": {"^x": STRING}, "additionalProperties": False},
         {"x": STRING},
     ],
 )
@@ -131,6 +136,7 @@ class TestValidation:
             ({"port": "Cork", "days": [1.5], "any": None}, None),
             ({"port": 7}, 'invalid argument "port": 7 is not of type "string"'),
             ({"port": "Cork", "days": [1, "x"]}, 'invalid argument "days.1"'),
+            ({"port": math.inf}, '"port": inf is not a JSON number'),
             ({}, '"port" is a required property'),
         ],
     )

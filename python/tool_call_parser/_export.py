@@ -1,6 +1,7 @@
 """Turns results into plain values, OpenAI messages and text. The classes' methods call these."""
 
 import json
+from itertools import count
 from typing import Any
 
 from tool_call_parser._core import REPAIRS, Event, Parser, ParseResult, ToolCall
@@ -44,13 +45,15 @@ def result_to_dict(result: ParseResult) -> dict[str, Any]:
 def result_to_openai(result: ParseResult) -> dict[str, Any]:
     if not result.calls:
         return {"role": "assistant", "content": result.content}
+    written = {call.id for call in result.calls}
+    unused = (id for id in map("call_{}".format, count()) if id not in written)
     tool_calls = [
         {
-            "id": call.id or f"call_{index}",
+            "id": call.id or next(unused),
             "type": "function",
             "function": {"name": call.name, "arguments": strict_json(call.arguments)},
         }
-        for index, call in enumerate(result.calls)
+        for call in result.calls
     ]
     return {"role": "assistant", "content": result.content or None, "tool_calls": tool_calls}
 

@@ -1,6 +1,7 @@
 """Checks arguments against a tool's JSON Schema, for `Parser(validate=True)`."""
 
 import json
+import math
 from collections.abc import Callable, Iterable
 from functools import lru_cache, partial
 from typing import Any, NoReturn
@@ -81,11 +82,21 @@ def _complaint(validator: jsonschema_rs.Validator, arguments: dict[str, Any]) ->
     except jsonschema_rs.ValidationError as error:
         path = ".".join(map(str, error.instance_path))
         subject = f"an invalid argument {json.dumps(path, ensure_ascii=False)}"
-        return f"{subject if path else 'invalid arguments'}: {_shorten(error.message)}"
+        # The validator takes a number that is not finite for null, and would say so.
+        value = _at(arguments, error.instance_path)
+        is_odd = isinstance(value, float) and not math.isfinite(value)
+        reason = f"{value} is not a JSON number" if is_odd else _shorten(error.message)
+        return f"{subject if path else 'invalid arguments'}: {reason}"
     except ValueError as error:
         # A lone surrogate, or a key that is no string: JSON Schema has no verdict on those.
         return f"arguments that are not JSON: {_shorten(str(error))}"
     return None
+
+
+def _at(value: Any, path: list[str | int]) -> Any:
+    for step in path:
+        value = value[int(step)] if isinstance(value, list) else value and value.get(str(step))
+    return value
 
 
 def _shorten(message: str) -> str:

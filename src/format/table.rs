@@ -105,6 +105,8 @@ pub static HERMES: Format = Format {
     models: &[
         "hermes-2-pro",
         "hermes-3",
+        "hermes-4",
+        "deephermes-3",
         "qwen2.5",
         "qwen3",
         "qwq",
@@ -172,7 +174,7 @@ static DEEPSEEK_V3: Format = Format {
 static DEEPSEEK_V31: Format = Format {
     name: "deepseek_v31",
     aliases: &["deepseekv31"],
-    models: &["deepseek-v3.1"],
+    models: &["deepseek-v3.1", "deepseek-v3.2-exp"],
     frames: &[deepseek_call(&header("", "<｜tool▁sep｜>"))],
     ..DEEPSEEK
 };

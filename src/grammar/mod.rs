@@ -8,9 +8,11 @@ mod header;
 mod object;
 mod python_call;
 mod raw_value;
+mod seen_keys;
 mod skim;
 mod tag_head;
 mod tagged;
+mod value_end;
 
 pub use skim::{Skim, Token};
 
@@ -86,6 +88,8 @@ pub enum Outcome {
     Attempt,
     /// Ordinary text. The cursor is as far as it was read.
     Text,
+    /// A whole value that is no call, and ends at the cursor. Markers in its strings are data.
+    Answer,
     /// The header of a message of content, which ends at the cursor.
     ContentHeader,
     /// The header of a message of reasoning, which ends at the cursor.
@@ -121,7 +125,7 @@ pub fn fits<U: Unit>(cursor: &mut Cursor<U>, tags: &CallTags) -> bool {
                 !is_code && starts_item(ahead, tags.frame.grammar)
             }
             Grammar::Header(header) => header::read_name(ahead, header, &tags.close).is_ok(),
-            Grammar::Tagged(tagged) => tag_head::sees_call(ahead, tagged).is_some(),
+            Grammar::Tagged(tagged) => tag_head::sees_call(ahead, tagged),
             Grammar::Harmony => !tags.open.is_empty() || ahead.sees("to=functions."),
         }
     })
@@ -228,7 +232,7 @@ impl<U: Unit, B: Builder> Reader<'_, '_, U, B> {
         };
         let is_guess = is_first && self.tags.open.is_empty();
         if is_guess && !self.is_meant_as_call(item_start, read.is_ok(), unusable.as_ref()) {
-            return Outcome::Text;
+            return if read.is_ok() { Outcome::Answer } else { Outcome::Text };
         }
 
         let mut fault = read.err();

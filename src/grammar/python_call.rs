@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use super::Reader;
-use super::tagged::SeenKeys;
+use super::seen_keys::SeenKeys;
 use crate::fault::{Cause, Fault};
 use crate::text::{Cursor, Unit, set_word};
 use crate::value::lenient::{self, Dialect, separator_fault, skip_blanks};

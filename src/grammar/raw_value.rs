@@ -105,8 +105,12 @@ fn read_scalar<U: Unit, B: Builder>(literal: &[U], types: Types, call: &mut Asse
         Number::Small(Scalar::Null) => Types::NULL,
         Number::Small(Scalar::Bool(_)) => Types::BOOLEAN,
         Number::Small(Scalar::Float(value)) if !value.is_finite() => return false,
-        // JSON Schema counts 3.0 as an integer.
-        Number::Small(Scalar::Float(value)) if value.fract() != 0.0 => Types::NUMBER,
+        // JSON Schema counts 3.0 as an integer, but past 2^53 a float would change its digits.
+        Number::Small(Scalar::Float(value))
+            if value.fract() != 0.0 || value.abs() >= 2_f64.powi(53) =>
+        {
+            Types::NUMBER
+        }
         _ => Types::INTEGER,
     };
     if cursor.at < literal.len() || !repairs.is_empty() || !types.contains(needed) {

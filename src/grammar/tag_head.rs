@@ -91,16 +91,16 @@ pub(super) fn eat_key<U: Unit>(cursor: &mut Cursor<U>, tagged: &Tagged) -> Optio
     Some(head)
 }
 
-/// If a call starts at the cursor, whether it goes on past its opening tag.
-///
-/// A call starts with that tag and then an argument or its end; a mere mention does not.
-pub(super) fn sees_call<U: Unit>(cursor: &mut Cursor<U>, tagged: &Tagged) -> Option<bool> {
+/// Whether a call starts at the cursor: its opening tag and then an argument or its end, which a
+/// mere mention lacks.
+pub(super) fn sees_call<U: Unit>(cursor: &mut Cursor<U>, tagged: &Tagged) -> bool {
     cursor.look(|ahead| {
-        if eat_head(ahead, &tagged.call)?.is_empty {
-            return Some(false);
-        }
-        ahead.skip_space();
-        (ahead.sees(tagged.key.open) || ahead.sees(tagged.call.close)).then_some(true)
+        eat_head(ahead, &tagged.call).is_some_and(|head| {
+            head.is_empty || {
+                ahead.skip_space();
+                ahead.sees(tagged.key.open) || ahead.sees(tagged.call.close)
+            }
+        })
     })
 }
 

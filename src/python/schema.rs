@@ -2,6 +2,7 @@
 //! not validate, so whatever it cannot understand constrains nothing.
 
 use foldhash::{HashMap, HashSet};
+use percent_encoding::percent_decode_str;
 use pyo3::intern;
 use pyo3::prelude::*;
 use pyo3::types::{PyBool, PyDict, PyFloat, PyInt, PyList, PyString, PyTuple};
@@ -91,8 +92,15 @@ impl<'py> Resolver<'_, 'py> {
                 found.named.insert(as_word(key), self.declaration(&property, nesting));
             }
         }
-        let others = entry(schema, intern!(py, "additionalProperties"));
-        found.others = others.map(|others| self.declaration(&others, nesting));
+        // Patterns are not matched: an unnamed argument may be what any of these allows.
+        let patterns = entry(schema, intern!(py, "patternProperties"))
+            .and_then(|value| value.cast_into::<PyDict>().ok());
+        let additional = entry(schema, intern!(py, "additionalProperties"))
+            .filter(Bound::is_instance_of::<PyDict>);
+        let others: Vec<_> =
+            patterns.iter().flat_map(PyDictMethods::values).chain(additional).collect();
+        found.others = (!others.is_empty())
+            .then(|| union(others.iter().map(|other| self.declaration(other, nesting))));
 
         let all =
             self.target(schema).into_iter().chain(Self::branches(schema, intern!(py, "allOf")));
@@ -175,6 +183,7 @@ impl<'py> Resolver<'_, 'py> {
     /// What a local `$ref` points to, by RFC 6901.
     fn target(&self, schema: &Bound<'py, PyDict>) -> Option<Bound<'py, PyAny>> {
         let reference: String = entry(schema, intern!(schema.py(), "$ref"))?.extract().ok()?;
+        let reference = percent_decode_str(&reference).decode_utf8().ok()?;
         let mut steps = reference.strip_prefix('#')?.split('/');
         steps.next().filter(|anchor| anchor.is_empty())?;
         steps.try_fold(self.root.as_any().clone(), |parent, step| match parent.cast::<PyList>() {

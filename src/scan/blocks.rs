@@ -4,7 +4,7 @@ use std::ops::{ControlFlow, Range};
 
 use super::{Pass, Sink};
 use crate::attempt::{Attempt, Ending};
-use crate::fault::Cause;
+use crate::fault::{Cause, Status};
 use crate::format::Grammar;
 use crate::grammar::{self, Block, Outcome};
 use crate::repair::Repairs;
@@ -118,6 +118,17 @@ impl<U: Unit, B: Builder, S: Sink<B>> Pass<'_, U, B, S> {
                         (cursor.at, Some(cursor.at), true);
                     return ControlFlow::Continue(());
                 }
+                // Markers in a string that is cut off are data. A raw value has no quotes, so
+                // there the draft is far more likely to have been abandoned.
+                let grammar = self.rules.layout.calls[block.tags].frame.grammar;
+                if attempt.status() == Status::Truncated && !matches!(grammar, Grammar::Tagged(_)) {
+                    state.at = cursor.at;
+                    return ControlFlow::Continue(());
+                }
+            }
+            Outcome::Answer => {
+                state.at = cursor.at;
+                return ControlFlow::Continue(());
             }
             Outcome::ContentHeader if !is_draft => {
                 state.skip_to(cursor.at);

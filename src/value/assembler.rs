@@ -286,6 +286,8 @@ impl<'b, B: Builder> Assembler<'b, B> {
     #[inline(always)]
     pub fn take_arguments(&mut self) -> Result<Option<B::Value>, Cause> {
         if self.depth <= CALL
+            && !self.has_stray_keys
+            && let Given::Nothing = self.parameters
             && let Given::Object(_) = self.arguments
             && let Given::Object(object) = std::mem::replace(&mut self.arguments, Given::Nothing)
         {
@@ -306,6 +308,10 @@ impl<'b, B: Builder> Assembler<'b, B> {
         {
             self.attempt.repairs |= Repairs::PARAMETERS_KEY;
             given = std::mem::replace(&mut self.parameters, Given::Nothing);
+        }
+        let has_extra_keys = self.has_stray_keys || !matches!(self.parameters, Given::Nothing);
+        if has_extra_keys && !matches!(given, Given::Nothing) {
+            self.attempt.repairs |= Repairs::EXTRA_KEYS;
         }
         match given {
             Given::Object(object) => Ok(Some(object)),

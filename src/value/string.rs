@@ -42,6 +42,9 @@ pub struct Decoder<U> {
     /// Whether the value has shown itself to be Python. Only then are `"a" "b"` one string and
     /// `"\a"` a bell: in JSON they are a lost comma and a Windows path.
     pub is_python: bool,
+    /// Whether the string has an apostrophe, the one reason for which Python's `repr` uses double
+    /// quotes. Otherwise `"C:\x64"` in JSON is a Windows path too.
+    has_apostrophe: bool,
     narrow: Vec<U>,
     /// The start of the string, once an escape has named a character too wide for `U`.
     wide: Vec<u32>,
@@ -52,6 +55,7 @@ impl<U: Unit> Decoder<U> {
         Self {
             dialect,
             is_python: dialect == Dialect::Python,
+            has_apostrophe: false,
             narrow: Vec::new(),
             wide: Vec::new(),
         }
@@ -76,7 +80,19 @@ impl<U: Unit> Decoder<U> {
         self.wide.clear();
         // Enough for most strings at once, without asking for the whole rest of a long text.
         self.narrow.reserve((cursor.units.len() - cursor.at).min(1 << 15));
-        self.literal(cursor, repairs)?;
+        let (start, mut needed) = (cursor.at, Repairs::empty());
+        self.has_apostrophe = false;
+        let mut read = self.literal(cursor, &mut needed);
+        if needed.contains(Repairs::INVALID_ESCAPE)
+            && cursor.units[start..cursor.at].contains(&U::ascii(b'\''))
+        {
+            self.narrow.clear();
+            self.wide.clear();
+            (cursor.at, needed, self.has_apostrophe) = (start, Repairs::empty(), true);
+            read = self.literal(cursor, &mut needed);
+        }
+        *repairs |= needed;
+        read?;
         while self.continues(cursor) {
             skip_blanks(cursor, self.dialect);
             self.literal(cursor, repairs)?;
@@ -190,7 +206,7 @@ impl<U: Unit> Decoder<U> {
     fn python_escape(&self, letter: u8, cursor: &mut Cursor<U>) -> Option<u32> {
         match letter {
             b'\'' => Some(letter.into()),
-            b'x' => hex(cursor, 2),
+            b'x' if self.is_python || self.has_apostrophe => hex(cursor, 2),
             b'U' => hex(cursor, 8).filter(|&code| code <= char::MAX.into()),
             b'N' if cursor.eat_byte(b'{') => {
                 let name =
