@@ -86,10 +86,11 @@ struct CharPositions<'t> {
 impl CharPositions<'_> {
     fn of(&mut self, offset: usize) -> usize {
         let between = &self.text[self.bytes.min(offset)..self.bytes.max(offset)];
-        let count = match simdutf8::basic::from_utf8(between) {
-            _ if between.is_ascii() => between.len(),
-            Ok(text) => text.chars().count(),
-            Err(_) => between.iter().filter(|&byte| byte & 0xC0 != 0x80).count(),
+        let starts_char = |byte: &&u8| *byte & 0xC0 != 0x80;
+        let count = if between.is_ascii() {
+            between.len()
+        } else {
+            between.iter().filter(starts_char).count()
         };
         self.chars = if offset < self.bytes { self.chars - count } else { self.chars + count };
         self.bytes = offset;

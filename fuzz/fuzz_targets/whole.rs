@@ -2,8 +2,8 @@
 
 #![no_main]
 
-use tool_call_parser::first_call::first_call;
-use tool_call_parser::format::Layout;
+use tool_call_parser::first_call::{first_body, first_call};
+use tool_call_parser::format::{HERMES, Layout};
 use tool_call_parser::scan::{Channel, Transcript, detect_format};
 use tool_call_parser::text::{Unit, chars};
 use tool_call_parser::value::Arena;
@@ -36,6 +36,10 @@ fn read<U: Unit>(text: &[U], case: &Case) -> Vec<String> {
     seen.push(format!(
         "{:?}",
         first.map(|(status, body)| (status, chars(&text[body]).collect::<Vec<_>>()))
+    ));
+    seen.push(format!(
+        "{:?}",
+        first_body(text, Layout::of(&HERMES)).map(|body| position(body.end))
     ));
     seen.extend(detect_format(text).map(|format| format.name.to_owned()));
     seen

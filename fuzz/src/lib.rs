@@ -1,5 +1,7 @@
 //! Turns a fuzzer's bytes into responses that are rich in a format's own markup.
 
+use std::sync::OnceLock;
+
 use tool_call_parser::attempt::Attempt;
 use tool_call_parser::format::{AUTO, CallId, FORMATS, Format, Grammar, Layout};
 use tool_call_parser::grammar::Rules;
@@ -33,6 +35,9 @@ const COMMON: &[&str] = &[
     "🌊",
 ];
 
+/// The markup of each format, and then of `auto`.
+static MARKUP: [OnceLock<Vec<&str>>; FORMATS.len() + 1] = [const { OnceLock::new() }; _];
+
 /// A response, and how to parse it.
 pub struct Case {
     pub text: String,
@@ -45,8 +50,9 @@ impl Case {
     /// The first two bytes choose the options. Of the rest, those past ASCII stand for markup.
     pub fn new(bytes: &[u8]) -> Option<Self> {
         let [format, options, rest @ ..] = bytes else { return None };
-        let format = FORMATS.get(usize::from(*format) % 21).copied().unwrap_or(&AUTO);
-        let markup = markup(format);
+        let index = usize::from(*format) % MARKUP.len();
+        let format = FORMATS.get(index).copied().unwrap_or(&AUTO);
+        let markup = MARKUP[index].get_or_init(|| markup(format));
         let mut text = String::new();
         for &byte in rest {
             match byte.checked_sub(0x80) {

@@ -10,7 +10,7 @@ use serde::de::{DeserializeSeed, Deserializer, Error, IgnoredAny, MapAccess, Seq
 use super::lenient::{self, Dialect};
 use super::{Assembler, Builder, Container, Scalar};
 use crate::fault::Fault;
-use crate::text::{Cursor, Unit, is_ascii, narrow};
+use crate::text::{Cursor, Unit};
 
 /// The longest body that `serde_json` is given. Long bodies are mostly long strings, on which
 /// the lenient reader's vector scan is faster, and declining one late would waste the most.
@@ -35,6 +35,10 @@ pub fn read<U: Unit, B: Builder>(
 /// Reads an object from the start of `rest` and gives its length, or declines.
 #[inline]
 fn read_valid<U: Unit, B: Builder>(rest: &[U], assembler: &mut Assembler<B>) -> Option<usize> {
+    // Encoding a wide body takes longer than the lenient reader takes to read it in place.
+    if size_of::<U>() > 1 {
+        return None;
+    }
     // An error costs an allocation, so a body in single quotes is not even tried.
     if !matches!(rest, [brace, next, ..] if brace.byte() == b'{' && next.byte() != b'\'') {
         return None;
@@ -46,15 +50,7 @@ fn read_valid<U: Unit, B: Builder>(rest: &[U], assembler: &mut Assembler<B>) -> 
         None if rest.len() <= MAX_BODY => window,
         None => return None,
     };
-    if let Some(bytes) = U::as_utf8(body) {
-        return deserialize(bytes, assembler);
-    }
-    if !is_ascii(body) {
-        return None;
-    }
-    let mut narrowed = [0; MAX_BODY];
-    narrow(body, &mut narrowed);
-    deserialize(&narrowed[..body.len()], assembler)
+    deserialize(U::as_utf8(body)?, assembler)
 }
 
 fn deserialize<B: Builder>(body: &[u8], assembler: &mut Assembler<B>) -> Option<usize> {

@@ -32,39 +32,41 @@ fn continues_number(byte: u8) -> bool {
     byte.is_ascii_alphanumeric() || byte == b'_' || byte == b'.'
 }
 
-/// The value of eight digits, all taken at once.
+/// How many digits `units` start with, and their value, all worked out at once.
 #[inline(always)]
-fn eight_digits<U: Unit>(units: &[U; 8]) -> Option<u64> {
+fn leading_digits<U: Unit>(units: &[U; 8]) -> (usize, u64) {
     const ONES: u64 = u64::MAX / 0xFF;
     // A byte is a digit if this leaves it below 10, which adding 0x76 shows in its top bit.
-    let digits = u64::from_le_bytes(units.map(Unit::byte)) ^ (0x30 * ONES);
-    if (digits | digits.wrapping_add(0x76 * ONES)) & (0x80 * ONES) != 0 {
-        return None;
-    }
+    let bytes = u64::from_le_bytes(units.map(Unit::byte)) ^ (0x30 * ONES);
+    let count = ((bytes | bytes.wrapping_add(0x76 * ONES)) & (0x80 * ONES)).trailing_zeros() / 8;
+    let digits = bytes.unbounded_shl(64 - 8 * count);
     let pairs = (digits * 10 + (digits >> 8)) & 0x00FF_00FF_00FF_00FF;
     let fours = (pairs * 100 + (pairs >> 16)) & 0x0000_FFFF_0000_FFFF;
-    Some((fours & 0xFFFF) * 10_000 + (fours >> 32))
+    (count as usize, (fours & 0xFFFF) * 10_000 + (fours >> 32))
 }
 
 /// Appends the digits at the start of `rest` to `value`, and gives what follows them.
 #[inline(always)]
-fn take_digits<'t, U: Unit>(mut rest: &'t [U], value: &mut u64) -> &'t [U] {
-    while let [unit, after @ ..] = rest
-        && let digit @ 0..10 = unit.byte().wrapping_sub(b'0')
-    {
-        *value = value.wrapping_mul(10).wrapping_add(digit.into());
-        rest = after;
+fn take_digits<'t, U: Unit>(mut rest: &'t [U], value: &mut u64) -> Option<&'t [U]> {
+    loop {
+        let (count, digits) = leading_digits(rest.first_chunk()?);
+        *value = value.wrapping_mul(POWERS_OF_TEN[count]).wrapping_add(digits);
+        rest = &rest[count..];
+        if count < 8 {
+            return Some(rest);
+        }
     }
-    rest
 }
 
-/// The JSON number that starts `text`, and what follows it, if it is short and has no exponent.
+/// The JSON number that starts `text`, and what follows it, if it is short, has no exponent and is
+/// not at the very end.
 #[inline(always)]
 pub fn read_plain<U: Unit>(text: &[U]) -> Option<(Scalar, &[U])> {
     let is_negative = text.first()?.byte() == b'-';
     let text = &text[usize::from(is_negative)..];
+    text.first().filter(|unit| unit.byte().is_ascii_digit())?;
     let mut digits = 0;
-    let mut rest = take_digits(text, &mut digits);
+    let mut rest = take_digits(text, &mut digits)?;
     let whole = text.len() - rest.len();
     if !(1..MAX_PLAIN_DIGITS).contains(&whole) || (whole > 1 && text[0].byte() == b'0') {
         return None;
@@ -72,13 +74,7 @@ pub fn read_plain<U: Unit>(text: &[U]) -> Option<(Scalar, &[U])> {
     let scalar = if let (point, fraction) = rest.split_first()?
         && point.byte() == b'.'
     {
-        rest = fraction;
-        while let Some((eight, after)) = rest.split_first_chunk()
-            && let Some(eight) = eight_digits(eight)
-        {
-            (digits, rest) = (digits.wrapping_mul(100_000_000).wrapping_add(eight), after);
-        }
-        rest = take_digits(rest, &mut digits);
+        rest = take_digits(fraction, &mut digits)?;
         let places = fraction.len() - rest.len();
         if places == 0 || whole + places > MAX_PLAIN_DIGITS {
             return None;
@@ -162,6 +158,9 @@ fn decimal(token: &str, is_negative: bool) -> Result<Number, Cause> {
 }
 
 fn integer(digits: &str, radix: u32, is_negative: bool) -> Result<Number, Cause> {
+    if let Ok(small) = i64::from_str_radix(digits, radix) {
+        return Ok(Number::Small(Scalar::Int(if is_negative { -small } else { small })));
+    }
     if digits.len() > MAX_DIGITS {
         return Err(Cause::HugeInteger);
     }
@@ -235,7 +234,8 @@ mod tests {
         for digits in random.take(20_000).chain(ties).map(|digits| digits.to_string()) {
             for point in 1..digits.len() {
                 let text = format!("{}.{}", &digits[..point], &digits[point..]);
-                let read = read_plain(format!("{text},").as_bytes()).map(|(scalar, _)| scalar);
+                let read =
+                    read_plain(format!("{text},{:8}", "").as_bytes()).map(|(scalar, _)| scalar);
                 assert_eq!(read, Some(Scalar::Float(text.parse().unwrap())), "{text}");
             }
         }
@@ -244,7 +244,7 @@ mod tests {
     #[test]
     fn the_short_path_agrees_with_the_full_one() {
         for text in ["0", "-0", "-0.0", "0.1", "123456789.012345", "-999999999999999999"] {
-            let short = read_plain(format!("{text},").as_bytes()).map(|(scalar, _)| scalar);
+            let short = read_plain(format!("{text},{:8}", "").as_bytes()).map(|(scalar, _)| scalar);
             let full = number(text).map(|(number, _)| number);
             assert_eq!(format!("{:?}", short.map(Number::Small)), format!("{full:?}"));
         }
