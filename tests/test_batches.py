@@ -77,6 +77,15 @@ def test_arrow_equals_a_loop_for_every_layout(type):
     assert rows(PARSER.parse_arrow(chunked, threads=2)) == expected * 2500
 
 
+@pytest.mark.parametrize("length", [400, 1024, 1025, 5000])
+def test_the_limit_on_a_name_counts_characters_in_arrow_too(length):
+    parser = Parser("auto")
+    texts = [f"[TOOL_CALLS]{'数' * length}[ARGS]{{}}", f"<|channel|>{'数' * length} x"]
+    results = parser.parse_batch(texts)
+    assert statuses(results[0]) == ["ok" if length <= 1024 else "malformed"]
+    assert rows(parser.parse_arrow(pa.array(texts))) == list(map(expected_row, results))
+
+
 def test_arrow_has_one_schema_even_with_no_rows():
     results = PARSER.parse_arrow(pa.array(TEXTS))
     assert pa.table(results).equals(pa.table(results))

@@ -5,7 +5,7 @@ use std::ops::Range;
 use super::{BLOCK, Unit, compare, equals, is_space, trim};
 use crate::fault::{Cause, Fault};
 
-/// The longest name, key or id in a header, in code units. Lookahead never goes further.
+/// The longest name, key or id in a header, in characters. Lookahead never goes further.
 const MAX_LABEL: usize = 1024;
 
 /// Reads a text from left to right.
@@ -119,9 +119,15 @@ impl<'t, U: Unit> Cursor<'t, U> {
     #[inline(always)]
     pub fn label(&mut self, accept: impl Fn(u8) -> bool) -> Range<usize> {
         let start = self.at;
-        let window = &self.units[start..self.units.len().min(start + MAX_LABEL)];
+        let most_units = if U::IS_UTF8 { 4 * MAX_LABEL } else { MAX_LABEL };
+        let window = &self.units[start..self.units.len().min(start + most_units)];
         let length = window.iter().position(|unit| unit.byte() == b'\n' || !accept(unit.byte()));
         self.at += length.unwrap_or(window.len());
+        if U::IS_UTF8 && self.at - start > MAX_LABEL {
+            let mut char_starts =
+                (start..self.at).filter(|&at| self.units[at].byte() & 0xC0 != 0x80);
+            self.at = char_starts.nth(MAX_LABEL).unwrap_or(self.at);
+        }
         self.starved |= self.at == self.units.len();
         trim(self.units, start..self.at)
     }
