@@ -43,7 +43,9 @@ def code(length, seed=0):
 
 
 def code_call(length, first_character=""):
-    return [("write_file", {"path": "src/main.py", "content": first_character + code(length)})]
+    return [
+        ("write_file", {"path": "src/main.py", "content": first_character + code(length).strip()})
+    ]
 
 
 def records_call(count):
