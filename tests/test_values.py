@@ -128,6 +128,11 @@ def test_what_is_no_json_value_is_refused(literal):
     assert (attempt.status, attempt.arguments) == ("malformed", {"ok": 1})
 
 
+@pytest.mark.parametrize("name", ["", "-", "- a", "a-", "NO SUCH NAME", "A " * 200])
+def test_an_unknown_character_name_keeps_its_backslash(name):
+    assert read_pythonic(f"'\\N{{{name}}}'") == f"\\N{{{name}}}"
+
+
 def test_keys_with_the_same_bytes_in_another_width_stay_apart():
     for key in "Ã©", "é", "a\x00", "a", "aa", "慡":
         for width in WIDTHS:

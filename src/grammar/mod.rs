@@ -184,7 +184,7 @@ fn eat_last_block<U: Unit>(
 }
 
 /// Reads the next attempt of `block`, which starts at the cursor, into a blank `attempt`.
-#[inline]
+#[inline(never)]
 pub fn read<U: Unit, B: Builder>(
     cursor: &mut Cursor<U>,
     block: &mut Block,

@@ -29,6 +29,7 @@ pub(super) struct Call<'a, 't, U> {
 }
 
 impl<'t, U: Unit, B: Builder> Reader<'_, 't, U, B> {
+    #[inline(never)]
     pub(super) fn tagged(&mut self, syntax: &'static Tagged) -> Result<(), Fault> {
         let mut call = Call {
             syntax,

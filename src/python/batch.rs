@@ -86,6 +86,9 @@ impl Batch<'_, '_> {
             texts.iter().map(|text| batch::weight(text.map_or(0, Text::len))),
             RUN_WEIGHT,
         );
+        if let [run] = &runs[..] {
+            return self.parse_here(run.clone());
+        }
         // Reading each row's tools takes the GIL, and longer than reading its text.
         let threads =
             if let ByRow::Each(_) = self.tools_by_row { Some(NonZeroUsize::MIN) } else { threads };

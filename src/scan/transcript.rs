@@ -138,7 +138,7 @@ pub struct Transcript<V> {
 
 impl<V> Transcript<V> {
     /// Scans a whole response.
-    #[inline]
+    #[inline(never)]
     pub fn of<U: Unit, B: Builder<Value = V>>(
         text: &[U],
         start: Start,

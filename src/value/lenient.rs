@@ -44,6 +44,7 @@ struct Reader<'r, 't, 'b, U, B: Builder> {
 }
 
 /// Reads the value at the cursor.
+#[inline(never)]
 pub fn read<U: Unit, B: Builder>(
     cursor: &mut Cursor<U>,
     dialect: Dialect,

@@ -212,7 +212,9 @@ impl<U: Unit> Decoder<U> {
                 let name =
                     cursor.label(|byte| byte.is_ascii_alphanumeric() || b" -".contains(&byte));
                 let name = word(&cursor.units[name]);
-                let name = str::from_utf8(&name).ok().filter(|name| !name.is_empty());
+                // Every name starts with a letter, and the look-up overflows on a leading hyphen.
+                let name =
+                    str::from_utf8(&name).ok().filter(|name| name.starts_with(char::is_alphabetic));
                 cursor.eat_byte(b'}').then_some(())?;
                 unicode_names2::character(name?).map(u32::from)
             }
