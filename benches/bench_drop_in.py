@@ -16,6 +16,7 @@ from workloads import (
     prose,
     records_call,
     repeated,
+    supply,
     thinking,
     tool_list,
 )
@@ -64,7 +65,7 @@ def each(parse, tools=None):
     return run_with_tools if tools else run
 
 
-def race_parse(race, original, workload, texts, targets, *tools, swap_quotes=False):
+def race_parse(race, original, workload, texts, targets, *tools, swap_quotes=False, in_cache=False):
     rivals = {"reference": reference.parse_tool_call}
     if original:
         rivals["original"] = original.parse_tool_call
@@ -78,9 +79,9 @@ def race_parse(race, original, workload, texts, targets, *tools, swap_quotes=Fal
         workload,
         each(parse_tool_call, *tools),
         {name: each(rival, *tools) for name, rival in rivals.items()},
-        partial(fresh, texts),
-        len(texts),
+        *supply(texts, in_cache),
         dict(zip(["original", "hand-written"], targets, strict=True)),
+        rounds=300 if in_cache else 15,
     )
 
 
@@ -88,9 +89,12 @@ def race_parse(race, original, workload, texts, targets, *tools, swap_quotes=Fal
     ("workload", "is_ascii", "targets"),
     [("real responses, ASCII", True, (12, 2.5)), ("real responses, non-ASCII", False, (10, 2))],
 )
-def test_real(race, original, real_responses, workload, is_ascii, targets):
+@pytest.mark.parametrize("in_cache", [False, True])
+def test_real(race, original, real_responses, workload, is_ascii, targets, in_cache):
     texts = [text for text in real_responses if text.isascii() == is_ascii]
-    race_parse(race, original, workload, texts, targets)
+    race_parse(
+        race, original, workload + ", in cache" * in_cache, texts, targets, in_cache=in_cache
+    )
 
 
 @pytest.mark.parametrize("workload", GENERATED)

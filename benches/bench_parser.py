@@ -7,7 +7,17 @@ import pytest
 import peers
 from render import render, tools_for
 from tool_call_parser import FORMATS, Parser
-from workloads import SMALL_CALL, code_call, fresh, hermes, prose, repeated, thinking, tool_list
+from workloads import (
+    SMALL_CALL,
+    code_call,
+    fresh,
+    hermes,
+    prose,
+    repeated,
+    supply,
+    thinking,
+    tool_list,
+)
 
 
 def reading(parse):
@@ -28,26 +38,43 @@ def reading_pairs(parse):
     return run
 
 
-def race_parse(race, workload, parser, texts, rivals, targets):
+def race_parse(race, workload, parser, texts, rivals, targets, in_cache=False):
     ours = [[(c.name, c.arguments) for c in parser.parse(text).calls] for text in texts[:500]]
     for name, rival in rivals.items():
         same = sum(rival(text) == calls for text, calls in zip(texts, ours, strict=False))
         assert same >= 0.9 * len(ours), name
     timed = {name: reading_pairs(rival) for name, rival in rivals.items()}
     ours = reading(parser.parse)
-    race("Parser.parse", workload, ours, timed, partial(fresh, texts), len(texts), targets)
+    race(
+        "Parser.parse",
+        workload,
+        ours,
+        timed,
+        *supply(texts, in_cache),
+        targets,
+        300 if in_cache else 15,
+    )
 
 
 def hand_written():
     return {f"hand-written/{name}": peers.all_calls(loads) for name, loads in peers.LOADERS.items()}
 
 
-def test_real(race, real_responses):
+@pytest.mark.parametrize("in_cache", [False, True])
+def test_real(race, real_responses, in_cache):
     # SGLang looks through all of its tools for each response, so it is given one, and told to
     # pass on calls to the others.
     rivals = hand_written() | {"SGLang": peers.sglang("hermes", tool_list(1))}
     targets = {"hand-written": 2, "SGLang": 10}
-    race_parse(race, "real responses", Parser(), real_responses, rivals, targets)
+    race_parse(
+        race,
+        "real responses" + ", in cache" * in_cache,
+        Parser(),
+        real_responses,
+        rivals,
+        targets,
+        in_cache,
+    )
 
 
 @pytest.mark.parametrize("count", [1, 1000])

@@ -1,5 +1,6 @@
 """Races: pytest-benchmark times our code, and the peers are timed between its rounds."""
 
+import gc
 import importlib.util
 import logging
 import statistics
@@ -56,15 +57,26 @@ def race(benchmark):
     def run(interface, workload, ours, peers, prepare, count, targets=None, rounds=ROUNDS):
         times = defaultdict(list)
 
+        # No side should pay for collecting the test run's own objects, or the other side's.
+        gc.collect()
+        gc.freeze()
+
+        def prepare_alone():
+            gc.collect()
+            return prepare()
+
+        def ours_and_drop_result(given):
+            ours(given)
+
         def time_peers():
             for name, peer in peers.items():
-                given = prepare()
+                given = prepare_alone()
                 start = time.perf_counter()
                 peer(given)
                 times[name].append(time.perf_counter() - start)
-            return (prepare(),), {}
+            return (prepare_alone(),), {}
 
-        benchmark.pedantic(ours, setup=time_peers, rounds=rounds, warmup_rounds=1)
+        benchmark.pedantic(ours_and_drop_result, setup=time_peers, rounds=rounds, warmup_rounds=1)
         seconds, ratios = benchmark.stats.stats.median, {}
         for name, samples in times.items():
             group, ratio = name.partition("/")[0], statistics.median(samples[1:]) / seconds

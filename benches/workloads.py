@@ -105,6 +105,16 @@ def fresh(texts):
     return [(text + " ")[:-1] for text in texts]
 
 
+def supply(texts, in_cache):
+    """A function that makes the input of one timed run, and the size of that input.
+
+    A whole corpus comes from main memory. A small sample of it is still in the CPU's cache, as a
+    response is that has just been decoded.
+    """
+    pick, count = random.Random(0), 100 if in_cache else len(texts)
+    return lambda: fresh(pick.sample(texts, count) if in_cache else texts), count
+
+
 def repeated(text, total=400_000):
     """Enough copies of `text` to time."""
     return [text] * max(1, min(2000, total // len(text)))
