@@ -206,6 +206,7 @@ impl Layout {
     }
 
     /// The role of the marker at the cursor, if there is one.
+    #[inline(never)]
     pub fn sees_marker<U: Unit>(&self, cursor: &mut Cursor<U>) -> Option<Role> {
         cursor.look(|ahead| self.eat_marker(ahead)).map(|marker| marker.role)
     }
@@ -250,7 +251,7 @@ impl Layout {
     }
 
     /// Steps over the next marker, and gives its start. Otherwise moves to the end.
-    #[inline]
+    #[inline(never)]
     pub fn next_marker<U: Unit>(&self, cursor: &mut Cursor<U>) -> Option<(usize, &Marker)> {
         while self.seek_candidate(cursor) {
             let start = cursor.at;

@@ -110,6 +110,7 @@ struct Reader<'r, 't, U, B: Builder> {
 }
 
 /// Whether the text at the cursor starts the way that a call in `tags` does.
+#[inline(never)]
 pub fn fits<U: Unit>(cursor: &mut Cursor<U>, tags: &CallTags) -> bool {
     cursor.look(|ahead| {
         if !eat_opener(ahead, tags) {

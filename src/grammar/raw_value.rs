@@ -29,6 +29,7 @@ pub(super) fn is_whole<U: Unit>(raw: &[U], declared: &Declaration) -> bool {
 }
 
 /// Reports `raw` as the value that it stands for.
+#[inline(never)]
 pub(super) fn read<U: Unit, B: Builder>(
     raw: &[U],
     stated: Option<Stated>,

@@ -19,7 +19,7 @@ pub(super) struct Head {
 }
 
 /// Steps over an opening tag, if one comes next.
-#[inline]
+#[inline(never)]
 pub(super) fn eat_head<U: Unit>(cursor: &mut Cursor<U>, tag: &Tag) -> Option<Head> {
     let start = cursor.at;
     let head = cursor.eat(tag.open).then(|| rest_of_head(cursor, tag)).flatten();
@@ -77,7 +77,7 @@ fn attribute_value<U: Unit>(cursor: &mut Cursor<U>) -> Option<Range<usize>> {
 }
 
 /// Steps over the tag that names an argument, up to the start of its value.
-#[inline]
+#[inline(never)]
 pub(super) fn eat_key<U: Unit>(cursor: &mut Cursor<U>, tagged: &Tagged) -> Option<Head> {
     let start = cursor.at;
     let head = eat_head(cursor, &tagged.key)?;

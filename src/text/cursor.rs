@@ -83,8 +83,8 @@ impl<'t, U: Unit> Cursor<'t, U> {
         true
     }
 
-    /// Whether `marker` comes next.
-    #[inline(always)]
+    /// Whether `marker` comes next. Its many callers share one copy, which keeps the wheel small.
+    #[inline(never)]
     pub fn sees(&mut self, marker: &str) -> bool {
         self.look(|cursor| cursor.eat(marker))
     }
@@ -165,7 +165,7 @@ impl<'t, U: Unit> Cursor<'t, U> {
     }
 
     /// Moves to the next `marker`, which starts with an ASCII character, or else to the end.
-    #[inline]
+    #[inline(never)]
     pub fn seek_marker(&mut self, marker: &str) -> bool {
         while self.seek([marker.as_bytes()[0]; 2]) {
             if self.sees(marker) {
@@ -231,7 +231,7 @@ impl<'t, U: Unit> Cursor<'t, U> {
     }
 
     /// Steps over `marker`, or fails.
-    #[inline]
+    #[inline(never)]
     pub fn expect(&mut self, marker: &'static str) -> Result<(), Fault> {
         if self.eat(marker) { Ok(()) } else { Err(self.fault(Cause::ExpectedMarker(marker))) }
     }

@@ -75,7 +75,7 @@ pub fn chars<U: Unit>(mut units: &[U]) -> impl Iterator<Item = u32> {
 }
 
 /// `units` as a [`Word`].
-#[inline]
+#[inline(never)]
 pub fn word<U: Unit>(units: &[U]) -> Word {
     let mut word = Word::new();
     set_word(&mut word, units);
@@ -186,6 +186,7 @@ pub fn trim<U: Unit>(units: &[U], range: Range<usize>) -> Range<usize> {
     if is_solid(text.first()) && is_solid(text.last()) { range } else { trim_slowly(units, range) }
 }
 
+#[inline(never)]
 fn trim_slowly<U: Unit>(units: &[U], range: Range<usize>) -> Range<usize> {
     let mut cursor = Cursor::new(&units[..range.end], range.start);
     cursor.skip_space();

@@ -80,7 +80,7 @@ pub fn skip_blanks<U: Unit>(cursor: &mut Cursor<U>, dialect: Dialect) -> Option<
 }
 
 /// The scalar that the word at the cursor names, and the repair that its spelling needs.
-#[inline]
+#[inline(never)]
 pub fn keyword<U: Unit>(cursor: &mut Cursor<U>) -> Option<(Scalar, Repairs)> {
     let (spelling, scalar, repairs) = match cursor.peek()? {
         b't' => ("true", Scalar::Bool(true), Repairs::empty()),

@@ -107,6 +107,7 @@ fn quotient(digits: u64, power: u64) -> f64 {
 }
 
 /// Reads any number.
+#[inline(never)]
 pub fn read<U: Unit>(cursor: &mut Cursor<U>, repairs: &mut Repairs) -> Result<Number, Fault> {
     let start = cursor.at;
     let is_negative = cursor.eat_byte(b'-');

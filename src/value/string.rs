@@ -71,6 +71,7 @@ impl<U: Unit> Decoder<U> {
     }
 
     /// Reads any string. The inner `Err` is a string that had to be widened.
+    #[inline(never)]
     pub fn decode(
         &mut self,
         cursor: &mut Cursor<U>,
@@ -105,6 +106,7 @@ impl<U: Unit> Decoder<U> {
     }
 
     /// Appends one literal, from its prefix to its closing quote.
+    #[inline(never)]
     fn literal(&mut self, cursor: &mut Cursor<U>, repairs: &mut Repairs) -> Result<(), Fault> {
         let prefix = cursor.take_while(|byte| byte.is_ascii_alphabetic());
         let is_raw = !prefix.is_empty() && (cursor.follows("r") || cursor.follows("R"));
