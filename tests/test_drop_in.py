@@ -211,6 +211,17 @@ def test_each_failure_has_a_new_dict():
     assert parse_tool_call("") == FAILURE
 
 
+@pytest.mark.parametrize("response", [CALL, tagged('{"arguments": {"a": 1}}')])
+def test_an_error_in_the_tools_is_a_failure_but_an_interrupt_is_raised(response):
+    def tools(error):
+        yield {"name": "tide"}
+        raise error
+
+    assert parse_tool_call(response, tools(ValueError)) == FAILURE
+    with pytest.raises(KeyboardInterrupt):
+        parse_tool_call(response, tools(KeyboardInterrupt))
+
+
 def test_a_changed_tool_list_is_seen():
     tools = [{"name": "memo"}]
     assert parse_tool_call(CALL, tools) == ("-ERROR-", {"port": "Brest"}, True)

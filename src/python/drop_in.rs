@@ -65,15 +65,17 @@ pub fn parse_tool_call<'py>(
         with_python_units!(text, units => first_call(units, layout, &mut builder, Kept::of));
     builder.finish()?;
 
-    let (name, arguments, start) = match found {
+    let (name, arguments, missing_name, start) = match found {
         Some((Kept::Call(name, arguments), body)) => {
-            (name.cast_into::<PyString>()?, builder.arguments(arguments), body.start)
+            (name.cast_into::<PyString>()?, arguments, None, body.start)
         }
-        Some((Kept::Failed(failed), _)) => {
+        Some((Kept::Failed(failed), body)) => {
             let (fault, Attempt { name, arguments, .. }) = *failed;
-            let keeps_arguments = fault.cause == Cause::MissingName
-                && available_tools.is_none_or(|tools| is_available(intern!(py, ""), tools).is_ok());
-            return failure(py, arguments.filter(|_| keeps_arguments), || fault.message(&name));
+            if fault.cause != Cause::MissingName {
+                return failure(py, None, || fault.message(&name));
+            }
+            // As in the original, a call with no name keeps its arguments if the tools can be read.
+            (intern!(py, "").clone(), arguments, Some(fault.at), body.start)
         }
         None => {
             return failure(py, None, || {
@@ -81,17 +83,20 @@ pub fn parse_tool_call<'py>(
             });
         }
     };
-    let Some(tools) = available_tools else { return Ok((name, arguments, false)) };
-    match is_available(&name, tools) {
-        Ok(true) => Ok((name, arguments, false)),
-        Ok(false) => failure(py, Some(arguments), || {
-            Cause::UnknownTool.at(start).message(name.to_string_lossy().as_bytes())
-        }),
-        Err(error) if error.is_instance_of::<PyException>(py) => {
-            failure(py, None, || format!("The tools cannot be read: {error}"))
+    let is_listed = match available_tools {
+        Some(tools) => is_available(&name, tools),
+        None => Ok(true),
+    };
+    let fault = match (is_listed, missing_name) {
+        (Ok(true), None) => return Ok((name, builder.arguments(arguments), false)),
+        (Ok(_), Some(at)) => Cause::MissingName.at(at),
+        (Ok(false), None) => Cause::UnknownTool.at(start),
+        (Err(error), _) if error.is_instance_of::<PyException>(py) => {
+            return failure(py, None, || format!("The tools cannot be read: {error}"));
         }
-        Err(error) => Err(error),
-    }
+        (Err(error), _) => return Err(error),
+    };
+    failure(py, arguments, || fault.message(name.to_string_lossy().as_bytes()))
 }
 
 /// What is needed of the first attempt. A call is taken apart, as moving all of it is slow.
