@@ -3,6 +3,7 @@
 use std::ops::{ControlFlow, Range};
 use std::sync::Arc;
 
+use pyo3::intern;
 use pyo3::prelude::*;
 use pyo3::types::{PyDict, PyList, PyString, PyTuple, PyType};
 
@@ -282,7 +283,7 @@ impl Parser {
     }
 
     fn __repr__<'py>(this: &Bound<'py, Self>) -> PyResult<Bound<'py, PyAny>> {
-        export(this.py(), "parser_repr")?.call1((this,))
+        export(intern!(this.py(), "parser_repr"))?.call1((this,))
     }
 }
 

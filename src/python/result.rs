@@ -3,6 +3,7 @@
 use std::ops::Range;
 
 use pyo3::exceptions::PyValueError;
+use pyo3::intern;
 use pyo3::prelude::*;
 use pyo3::sync::PyOnceLock;
 use pyo3::types::{PyDict, PyList, PyString, PyTuple, PyType};
@@ -102,8 +103,11 @@ impl<'py> CallMaker<'_, 'py> {
 }
 
 /// A function of `_export.py`, which turns our objects into text and plain values.
-pub fn export<'py>(py: Python<'py>, function: &str) -> PyResult<Bound<'py, PyAny>> {
+///
+/// The name is interned, as CPython's attribute cache would keep thousands of fresh copies alive.
+pub fn export<'py>(function: &Bound<'py, PyString>) -> PyResult<Bound<'py, PyAny>> {
     static MODULE: PyOnceLock<Py<PyModule>> = PyOnceLock::new();
+    let py = function.py();
     MODULE
         .get_or_try_init(py, || py.import("tool_call_parser._export").map(Bound::unbind))?
         .bind(py)
@@ -193,7 +197,7 @@ impl ToolCall {
 
     /// Return every field in a dict of plain values.
     fn to_dict<'py>(this: &Bound<'py, Self>) -> PyResult<Bound<'py, PyAny>> {
-        export(this.py(), "call_to_dict")?.call1((this,))
+        export(intern!(this.py(), "call_to_dict"))?.call1((this,))
     }
 
     fn __reduce__<'py>(&self, py: Python<'py>) -> PyResult<Recipe<'py>> {
@@ -216,7 +220,7 @@ impl ToolCall {
     }
 
     fn __repr__<'py>(this: &Bound<'py, Self>) -> PyResult<Bound<'py, PyAny>> {
-        export(this.py(), "call_repr")?.call1((this,))
+        export(intern!(this.py(), "call_repr"))?.call1((this,))
     }
 }
 
@@ -301,12 +305,12 @@ impl ParseResult {
 
     /// Return the content and the calls as an OpenAI assistant message.
     fn to_openai<'py>(this: &Bound<'py, Self>) -> PyResult<Bound<'py, PyAny>> {
-        export(this.py(), "result_to_openai")?.call1((this,))
+        export(intern!(this.py(), "result_to_openai"))?.call1((this,))
     }
 
     /// Return every field in a dict of plain values.
     fn to_dict<'py>(this: &Bound<'py, Self>) -> PyResult<Bound<'py, PyAny>> {
-        export(this.py(), "result_to_dict")?.call1((this,))
+        export(intern!(this.py(), "result_to_dict"))?.call1((this,))
     }
 
     fn __reduce__<'py>(&self, py: Python<'py>) -> PyResult<Recipe<'py>> {
@@ -319,6 +323,6 @@ impl ParseResult {
     }
 
     fn __repr__<'py>(this: &Bound<'py, Self>) -> PyResult<Bound<'py, PyAny>> {
-        export(this.py(), "result_repr")?.call1((this,))
+        export(intern!(this.py(), "result_repr"))?.call1((this,))
     }
 }

@@ -56,7 +56,7 @@ impl Event {
     }
 
     fn __repr__<'py>(this: &Bound<'py, Self>) -> PyResult<Bound<'py, PyAny>> {
-        export(this.py(), "event_repr")?.call1((this,))
+        export(intern!(this.py(), "event_repr"))?.call1((this,))
     }
 }
 
