@@ -54,6 +54,7 @@ impl Status {
 
 /// What went wrong.
 #[derive(Clone, Debug, PartialEq, Eq)]
+#[repr(usize)] // Whole words are copied at once; a narrow tag has the rest copied in bits.
 pub enum Cause {
     /// The text ends too early.
     Cut,

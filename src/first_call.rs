@@ -19,23 +19,32 @@ const REPAIRS: Repairs = Repairs::PYTHON_LITERAL
     .union(Repairs::UNCLOSED_REASONING)
     .union(Repairs::EXTRA_KEYS);
 
+/// What a caller takes from the first attempt.
+pub trait Keep<B: Builder> {
+    /// Takes it.
+    fn keep(attempt: &mut Attempt<B::Value>, builder: &mut B) -> Self;
+}
+
+impl<B: Builder> Keep<B> for () {
+    fn keep(_attempt: &mut Attempt<B::Value>, _builder: &mut B) {}
+}
+
 /// Follows the first block of one tag.
-struct Finder<'t, U, F, R> {
+struct Finder<'t, U, K> {
     text: &'t [U],
     tags: usize,
-    /// Takes what is wanted from the block's first attempt.
-    keep: F,
-    /// Where the block starts, and what was kept.
-    first: Option<(usize, R)>,
-    /// How the block ends, and where, as far as it has been read.
-    end: (Ending, usize),
+    kept: Option<K>,
+    /// Where the block stands, as far as it has been read.
+    span: Range<usize>,
+    /// The start of its closer.
+    closer: Option<usize>,
+    /// Whether it has a further attempt.
+    continues: bool,
     /// Whether there is a reasoning closer further on, once that has been looked up.
     closer_follows: Option<bool>,
 }
 
-impl<U: Unit, B: Builder, R, F: Fn(&mut Attempt<B::Value>, &mut B) -> R> Sink<B>
-    for Finder<'_, U, F, R>
-{
+impl<U: Unit, B: Builder, K: Keep<B>> Sink<B> for Finder<'_, U, K> {
     fn text(&mut self, _channel: Channel, _range: Range<usize>) {}
 
     #[inline(always)]
@@ -45,15 +54,16 @@ impl<U: Unit, B: Builder, R, F: Fn(&mut Attempt<B::Value>, &mut B) -> R> Sink<B>
         builder: &mut B,
         is_certain: bool,
     ) -> ControlFlow<()> {
-        if self.first.is_none() && attempt.tags == self.tags {
-            self.end = (attempt.ending, attempt.span.end);
-            self.first = Some((attempt.span.start, (self.keep)(attempt, builder)));
-        } else if self.end.0 == Ending::Sibling {
-            self.end = (attempt.ending, attempt.span.end);
+        if self.kept.is_none() && attempt.tags == self.tags {
+            (self.span.start, self.continues) = (attempt.span.start, true);
+            self.kept = Some(K::keep(attempt, builder));
         }
-        let is_read = self.first.is_some() && self.end.0 != Ending::Sibling;
-        let rest = &self.text[self.end.1..];
-        let closer_follows = || contains(rest, HERMES.reasoning[0].close[0]);
+        if self.continues {
+            (self.span.end, self.continues) = (attempt.span.end, attempt.ending == Ending::Sibling);
+            self.closer = if let Ending::Closer(at) = attempt.ending { Some(at) } else { None };
+        }
+        let is_read = self.kept.is_some() && !self.continues;
+        let closer_follows = || contains(self.text, self.span.end, HERMES.reasoning[0].close[0]);
         if is_read && (is_certain || !*self.closer_follows.get_or_insert_with(closer_follows)) {
             return ControlFlow::Break(());
         }
@@ -61,31 +71,31 @@ impl<U: Unit, B: Builder, R, F: Fn(&mut Attempt<B::Value>, &mut B) -> R> Sink<B>
     }
 
     fn retract(&mut self) {
-        (self.first, self.end) = (None, (Ending::Open, 0));
+        (self.kept, self.continues) = (None, false);
     }
 }
 
+/// Whether `marker` is in `text` from offset `from` on.
 #[inline(always)]
-fn contains<U: Unit>(text: &[U], marker: &str) -> bool {
-    !text.is_empty() && Cursor::new(text, 0).seek_marker(marker)
+fn contains<U: Unit>(text: &[U], from: usize, marker: &str) -> bool {
+    from < text.len() && Cursor::new(text, from).seek_marker(marker)
 }
 
 /// Where the body of the first closed tag is, without the white space at its ends.
 #[inline]
 pub fn first_body<U: Unit>(text: &[U], layout: &Layout) -> Option<Range<usize>> {
     let rules = Rules { skips_bodies: true, ..rules(layout) };
-    find(text, &rules, &mut Arena::default(), |_, _| ()).map(|((), body)| trim(text, body))
+    find(text, &rules, &mut Arena::default()).map(|((), body)| trim(text, body))
 }
 
-/// What `keep` takes from the first attempt in the first closed tag, and where that tag's body is.
+/// What is kept of the first attempt in the first closed tag, and where that tag's body is.
 #[inline(always)]
-pub fn first_call<U: Unit, B: Builder, R>(
+pub fn first_call<U: Unit, B: Builder, K: Keep<B>>(
     text: &[U],
     layout: &Layout,
     builder: &mut B,
-    keep: impl Fn(&mut Attempt<B::Value>, &mut B) -> R + Copy,
-) -> Option<(R, Range<usize>)> {
-    find(text, &rules(layout), builder, keep)
+) -> Option<(K, Range<usize>)> {
+    find(text, &rules(layout), builder)
 }
 
 #[inline(always)]
@@ -95,40 +105,40 @@ fn rules(layout: &Layout) -> Rules<'_> {
 
 /// Tries the layout's tags in order of preference.
 #[inline(always)]
-fn find<U: Unit, B: Builder, R>(
+fn find<U: Unit, B: Builder, K: Keep<B>>(
     text: &[U],
     rules: &Rules,
     builder: &mut B,
-    keep: impl Fn(&mut Attempt<B::Value>, &mut B) -> R + Copy,
-) -> Option<(R, Range<usize>)> {
+) -> Option<(K, Range<usize>)> {
     for (index, tags) in rules.layout.calls.iter().enumerate() {
         // With no closer there is nothing to read. Where there is one, it mostly ends the text.
         let ends_with_closer = Cursor::new(text, text.len()).follows(&tags.close);
-        if !ends_with_closer && !contains(text, &tags.close) {
+        if !ends_with_closer && !contains(text, 0, &tags.close) {
             continue;
         }
-        let (first, end) = (None, (Ending::Open, 0));
-        let mut finder = Finder { text, tags: index, keep, first, end, closer_follows: None };
+        let mut finder = Finder {
+            text,
+            tags: index,
+            kept: None,
+            span: 0..0,
+            closer: None,
+            continues: false,
+            closer_follows: None,
+        };
         if &*tags.open == HERMES.reasoning[0].open {
             read_first_tag(text, index, rules, builder, &mut finder);
         } else {
             Scanner::new(Start::Unknown).advance(text, true, rules, builder, &mut finder);
         }
-        let Some((start, kept)) = finder.first else { continue };
-        let body_start = start
-            + if U::IS_UTF8 || tags.open.is_ascii() {
-                tags.open.len()
-            } else {
-                tags.open.chars().count()
-            };
-        let body_end = match finder.end {
-            (Ending::Closer(at), _) => Some(at),
-            // Where reading found no closer, any closer makes it a tag with a broken body.
-            (_, end) => [end.max(body_start), body_start].into_iter().find_map(|from| {
+        let Some(kept) = finder.kept else { continue };
+        let body_start = finder.span.start + tags.opener_length::<U>();
+        // Where reading found no closer, any closer makes it a tag with a broken body.
+        let body_end = finder.closer.or_else(|| {
+            [finder.span.end.max(body_start), body_start].into_iter().find_map(|from| {
                 let mut cursor = Cursor::new(text, from);
                 cursor.seek_marker(&tags.close).then_some(cursor.at)
-            }),
-        };
+            })
+        });
         if let Some(body_end) = body_end {
             return Some((kept, body_start..body_end));
         }

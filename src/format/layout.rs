@@ -51,6 +51,33 @@ pub struct CallTags {
     pub format: &'static Format,
     /// The next of [`Layout::calls`] that has the same opener.
     pub rival: Option<usize>,
+    /// Whether the opener is a part of the grammar's own syntax.
+    pub grammar_reads_opener: bool,
+    opener_chars: usize,
+}
+
+impl CallTags {
+    fn new(open: &str, close: &str, frame: &'static Frame, format: &'static Format) -> Self {
+        let grammar_reads_opener = match frame.grammar {
+            Grammar::Tagged(tagged) => tagged.call.open == open,
+            grammar => matches!(grammar, Grammar::Harmony),
+        };
+        Self {
+            open: open.into(),
+            close: close.into(),
+            frame,
+            format,
+            rival: None,
+            grammar_reads_opener,
+            opener_chars: open.chars().count(),
+        }
+    }
+
+    /// The length of the opener, in code units.
+    #[inline(always)]
+    pub fn opener_length<U: Unit>(&self) -> usize {
+        if U::IS_UTF8 { self.open.len() } else { self.opener_chars }
+    }
 }
 
 /// Everything that the scanner looks for.
@@ -78,13 +105,10 @@ impl Layout {
         let index = FORMATS.into_iter().chain([&AUTO]).position(|row| std::ptr::eq(row, format));
         LAYOUTS[index.expect("every format is in the table")].get_or_init(|| {
             let calls = format.members().flat_map(|format| {
-                format.frames.iter().map(move |frame| CallTags {
-                    open: frame.open.into(),
-                    close: frame.close.into(),
-                    frame,
-                    format,
-                    rival: None,
-                })
+                format
+                    .frames
+                    .iter()
+                    .map(move |frame| CallTags::new(frame.open, frame.close, frame, format))
             });
             Self::new(format, calls.collect())
         })
@@ -92,12 +116,8 @@ impl Layout {
 
     /// The Hermes layout with other names for its tag.
     pub fn with_tags(tags: impl IntoIterator<Item = impl std::fmt::Display>) -> Self {
-        let calls = tags.into_iter().map(|tag| CallTags {
-            open: format!("<{tag}>").into(),
-            close: format!("</{tag}>").into(),
-            frame: &HERMES.frames[0],
-            format: &HERMES,
-            rival: None,
+        let calls = tags.into_iter().map(|tag| {
+            CallTags::new(&format!("<{tag}>"), &format!("</{tag}>"), &HERMES.frames[0], &HERMES)
         });
         Self::new(&HERMES, calls.collect())
     }

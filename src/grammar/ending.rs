@@ -28,30 +28,25 @@ fn separator_before<U: Unit>(units: &[U], range: Range<usize>) -> Option<usize> 
 }
 
 impl<U: Unit, B: Builder> Reader<'_, '_, U, B> {
-    /// Reads what follows an item, and gives the end of its span. `None` means that a guess at
-    /// an unmarked call was wrong.
+    /// Steps over the closer and gives its start, if the item needs no other end and it comes next.
     #[inline(always)]
-    pub(super) fn end(
-        &mut self,
-        fault: &mut Option<Fault>,
-        is_guess: bool,
-    ) -> Option<(usize, Ending)> {
-        // Nearly every call is whole, alone and closed.
-        let close = &*self.tags.close;
-        if fault.is_none() && !close.is_empty() && !self.block.in_list && !self.block.in_fence {
-            let item_end = self.cursor.at;
-            self.cursor.skip_space();
-            let closer = self.cursor.at;
-            if self.cursor.eat(close) {
-                return Some((self.cursor.at, Ending::Closer(closer)));
-            }
-            self.cursor.at = item_end;
+    pub(super) fn eat_usual_closer(&mut self) -> Option<usize> {
+        if self.tags.close.is_empty() || self.block.in_list || self.block.in_fence {
+            return None;
         }
-        self.unusual_end(fault, is_guess)
+        let item_end = self.cursor.at;
+        self.cursor.skip_space();
+        let closer = self.cursor.at;
+        if self.cursor.eat(&self.tags.close) {
+            return Some(closer);
+        }
+        self.cursor.at = item_end;
+        None
     }
 
-    #[inline(never)]
-    fn unusual_end(
+    /// Reads what follows an item, and gives the end of its span. `None` means that a guess at
+    /// an unmarked call was wrong.
+    pub(super) fn end(
         &mut self,
         fault: &mut Option<Fault>,
         is_guess: bool,

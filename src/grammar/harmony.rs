@@ -11,6 +11,7 @@ const MAX_HEADER_PARTS: usize = 16;
 
 impl<U: Unit, B: Builder> Reader<'_, '_, U, B> {
     /// Reads a call, or else gives what other kind of message this is.
+    #[inline(never)]
     pub(super) fn harmony(&mut self) -> Result<Result<(), Fault>, Outcome> {
         let units = self.cursor.units;
         let (mut is_analysis, mut has_recipient) = (false, false);

@@ -47,10 +47,11 @@ fn name_in_id(id: &[u8]) -> Option<&[u8]> {
 }
 
 impl<U: Unit, B: Builder> Reader<'_, '_, U, B> {
+    #[inline(never)]
     pub(super) fn header(&mut self, header: &Header) -> Result<(), Fault> {
         let units = self.cursor.units;
         let (name, id) = read_name(self.cursor, header, &self.tags.close)?;
-        set_word(&mut self.call.attempt.name, &units[name]);
+        set_word(&mut self.call.attempt.name, units, name);
         self.call.attempt.id = id.map(|id| word(&units[id])[..].into());
         if header.id == CallId::HoldsName && !self.rules.declares(&self.call.attempt.name) {
             self.call.attempt.name = name_in_id(&self.call.attempt.name).unwrap_or_default().into();

@@ -14,10 +14,12 @@ mod tag_head;
 mod tagged;
 mod value_end;
 
+use std::ops::Range;
+
 pub use skim::{Skim, Token};
 
 use crate::attempt::{Attempt, Ending};
-use crate::fault::Cause;
+use crate::fault::{Cause, Fault};
 use crate::format::{CallTags, Grammar, Layout, Reasoning, Role};
 use crate::repair::Repairs;
 use crate::text::{Cursor, Unit};
@@ -113,8 +115,11 @@ struct Reader<'r, 't, U, B: Builder> {
 #[inline(never)]
 pub fn fits<U: Unit>(cursor: &mut Cursor<U>, tags: &CallTags) -> bool {
     cursor.look(|ahead| {
-        if !eat_opener(ahead, tags) {
-            return false;
+        if !tags.grammar_reads_opener {
+            if !ahead.eat(&tags.open) {
+                return false;
+            }
+            ahead.skip_space();
         }
         match tags.frame.grammar {
             Grammar::Object | Grammar::Python => {
@@ -130,20 +135,6 @@ pub fn fits<U: Unit>(cursor: &mut Cursor<U>, tags: &CallTags) -> bool {
             Grammar::Harmony => !tags.open.is_empty() || ahead.sees("to=functions."),
         }
     })
-}
-
-/// Steps over the opener, unless the grammar reads it, and the white space after it.
-#[inline(always)]
-fn eat_opener<U: Unit>(cursor: &mut Cursor<U>, tags: &CallTags) -> bool {
-    match tags.frame.grammar {
-        Grammar::Tagged(tagged) if tagged.call.open == &*tags.open => true,
-        Grammar::Harmony => true,
-        _ if cursor.eat(&tags.open) => {
-            cursor.skip_space();
-            true
-        }
-        _ => false,
-    }
 }
 
 /// Steps over the start of a code fence, its language included.
@@ -227,41 +218,73 @@ impl<U: Unit, B: Builder> Reader<'_, '_, U, B> {
                 Err(other_message) => return other_message,
             },
         };
-        let (arguments, unusable) = match self.call.take_arguments() {
+        let arguments = self.call.take_arguments();
+        // Nearly every call is marked, whole, named, alone and closed.
+        if let (Ok(()), Ok(_)) = (&read, &arguments)
+            && !self.tags.open.is_empty()
+            && !self.call.attempt.name.is_empty()
+            && let Some(closer) = self.eat_usual_closer()
+        {
+            self.record(start..self.cursor.at, Ending::Closer(closer), arguments.ok().flatten());
+            return Outcome::Attempt;
+        }
+        let is_guess = is_first && self.tags.open.is_empty();
+        self.conclude(start, is_guess.then_some(item_start), read, arguments)
+    }
+
+    /// Ends any attempt. `guess` is the start of an item that no marker announced.
+    #[inline(never)]
+    fn conclude(
+        &mut self,
+        start: usize,
+        guess: Option<usize>,
+        read: Result<(), Fault>,
+        arguments: Result<Option<B::Value>, Cause>,
+    ) -> Outcome {
+        let (arguments, unusable) = match arguments {
             Ok(arguments) => (arguments, None),
             Err(cause) => (None, Some(cause)),
         };
-        let is_guess = is_first && self.tags.open.is_empty();
-        if is_guess && !self.is_meant_as_call(item_start, read.is_ok(), unusable.as_ref()) {
+        if guess.is_some_and(|at| !self.is_meant_as_call(at, read.is_ok(), unusable.as_ref())) {
             return if read.is_ok() { Outcome::Answer } else { Outcome::Text };
         }
-
         let mut fault = read.err();
-        let Some((end, ending)) = self.end(&mut fault, is_guess) else { return Outcome::Text };
-        if fault.is_none() {
-            let nameless = self.call.attempt.name.is_empty().then_some(Cause::MissingName);
-            fault = nameless.or(unusable).map(|cause| cause.at(start));
-        }
+        let Some((end, ending)) = self.end(&mut fault, guess.is_some()) else {
+            return Outcome::Text;
+        };
+        let nameless = self.call.attempt.name.is_empty().then_some(Cause::MissingName);
+        self.call.attempt.fault = fault.or(nameless.or(unusable).map(|cause| cause.at(start)));
+        self.record(start..end, ending, arguments);
+        Outcome::Attempt
+    }
+
+    #[inline(always)]
+    fn record(&mut self, span: Range<usize>, ending: Ending, arguments: Option<B::Value>) {
         let attempt = &mut *self.call.attempt;
         let deviations = attempt.repairs | self.block.repairs;
         attempt.customs = deviations & self.tags.frame.customs;
         attempt.repairs = deviations.difference(attempt.customs);
-        (attempt.span, attempt.ending, attempt.tags) = (start..end, ending, self.block.tags);
+        (attempt.span, attempt.ending, attempt.tags) = (span, ending, self.block.tags);
         attempt.arguments = arguments;
-        if fault.is_some() {
-            attempt.fault = fault;
-        }
-        Outcome::Attempt
     }
 
     /// Steps over the opener, and the fence and bracket that may follow it.
     #[inline(always)]
     fn open_block(&mut self) {
-        eat_opener(self.cursor, self.tags);
-        let grammar = self.tags.frame.grammar;
-        if !matches!(grammar, Grammar::Object | Grammar::Python) {
-            return;
+        if !self.tags.grammar_reads_opener {
+            // The scanner has matched it.
+            self.cursor.at += self.tags.opener_length::<U>();
+            self.cursor.skip_space();
         }
+        match self.tags.frame.grammar {
+            Grammar::Object if self.cursor.peek() == Some(b'{') => {}
+            grammar @ (Grammar::Object | Grammar::Python) => self.open_brackets(grammar),
+            _ => {}
+        }
+    }
+
+    #[inline(never)]
+    fn open_brackets(&mut self, grammar: Grammar) {
         self.open_fence();
         let bracket = self.cursor.at;
         if self.cursor.eat_byte(b'[') {

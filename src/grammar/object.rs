@@ -34,12 +34,12 @@ impl<U: Unit, B: Builder> Reader<'_, '_, U, B> {
         }
         let start = cursor.at;
         cursor.seek_string_stop(b'"');
-        let name = &cursor.units[start..cursor.at];
+        let name = start..cursor.at;
         let says_arguments = cursor.eat(r#"", "arguments": "#);
         if !says_arguments && !cursor.eat(r#"", "parameters": "#) {
             return false;
         }
-        set_word(&mut self.call.attempt.name, name);
+        set_word(&mut self.call.attempt.name, cursor.units, name);
         self.call.resume_at_arguments(!says_arguments);
         true
     }

@@ -26,6 +26,7 @@ pub(super) fn read_name<U: Unit>(cursor: &mut Cursor<U>) -> Option<Range<usize>>
 }
 
 impl<U: Unit, B: Builder> Reader<'_, '_, U, B> {
+    #[inline(never)]
     pub(super) fn python_call(&mut self) -> Result<(), Fault> {
         let units = self.cursor.units;
         let start = self.cursor.at;
@@ -33,7 +34,7 @@ impl<U: Unit, B: Builder> Reader<'_, '_, U, B> {
             self.cursor.at = start;
             return Err(self.cursor.fault(Cause::Expected("a function call")));
         };
-        set_word(&mut self.call.attempt.name, &units[name]);
+        set_word(&mut self.call.attempt.name, units, name);
         self.resync_from = self.cursor.at;
         self.call.expect_arguments();
         self.call.value_starts(self.cursor.at);

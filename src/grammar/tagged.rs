@@ -10,7 +10,7 @@ use super::tag_head::{eat_head, eat_key, unescape};
 use crate::fault::{Cause, Fault};
 use crate::format::Tagged;
 use crate::repair::Repairs;
-use crate::text::{Unit, set_word, word};
+use crate::text::{Unit, word};
 use crate::tools::Parameters;
 use crate::value::{Builder, Container};
 
@@ -42,7 +42,7 @@ impl<'t, U: Unit, B: Builder> Reader<'_, 't, U, B> {
         match eat_head(self.cursor, &syntax.call) {
             Some(head) => {
                 let name = self.name(syntax, head.name);
-                set_word(&mut self.call.attempt.name, &name);
+                self.call.attempt.name = word(&name);
                 if head.is_empty {
                     return Ok(());
                 }

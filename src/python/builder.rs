@@ -2,6 +2,9 @@
 
 #![allow(unsafe_code)]
 
+use std::cell::Cell;
+use std::rc::Rc;
+
 use num_bigint::BigInt;
 use pyo3::ffi;
 use pyo3::prelude::*;
@@ -13,18 +16,41 @@ use super::strings;
 use crate::text::Unit;
 use crate::value::{Builder, Scalar};
 
+/// The most items that a thread keeps room for between calls.
+const KEPT_STACK: usize = 4096;
+
+/// What a thread's builders hand on to each other. Free-threaded Python needs no lock for it.
+struct Scratch {
+    keys: KeyCache,
+    /// An empty stack, kept for its allocation.
+    stack: Cell<Vec<Bound<'static, PyAny>>>,
+}
+
+impl Scratch {
+    #[cold]
+    fn new() -> Rc<Self> {
+        Rc::new(Self { keys: KeyCache::new(), stack: Cell::default() })
+    }
+}
+
 /// Making an object fails only when memory runs out. The readers need not know: the first error
 /// is kept for [`PyBuilder::finish`], and `None` stands in for the object.
 pub struct PyBuilder<'py> {
     py: Python<'py>,
-    keys: KeyCache,
+    scratch: Rc<Scratch>,
+    stack: Vec<Bound<'py, PyAny>>,
     error: Option<Box<PyErr>>,
 }
 
 impl<'py> PyBuilder<'py> {
     #[inline(always)]
     pub fn new(py: Python<'py>) -> Self {
-        Self { py, keys: KeyCache::of_thread(), error: None }
+        thread_local! {
+            static SCRATCH: Rc<Scratch> = Scratch::new();
+        }
+        // A thread that is ending has lost its own.
+        let scratch = SCRATCH.try_with(Rc::clone).unwrap_or_else(|_| Scratch::new());
+        Self { py, stack: scratch.stack.take(), scratch, error: None }
     }
 
     pub fn py(&self) -> Python<'py> {
@@ -40,7 +66,7 @@ impl<'py> PyBuilder<'py> {
     /// A tool's name.
     #[inline]
     pub fn name(&self, name: &[u8]) -> PyResult<Bound<'py, PyString>> {
-        self.keys.get(self.py, name).ok_or_else(|| PyErr::fetch(self.py))
+        self.scratch.keys.get(self.py, name).ok_or_else(|| PyErr::fetch(self.py))
     }
 
     /// An attempt's arguments.
@@ -68,6 +94,17 @@ impl<'py> PyBuilder<'py> {
     unsafe fn adopt(&mut self, object: *mut ffi::PyObject) -> Bound<'py, PyAny> {
         // SAFETY: the caller vouches for the pointer.
         unsafe { Bound::from_owned_ptr_or_opt(self.py, object) }.unwrap_or_else(|| self.raised())
+    }
+}
+
+impl Drop for PyBuilder<'_> {
+    #[inline(always)]
+    fn drop(&mut self) {
+        if self.stack.is_empty() && self.stack.capacity() <= KEPT_STACK {
+            // Collecting keeps the allocation, and ends its tie to this builder's lifetime.
+            let emptied = std::mem::take(&mut self.stack).into_iter().map_while(|_| None);
+            self.scratch.stack.set(emptied.collect());
+        }
     }
 }
 
@@ -105,36 +142,39 @@ impl<'py> Builder for PyBuilder<'py> {
 
     #[inline(always)]
     fn key<U: Unit>(&mut self, units: &[U]) -> Self::Value {
-        self.keys.get(self.py, units).map_or_else(|| self.raised(), Bound::into_any)
+        self.scratch.keys.get(self.py, units).map_or_else(|| self.raised(), Bound::into_any)
+    }
+
+    #[inline(always)]
+    fn stack(&mut self) -> &mut Vec<Self::Value> {
+        &mut self.stack
     }
 
     #[inline]
-    fn list(&mut self, items: impl ExactSizeIterator<Item = Self::Value>) -> Self::Value {
+    fn list(&mut self, start: usize) -> Self::Value {
+        let items = self.stack.drain(start..);
         let length = items.len().cast_signed();
         // SAFETY: `PyList_New` gives a new list of `length` empty places, or null with an exception
-        // set. The items come from a drained vector, whose length is exact, so each place is
-        // filled once, with a reference that the list takes over.
+        // set. Each place is filled once, with a reference that the list takes over.
         unsafe {
             let list = ffi::PyList_New(length);
-            if !list.is_null() {
-                for (index, item) in (0..length).zip(items) {
-                    ffi::PyList_SET_ITEM(list, index, item.into_ptr());
-                }
+            for (index, item) in (0..length).zip(items).filter(|_| !list.is_null()) {
+                ffi::PyList_SET_ITEM(list, index, item.into_ptr());
             }
             self.adopt(list)
         }
     }
 
     #[inline]
-    fn map(&mut self, mut entries: impl ExactSizeIterator<Item = Self::Value>) -> Self::Value {
+    fn map(&mut self, start: usize) -> Self::Value {
         // SAFETY: the function returns a new reference, or null with an exception set.
         let dict = unsafe { self.adopt(ffi::PyDict_New()) };
-        while let (Some(key), Some(value)) = (entries.next(), entries.next()) {
+        let is_filled = self.stack[start..].as_chunks().0.iter().all(|[key, value]| {
             // SAFETY: all three objects are alive, and the function checks that the first is a dict.
-            if unsafe { ffi::PyDict_SetItem(dict.as_ptr(), key.as_ptr(), value.as_ptr()) } != 0 {
-                return self.raised();
-            }
-        }
+            unsafe { ffi::PyDict_SetItem(dict.as_ptr(), key.as_ptr(), value.as_ptr()) == 0 }
+        });
+        let dict = if is_filled { dict } else { self.raised() };
+        self.stack.truncate(start);
         dict
     }
 }

@@ -14,7 +14,7 @@ use super::options::text_argument;
 use super::strings::{self, with_python_units};
 use crate::attempt::Attempt;
 use crate::fault::{Cause, Fault};
-use crate::first_call::{first_body, first_call};
+use crate::first_call::{Keep, first_body, first_call};
 use crate::format::{HERMES, Layout};
 use crate::text::Text;
 use crate::value::Builder;
@@ -25,7 +25,7 @@ const DEBUG: u8 = 10;
 /// How many lists of custom tags each thread keeps layouts for.
 const CACHED_LAYOUTS: usize = 8;
 
-type Parsed<'py> = (Bound<'py, PyString>, Bound<'py, PyAny>, bool);
+type Parsed<'py> = (Bound<'py, PyAny>, Bound<'py, PyAny>, bool);
 
 /// Return the stripped body of the first closed tag, or None if there is none.
 ///
@@ -61,58 +61,67 @@ pub fn parse_tool_call<'py>(
     let custom = custom_layout(preferred_tags)?;
     let layout = custom.as_deref().unwrap_or_else(|| Layout::of(&HERMES));
     let mut builder = PyBuilder::new(py);
-    let found =
-        with_python_units!(text, units => first_call(units, layout, &mut builder, Kept::of));
+    let found: Option<(Kept, _)> =
+        with_python_units!(text, units => first_call(units, layout, &mut builder));
     builder.finish()?;
-
-    let (name, arguments, missing_name, start) = match found {
-        Some((Kept::Call(name, arguments), body)) => {
-            (name.cast_into::<PyString>()?, arguments, None, body.start)
-        }
-        Some((Kept::Failed(failed), body)) => {
-            let (fault, Attempt { name, arguments, .. }) = *failed;
-            if fault.cause != Cause::MissingName {
-                return failure(py, None, || fault.message(&name));
+    match (found, available_tools) {
+        (Some((Kept::Call(name, arguments), _)), None) => Ok((name, arguments, false)),
+        (Some((Kept::Call(name, arguments), body)), Some(tools)) => {
+            let tool = name.cast()?;
+            match is_available(tool, tools) {
+                Ok(true) => Ok((name, arguments, false)),
+                Ok(false) => failure(py, Some(arguments), || {
+                    Cause::UnknownTool.at(body.start).message(tool.to_string_lossy().as_bytes())
+                }),
+                Err(error) => unreadable_tools(py, error),
             }
-            // As in the original, a call with no name keeps its arguments if the tools can be read.
-            (intern!(py, "").clone(), arguments, Some(fault.at), body.start)
         }
-        None => {
-            return failure(py, None, || {
-                "The response has no closed tool call tag outside reasoning.".into()
-            });
-        }
-    };
-    let is_listed = match available_tools {
-        Some(tools) => is_available(&name, tools),
-        None => Ok(true),
-    };
-    let fault = match (is_listed, missing_name) {
-        (Ok(true), None) => return Ok((name, builder.arguments(arguments), false)),
-        (Ok(_), Some(at)) => Cause::MissingName.at(at),
-        (Ok(false), None) => Cause::UnknownTool.at(start),
-        (Err(error), _) if error.is_instance_of::<PyException>(py) => {
-            return failure(py, None, || format!("The tools cannot be read: {error}"));
-        }
-        (Err(error), _) => return Err(error),
-    };
-    failure(py, arguments, || fault.message(name.to_string_lossy().as_bytes()))
+        (Some((Kept::Failed(failed), _)), _) => rejection(py, *failed, available_tools),
+        (None, _) => failure(py, None, || {
+            "The response has no closed tool call tag outside reasoning.".into()
+        }),
+    }
 }
 
 /// What is needed of the first attempt. A call is taken apart, as moving all of it is slow.
 enum Kept<'py> {
-    Call(Bound<'py, PyAny>, Option<Bound<'py, PyAny>>),
+    Call(Bound<'py, PyAny>, Bound<'py, PyAny>),
     Failed(Box<(Fault, Attempt<Bound<'py, PyAny>>)>),
 }
 
-impl<'py> Kept<'py> {
+impl<'py> Keep<PyBuilder<'py>> for Kept<'py> {
     #[inline(always)]
-    fn of(attempt: &mut Attempt<Bound<'py, PyAny>>, builder: &mut PyBuilder<'py>) -> Self {
-        match attempt.fault.take() {
-            None => Self::Call(builder.key(&attempt.name[..]), attempt.arguments.take()),
-            Some(fault) => Self::Failed(Box::new((fault, attempt.take()))),
+    fn keep(attempt: &mut Attempt<Bound<'py, PyAny>>, builder: &mut PyBuilder<'py>) -> Self {
+        if attempt.fault.is_some()
+            && let Some(fault) = attempt.fault.take()
+        {
+            return Self::Failed(Box::new((fault, attempt.take())));
         }
+        Self::Call(builder.key(&attempt.name[..]), builder.arguments(attempt.arguments.take()))
     }
+}
+
+#[inline(never)]
+fn rejection<'py>(
+    py: Python<'py>,
+    (fault, attempt): (Fault, Attempt<Bound<'py, PyAny>>),
+    tools: Option<&Bound<'py, PyAny>>,
+) -> PyResult<Parsed<'py>> {
+    // As in the original, a call with no name keeps its arguments if the tools can be read.
+    let is_nameless = fault.cause == Cause::MissingName;
+    if is_nameless && let Some(Err(error)) = tools.map(|tools| is_available(intern!(py, ""), tools))
+    {
+        return unreadable_tools(py, error);
+    }
+    failure(py, attempt.arguments.filter(|_| is_nameless), || fault.message(&attempt.name))
+}
+
+#[cold]
+fn unreadable_tools(py: Python, error: PyErr) -> PyResult<Parsed> {
+    if !error.is_instance_of::<PyException>(py) {
+        return Err(error);
+    }
+    failure(py, None, || format!("The tools cannot be read: {error}"))
 }
 
 fn failure<'py>(
@@ -124,7 +133,7 @@ fn failure<'py>(
         logger.call_method1(intern!(py, "debug"), ("%s", reason()))?;
     }
     let arguments = arguments.unwrap_or_else(|| PyDict::new(py).into_any());
-    Ok((intern!(py, "-ERROR-").clone(), arguments, true))
+    Ok((intern!(py, "-ERROR-").clone().into_any(), arguments, true))
 }
 
 /// Our logger, if it is enabled for DEBUG. That cannot be until the program imports `logging`,

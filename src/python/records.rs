@@ -1,7 +1,7 @@
 //! The command's private view of [`crate::records`].
 
 use pyo3::prelude::*;
-use pyo3::types::{PyDict, PyString};
+use pyo3::types::{PyDict, PyList, PyString};
 
 use super::builder::PyBuilder;
 use super::parser::Parser;
@@ -10,7 +10,6 @@ use crate::fault::Status;
 use crate::records::{self, FieldPath, Framing, Tally};
 use crate::scan::Start;
 use crate::text::Text;
-use crate::value::Builder;
 
 fn framing(by_lines: bool) -> Framing {
     if by_lines { Framing::Lines } else { Framing::Values }
@@ -101,8 +100,8 @@ impl Records {
         let found = FieldPath(path).values(self.at(index)?.record, arena);
         let values: Vec<_> =
             found.into_iter().map(|(_, node)| arena.rebuild(node, builder)).collect();
-        let list = builder.list(values.into_iter());
-        builder.finish().map(|()| list)
+        builder.finish()?;
+        Ok(PyList::new(py, values)?.into_any())
     }
 
     /// Count the responses, each by its own parser. None passes one over.

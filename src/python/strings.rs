@@ -10,7 +10,7 @@ use pyo3::types::PyString;
 use pyo3::types::string::PyStringData;
 
 use crate::text::{Buffer, Text, Unit};
-use crate::with_units;
+use crate::{with_short, with_units};
 
 /// Like [`with_units`], for the three widths of Python strings only.
 macro_rules! with_python_units {
@@ -37,6 +37,16 @@ pub fn view<'a>(string: &'a Bound<PyString>) -> PyResult<Text<'a>> {
     })
 }
 
+/// As many bytes of the string's buffer as it has characters: for an ASCII string, its text.
+#[inline(always)]
+pub fn leading_bytes<'a>(string: &'a Bound<PyString>) -> &'a [u8] {
+    // SAFETY: as in `view`, and a character takes at least one byte.
+    unsafe {
+        let length = ffi::PyUnicode_GET_LENGTH(string.as_ptr()).cast_unsigned();
+        std::slice::from_raw_parts(ffi::PyUnicode_DATA(string.as_ptr()).cast(), length)
+    }
+}
+
 /// A new string.
 #[inline]
 pub fn new<'py, U: Unit>(py: Python<'py>, units: &[U]) -> PyResult<Bound<'py, PyString>> {
@@ -44,8 +54,23 @@ pub fn new<'py, U: Unit>(py: Python<'py>, units: &[U]) -> PyResult<Bound<'py, Py
 }
 
 /// A new string, or `None` with an exception set. This fits a register; a `PyResult` does not.
-#[inline(always)]
+#[inline(never)]
 pub fn try_new<'py, U: Unit>(py: Python<'py>, units: &[U]) -> Option<Bound<'py, PyString>> {
+    // SAFETY: `PyUnicode_New` gives a new compact ASCII str, whose characters follow its header.
+    // The pieces cover exactly those, and are written before anyone else can see them.
+    with_short!(units, short => unsafe {
+        let string = ffi::PyUnicode_New(units.len().cast_signed(), 0x7F);
+        let string = Bound::from_owned_ptr_or_opt(py, string)?;
+        let data = ffi::PyUnicode_DATA(string.as_ptr()).cast::<u8>();
+        for (at, piece) in short.pieces() {
+            data.add(at).copy_from_nonoverlapping(piece.as_ptr(), piece.len());
+        }
+        Some(string.cast_into_unchecked())
+    }, else try_new_any(py, units))
+}
+
+#[inline(never)]
+fn try_new_any<'py, U: Unit>(py: Python<'py>, units: &[U]) -> Option<Bound<'py, PyString>> {
     // The widths end at powers of two, so the union of all bits tells which is needed.
     let bits = U::union(units);
     let length = units.len().cast_signed();

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use super::{BLOCK, Unit, compare, equals, is_space, trim};
+use super::{BLOCK, Unit, compare, equals, is_space, search, trim};
 use crate::fault::{Cause, Fault};
 
 /// The longest name, key or id in a header, in characters. Lookahead never goes further.
@@ -135,6 +135,16 @@ impl<'t, U: Unit> Cursor<'t, U> {
     /// Steps over white space of any kind.
     #[inline(always)]
     pub fn skip_space(&mut self) {
+        let is_solid = |unit: &U| matches!(unit.byte(), 0x21..0x80);
+        match &self.units[self.at..] {
+            [unit, ..] if is_solid(unit) => {}
+            [newline, next, ..] if newline.byte() == b'\n' && is_solid(next) => self.at += 1,
+            _ => self.skip_any_space(),
+        }
+    }
+
+    #[inline(never)]
+    fn skip_any_space(&mut self) {
         while let Some(byte) = self.peek() {
             match byte {
                 0x21..0x80 => return,
@@ -156,12 +166,10 @@ impl<'t, U: Unit> Cursor<'t, U> {
     /// Moves to the next of two ASCII characters, or else to the end.
     #[inline(always)]
     pub fn seek(&mut self, either: [u8; 2]) -> bool {
-        let Some(offset) = U::find(&self.units[self.at..], either) else {
-            self.exhaust();
-            return false;
-        };
-        self.at += offset;
-        true
+        let found = search::either(self.units, self.at, either);
+        self.at = found.unwrap_or(self.units.len());
+        self.starved |= found.is_none();
+        found.is_some()
     }
 
     /// Moves to the next `marker`, which starts with an ASCII character, or else to the end.
@@ -177,26 +185,17 @@ impl<'t, U: Unit> Cursor<'t, U> {
         false
     }
 
-    /// While the first character of `marker` comes thickly, as `<` does in HTML, steps over those
-    /// that its last two characters do not follow.
-    #[inline(never)]
+    /// The first character of `marker` may come thickly, as `<` does in HTML. This steps over
+    /// those that its last but one does not follow.
+    #[inline(always)]
     fn pass_lookalikes(&mut self, marker: &str) {
-        let Some([first, .., next_to_last, last]) = marker.is_ascii().then_some(marker.as_bytes())
-        else {
-            return;
-        };
-        while let Some(window) = self.units.get(self.at..self.at + BLOCK + marker.len() - 1) {
-            let find = |offset: usize, &byte: &u8| {
-                window[offset..].first_chunk().map_or(0, |block| U::matches(block, U::ascii(byte)))
-            };
-            let starts = find(0, first);
-            let candidates =
-                starts & find(marker.len() - 2, next_to_last) & find(marker.len() - 1, last);
-            if starts == 0 || candidates != 0 {
-                self.at += candidates.trailing_zeros() as usize;
-                return;
-            }
-            self.at += BLOCK;
+        if let &[first, .., telling, _] = marker.as_bytes()
+            && marker.is_ascii()
+        {
+            let distance = marker.len() - 2;
+            let untested = self.units.len().saturating_sub(distance).max(self.at);
+            self.at =
+                search::pair(self.units, self.at, [first, telling], distance).unwrap_or(untested);
         }
     }
 

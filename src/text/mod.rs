@@ -5,6 +5,8 @@
 
 mod buffer;
 mod cursor;
+pub mod search;
+mod short;
 mod unit;
 
 use std::ops::Range;
@@ -14,6 +16,7 @@ use smallvec::SmallVec;
 
 pub use buffer::Buffer;
 pub use cursor::Cursor;
+pub use short::Short;
 pub use unit::{BLOCK, Latin1, Unit};
 
 /// A short text such as a tool's name, as UTF-8 in which lone surrogates are allowed.
@@ -77,47 +80,30 @@ pub fn chars<U: Unit>(mut units: &[U]) -> impl Iterator<Item = u32> {
 /// `units` as a [`Word`].
 #[inline(never)]
 pub fn word<U: Unit>(units: &[U]) -> Word {
+    if U::IS_UTF8 {
+        return Word::from_slice(cast_slice(units));
+    }
+    if U::is_ascii(units) {
+        return units.iter().map(|unit| unit.byte()).collect();
+    }
     let mut word = Word::new();
-    set_word(&mut word, units);
+    chars(units).for_each(|code| unit::encode_utf8(code, &mut word));
     word
 }
 
-/// Makes `word` equal to `units`, in place.
+/// Makes `target` the part of `units` in `range`.
+///
+/// A block of fixed size is copied where possible, so that nothing branches on the length.
 #[inline(always)]
-pub fn set_word<U: Unit>(word: &mut Word, units: &[U]) {
-    let mut inline = [0; WORD_INLINE];
-    if units.len() <= WORD_INLINE && (U::IS_UTF8 || is_ascii(units)) {
-        narrow(units, &mut inline);
-        *word = Word::from_buf_and_len(inline, units.len());
-    } else if let Some(bytes) = U::as_utf8(units) {
-        *word = Word::from_slice(bytes);
-    } else {
-        word.clear();
-        chars(units).for_each(|code| unit::encode_utf8(code, word));
+pub fn set_word<U: Unit>(target: &mut Word, units: &[U], range: Range<usize>) {
+    match units[range.start..].first_chunk::<BLOCK>() {
+        Some(block) if range.len() <= BLOCK && (U::IS_UTF8 || U::is_ascii(block)) => {
+            let mut inline = [0; WORD_INLINE];
+            inline[..BLOCK].copy_from_slice(&block.map(|unit| unit.code().to_le_bytes()[0]));
+            *target = Word::from_buf_and_len(inline, range.len());
+        }
+        _ => *target = word(&units[range]),
     }
-}
-
-/// Copies the low byte of each unit to the start of `out`.
-#[inline(always)]
-pub fn narrow<U: Unit>(units: &[U], out: &mut [u8]) {
-    let low_byte = |unit: U| unit.code().to_le_bytes()[0];
-    let out = &mut out[..units.len()];
-    if size_of::<U>() == 1 {
-        return out.copy_from_slice(cast_slice(units));
-    }
-    let (Some(last), Some(last_out)) = (units.last_chunk::<8>(), out.last_chunk_mut()) else {
-        return out.iter_mut().zip(units).for_each(|(byte, &unit)| *byte = low_byte(unit));
-    };
-    *last_out = last.map(low_byte);
-    for (bytes, chunk) in out.as_chunks_mut::<8>().0.iter_mut().zip(units.as_chunks::<8>().0) {
-        *bytes = chunk.map(low_byte);
-    }
-}
-
-/// Whether every unit is ASCII.
-#[inline]
-pub fn is_ascii<U: Unit>(units: &[U]) -> bool {
-    U::union(units) < 0x80
 }
 
 /// Whether `units` spell the ASCII text `expected`.

@@ -1,6 +1,7 @@
 //! What differs between the widths: decoding, encoding and vector search.
 
 use bytemuck::{Pod, Zeroable, cast, cast_slice};
+use fearless_simd::{Simd, SimdBase, u8x64, u16x32, u32x16};
 use wide::{u8x16, u16x8, u32x4};
 
 use super::Text;
@@ -17,6 +18,12 @@ pub struct Latin1(pub u8);
 pub trait Unit: Pod + Eq + std::hash::Hash + Send + Sync {
     /// Whether the units are bytes of UTF-8, rather than whole characters.
     const IS_UTF8: bool = false;
+
+    /// 64 bytes of units, for [`search`](super::search).
+    type Vector<S: Simd>: SimdBase<S, Element: Pod>;
+
+    /// A vector of this ASCII character.
+    fn splat<S: Simd>(simd: S, byte: u8) -> Self::Vector<S>;
 
     /// The unit's number.
     fn code(self) -> u32;
@@ -39,19 +46,16 @@ pub trait Unit: Pod + Eq + std::hash::Hash + Send + Sync {
     /// The bitwise or of all `units`, which tells how wide the widest is.
     #[inline(always)]
     fn union(units: &[Self]) -> u32 {
-        // Whole words, the last of them overlapping, so that no loop over single units is left.
-        let bytes: &[u8] = cast_slice(units);
-        let word = |bytes: &[u8; 8]| u64::from_ne_bytes(*bytes);
-        let Some(last) = bytes.last_chunk() else {
-            return units.iter().fold(0, |bits, unit| bits | unit.code());
-        };
-        let mut bits =
-            bytes.as_chunks().0.iter().fold(word(last), |bits, chunk| bits | word(chunk));
-        let unit_bits = 8 * size_of::<Self>();
-        for shift in [32, 16, 8].into_iter().filter(|&shift| shift >= unit_bits) {
-            bits |= bits >> shift;
-        }
-        u32::try_from(bits & ((1 << unit_bits) - 1)).unwrap_or(u32::MAX)
+        let word: [u8; 8] = union_of_words(units).to_ne_bytes();
+        let unit = |bytes| bytemuck::pod_read_unaligned::<Self>(bytes).code();
+        word.chunks_exact(size_of::<Self>()).fold(0, |bits, bytes| bits | unit(bytes))
+    }
+
+    /// Whether every unit is ASCII.
+    #[inline(always)]
+    fn is_ascii(units: &[Self]) -> bool {
+        let low_bits = u64::MAX / ((1 << (8 * size_of::<Self>())) - 1) * 0x7F;
+        union_of_words(units) & !low_bits == 0
     }
 
     /// The first unit of `char`, if this width can hold it.
@@ -67,12 +71,6 @@ pub trait Unit: Pod + Eq + std::hash::Hash + Send + Sync {
     #[inline(always)]
     fn byte(self) -> u8 {
         u8::try_from(self.code()).unwrap_or(u8::MAX)
-    }
-
-    /// `units` as UTF-8, where that needs no copy.
-    #[inline(always)]
-    fn as_utf8(_units: &[Self]) -> Option<&[u8]> {
-        None
     }
 
     /// The first character, and how many units it takes.
@@ -92,32 +90,29 @@ pub trait Unit: Pod + Eq + std::hash::Hash + Send + Sync {
     fn push(out: &mut Vec<Self>, code: u32) -> bool {
         Self::of(code).map(|unit| out.push(unit)).is_some()
     }
+}
 
-    /// The index of the first unit that is one of two ASCII characters.
-    ///
-    /// `memchr` searches the raw bytes at every width; a hit in part of a wider character is
-    /// passed over.
-    #[inline(always)]
-    fn find(units: &[Self], [one, other]: [u8; 2]) -> Option<usize> {
-        let mut from = 0;
-        loop {
-            let bytes = cast_slice(&units[from..]);
-            let hit = if one == other {
-                memchr::memchr(one, bytes)
-            } else {
-                memchr::memchr2(one, other, bytes)
-            };
-            let index = from + hit? / size_of::<Self>();
-            if size_of::<Self>() == 1 || [one, other].contains(&units[index].byte()) {
-                return Some(index);
-            }
-            from = index + 1;
-        }
+/// The bitwise or of `units`, taken a 64-bit word at a time.
+#[inline(always)]
+fn union_of_words<U: Unit>(units: &[U]) -> u64 {
+    let bytes: &[u8] = cast_slice(units);
+    let word = |bytes: &[u8; 8]| u64::from_ne_bytes(*bytes);
+    // The last word overlaps, so that no loop over single units is left.
+    match bytes.last_chunk() {
+        Some(last) => bytes.as_chunks().0.iter().fold(word(last), |bits, chunk| bits | word(chunk)),
+        None => units.iter().fold(0, |bits, unit| bits | u64::from(unit.code())),
     }
 }
 
 macro_rules! vector_searches {
-    ($vector:ty, $lanes:literal) => {
+    ($vector:ty, $lanes:literal, $long:ident) => {
+        type Vector<S: Simd> = $long<S>;
+
+        #[inline(always)]
+        fn splat<S: Simd>(simd: S, byte: u8) -> $long<S> {
+            $long::splat(simd, byte.into())
+        }
+
         #[inline(always)]
         fn matches(block: &[Self; BLOCK], wanted: Self) -> u32 {
             let vectors: [$vector; BLOCK / $lanes] = cast(*block);
@@ -142,7 +137,7 @@ macro_rules! vector_searches {
 }
 
 macro_rules! wide_unit {
-    ($unit:ty, $variant:ident, $vector:ty, $lanes:literal) => {
+    ($unit:ty, $variant:ident, $vector:ty, $lanes:literal, $long:ident) => {
         impl Unit for $unit {
             #[inline(always)]
             fn code(self) -> u32 {
@@ -164,13 +159,13 @@ macro_rules! wide_unit {
                 Text::$variant(units)
             }
 
-            vector_searches!($vector, $lanes);
+            vector_searches!($vector, $lanes, $long);
         }
     };
 }
 
-wide_unit!(u16, Ucs2, u16x8, 8);
-wide_unit!(u32, Ucs4, u32x4, 4);
+wide_unit!(u16, Ucs2, u16x8, 8, u16x32);
+wide_unit!(u32, Ucs4, u32x4, 4, u32x16);
 
 impl Unit for Latin1 {
     #[inline(always)]
@@ -193,12 +188,7 @@ impl Unit for Latin1 {
         Text::Latin1(units)
     }
 
-    vector_searches!(u8x16, 16);
-
-    #[inline(always)]
-    fn as_utf8(units: &[Self]) -> Option<&[u8]> {
-        (Self::union(units) < 0x80).then_some(cast_slice(units))
-    }
+    vector_searches!(u8x16, 16, u8x64);
 }
 
 impl Unit for u8 {
@@ -224,12 +214,7 @@ impl Unit for u8 {
         Text::Utf8(units)
     }
 
-    vector_searches!(u8x16, 16);
-
-    #[inline(always)]
-    fn as_utf8(units: &[Self]) -> Option<&[u8]> {
-        Some(units)
-    }
+    vector_searches!(u8x16, 16, u8x64);
 
     #[inline(always)]
     fn first_char(units: &[Self]) -> Option<(u32, usize)> {
@@ -269,12 +254,6 @@ pub(super) fn encode_utf8(code: u32, out: &mut impl Extend<u8>) {
 #[cfg(test)]
 mod tests {
     use super::*;
-
-    #[test]
-    fn find_passes_over_bytes_of_wider_characters() {
-        assert_eq!(u16::find(&[0x3C41, 0x413C, 0x3C], [b'<'; 2]), Some(2));
-        assert_eq!(u32::find(&[0x1_003C, 0x5B00], [b'<', b'[']), None);
-    }
 
     #[test]
     fn string_stops_sees_whole_units_only() {

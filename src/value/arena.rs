@@ -40,6 +40,7 @@ pub enum Node {
 /// Holds any number of values in a few allocations. Strings keep their width.
 #[derive(Debug, Default)]
 pub struct Arena {
+    stack: Vec<Node>,
     nodes: Vec<Node>,
     big_ints: Vec<BigInt>,
     utf8: Vec<u8>,
@@ -81,14 +82,19 @@ impl Builder for Arena {
         }
     }
 
-    #[inline]
-    fn list(&mut self, items: impl ExactSizeIterator<Item = Node>) -> Node {
-        Node::List(append(&mut self.nodes, |nodes| nodes.extend(items)))
+    #[inline(always)]
+    fn stack(&mut self) -> &mut Vec<Node> {
+        &mut self.stack
     }
 
     #[inline]
-    fn map(&mut self, entries: impl ExactSizeIterator<Item = Node>) -> Node {
-        Node::Map(append(&mut self.nodes, |nodes| nodes.extend(entries)))
+    fn list(&mut self, start: usize) -> Node {
+        Node::List(append(&mut self.nodes, |nodes| nodes.extend(self.stack.drain(start..))))
+    }
+
+    #[inline]
+    fn map(&mut self, start: usize) -> Node {
+        Node::Map(append(&mut self.nodes, |nodes| nodes.extend(self.stack.drain(start..))))
     }
 }
 
@@ -164,8 +170,8 @@ impl Arena {
 
     /// Makes `root` again with another builder.
     pub fn rebuild<B: Builder>(&self, root: Node, builder: &mut B) -> B::Value {
-        let mut values = SmallVec::<[B::Value; 32]>::new();
         self.walk(root, |visit| {
+            let height = builder.stack().len();
             let value = match visit {
                 Visit::Leaf(Node::Scalar(scalar), _) => builder.scalar(scalar),
                 Visit::Leaf(Node::BigInt(index), _) => builder.big_int(&self.big_ints[index]),
@@ -175,16 +181,16 @@ impl Arena {
                     })
                 }
                 Visit::Leave(Node::List(Slice { start, end })) => {
-                    builder.list(values.drain(values.len() - (end - start)..))
+                    builder.list(height - (end - start))
                 }
                 Visit::Leave(Node::Map(Slice { start, end })) => {
-                    builder.map(values.drain(values.len() - (end - start)..))
+                    builder.map(height - (end - start))
                 }
                 Visit::Enter(..) | Visit::Leave(_) => return,
             };
-            values.push(value);
+            builder.stack().push(value);
         });
-        values.pop().expect("the root was built")
+        builder.stack().pop().expect("the root was built")
     }
 
     /// Writes `root` as strict JSON. Non-finite numbers, and keys of other types, become strings.

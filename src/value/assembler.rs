@@ -7,7 +7,7 @@ use super::{Builder, MAX_DEPTH, Scalar};
 use crate::attempt::Attempt;
 use crate::fault::{Cause, Fault};
 use crate::repair::Repairs;
-use crate::text::{Cursor, Unit, Word, chars, equals, set_word, word};
+use crate::text::{Cursor, Unit, Word, chars, equals, word};
 
 /// The depth of the keys `name` and `arguments`.
 const CALL: usize = 1;
@@ -36,19 +36,18 @@ enum Field {
 }
 
 /// What stands under an arguments key.
+#[repr(u8)]
 enum Given<V> {
     Nothing,
     Null,
     Object(V),
-    Encoded(Vec<u32>),
+    Encoded(Box<[u32]>),
     Unusable,
 }
 
 /// Collects one call. The object around `name` and `arguments` is never built.
 pub struct Assembler<'b, B: Builder> {
     builder: &'b mut B,
-    /// The finished items of every open container.
-    stack: Vec<B::Value>,
     depth: usize,
     field: Field,
     /// How much of the stack is whole arguments, should the rest turn out broken.
@@ -75,9 +74,11 @@ impl<'b, B: Builder> Assembler<'b, B> {
     /// Ready for an object that holds `name` and `arguments`.
     #[inline(always)]
     pub fn new(builder: &'b mut B, attempt: &'b mut Attempt<B::Value>) -> Self {
+        if !builder.stack().is_empty() {
+            builder.stack().clear();
+        }
         Self {
             builder,
-            stack: Vec::new(),
             depth: 0,
             field: Field::Other,
             confirmed: 0,
@@ -113,13 +114,18 @@ impl<'b, B: Builder> Assembler<'b, B> {
     }
 
     /// The present state.
-    pub fn checkpoint(&self) -> Checkpoint {
-        Checkpoint { height: self.stack.len(), depth: self.depth, repairs: self.attempt.repairs }
+    #[inline(always)]
+    pub fn checkpoint(&mut self) -> Checkpoint {
+        Checkpoint {
+            height: self.builder.stack().len(),
+            depth: self.depth,
+            repairs: self.attempt.repairs,
+        }
     }
 
     /// Drops every value since `checkpoint`.
     pub fn rewind(&mut self, checkpoint: Checkpoint) {
-        self.stack.truncate(checkpoint.height);
+        self.builder.stack().truncate(checkpoint.height);
         (self.depth, self.attempt.repairs) = (checkpoint.depth, checkpoint.repairs);
     }
 
@@ -132,7 +138,7 @@ impl<'b, B: Builder> Assembler<'b, B> {
     #[inline(always)]
     pub fn key<U: Unit>(&mut self, units: &[U]) {
         if self.depth > CALL {
-            self.stack.push(self.builder.key(units));
+            self.push(|builder| builder.key(units));
         } else {
             self.call_key(units);
         }
@@ -167,7 +173,7 @@ impl<'b, B: Builder> Assembler<'b, B> {
     #[inline(always)]
     pub fn string<U: Unit>(&mut self, units: &[U]) {
         if self.depth > CALL {
-            self.stack.push(self.builder.string(units));
+            self.push(|builder| builder.string(units));
         } else {
             self.call_string(units);
         }
@@ -176,7 +182,7 @@ impl<'b, B: Builder> Assembler<'b, B> {
     #[inline]
     fn call_string<U: Unit>(&mut self, units: &[U]) {
         match self.field {
-            Field::Name => set_word(&mut self.attempt.name, units),
+            Field::Name => self.attempt.name = word(units),
             Field::Id => self.attempt.id = Some(word(units)[..].into()),
             Field::Other => {}
             _ => self.give(Given::Encoded(chars(units).collect())),
@@ -187,7 +193,7 @@ impl<'b, B: Builder> Assembler<'b, B> {
     #[inline(always)]
     pub fn scalar(&mut self, scalar: Scalar) {
         if self.depth > CALL {
-            self.stack.push(self.builder.scalar(scalar));
+            self.push(|builder| builder.scalar(scalar));
         } else if let (Field::Id, Scalar::Int(id)) = (self.field, scalar) {
             self.attempt.id = Some(id.to_string().as_bytes().into());
         } else {
@@ -198,7 +204,7 @@ impl<'b, B: Builder> Assembler<'b, B> {
     /// Reports an integer past 64 bits.
     pub fn big_int(&mut self, value: &BigInt) {
         if self.depth > CALL {
-            self.stack.push(self.builder.big_int(value));
+            self.push(|builder| builder.big_int(value));
         } else {
             self.give(Given::Unusable);
         }
@@ -208,10 +214,7 @@ impl<'b, B: Builder> Assembler<'b, B> {
     #[inline(always)]
     pub fn open(&mut self) -> Option<usize> {
         self.depth += 1;
-        if self.stack.capacity() == 0 {
-            self.stack = Vec::with_capacity(64);
-        }
-        (self.depth < MAX_DEPTH).then_some(self.stack.len())
+        (self.depth < MAX_DEPTH).then_some(self.builder.stack().len())
     }
 
     /// Closes the innermost container.
@@ -220,11 +223,11 @@ impl<'b, B: Builder> Assembler<'b, B> {
         self.depth -= 1;
         if self.depth > CALL {
             let value = match container {
-                Container::List => self.builder.list(self.stack.drain(start..)),
-                Container::Map => self.builder.map(self.stack.drain(start..)),
+                Container::List => self.builder.list(start),
+                Container::Map => self.builder.map(start),
                 Container::Group => return,
             };
-            self.stack.push(value);
+            self.builder.stack().push(value);
         } else if self.depth == CALL {
             self.close_field(container);
         }
@@ -233,10 +236,10 @@ impl<'b, B: Builder> Assembler<'b, B> {
     #[inline(always)]
     fn close_field(&mut self, container: Container) {
         if container == Container::Map && self.reads_arguments() {
-            let object = self.builder.map(self.stack.drain(..));
+            let object = self.builder.map(0);
             self.give(Given::Object(object));
         } else {
-            self.stack.clear();
+            self.builder.stack().clear();
             self.give(Given::Unusable);
         }
         self.confirmed = 0;
@@ -246,7 +249,7 @@ impl<'b, B: Builder> Assembler<'b, B> {
     #[inline(always)]
     pub fn confirm(&mut self) {
         if self.depth == ARGUMENTS {
-            self.confirmed = self.stack.len();
+            self.confirmed = self.builder.stack().len();
         }
     }
 
@@ -267,6 +270,12 @@ impl<'b, B: Builder> Assembler<'b, B> {
         {
             span.end = at;
         }
+    }
+
+    #[inline(always)]
+    fn push(&mut self, make: impl FnOnce(&mut B) -> B::Value) {
+        let value = make(self.builder);
+        self.builder.stack().push(value);
     }
 
     fn reads_arguments(&self) -> bool {
@@ -299,7 +308,7 @@ impl<'b, B: Builder> Assembler<'b, B> {
     #[inline(never)]
     fn take_unusual_arguments(&mut self) -> Result<Option<B::Value>, Cause> {
         if self.depth > CALL {
-            self.stack.truncate(self.confirmed);
+            self.builder.stack().truncate(self.confirmed);
             self.close_field(Container::Map);
         }
         let mut given = std::mem::replace(&mut self.arguments, Given::Nothing);
@@ -352,6 +361,6 @@ impl<'b, B: Builder> Assembler<'b, B> {
         let mut this = Assembler::new(builder, &mut attempt);
         this.depth = ARGUMENTS;
         lenient::read(cursor, Dialect::Json, &mut this)?;
-        Ok((this.stack.pop().expect("a value was read"), this.attempt.repairs))
+        Ok((this.builder.stack().pop().expect("a value was read"), this.attempt.repairs))
     }
 }

@@ -10,7 +10,7 @@ use serde::de::{DeserializeSeed, Deserializer, Error, IgnoredAny, MapAccess, Seq
 use super::lenient::{self, Dialect};
 use super::{Assembler, Builder, Container, Scalar};
 use crate::fault::Fault;
-use crate::text::{Cursor, Unit};
+use crate::text::{Cursor, Unit, search};
 
 /// The longest body that `serde_json` is given. Long bodies are mostly long strings, on which
 /// the lenient reader's vector scan is faster, and declining one late would waste the most.
@@ -25,37 +25,38 @@ pub fn read<U: Unit, B: Builder>(
     cursor: &mut Cursor<U>,
     assembler: &mut Assembler<B>,
 ) -> Result<(), Fault> {
-    if let Some(length) = read_valid(&cursor.units[cursor.at..], assembler) {
+    if let Some(length) = read_valid(cursor.units, cursor.at, assembler) {
         cursor.at += length;
         return Ok(());
     }
     lenient::read(cursor, Dialect::Json, assembler)
 }
 
-/// Reads an object from the start of `rest` and gives its length, or declines.
-#[inline]
-fn read_valid<U: Unit, B: Builder>(rest: &[U], assembler: &mut Assembler<B>) -> Option<usize> {
+/// Reads the object at offset `at` and gives its length, or declines.
+#[inline(always)]
+fn read_valid<U: Unit, B: Builder>(
+    units: &[U],
+    at: usize,
+    assembler: &mut Assembler<B>,
+) -> Option<usize> {
     // Encoding a wide body takes longer than the lenient reader takes to read it in place.
     if size_of::<U>() > 1 {
         return None;
     }
+    let bytes: &[u8] = bytemuck::cast_slice(units);
     // An error costs an allocation, so a body in single quotes is not even tried.
-    if !matches!(rest, [brace, next, ..] if brace.byte() == b'{' && next.byte() != b'\'') {
+    if !matches!(bytes[at..], [b'{', next, ..] if next != b'\'') {
         return None;
     }
     // The body ends before the next tag. If that is in a string, this reading fails, harmlessly.
-    let window = &rest[..rest.len().min(MAX_BODY)];
-    let body = match U::find(window, [b'<'; 2]) {
-        Some(tag) => &window[..tag],
-        None if rest.len() <= MAX_BODY => window,
-        None => return None,
-    };
-    deserialize(U::as_utf8(body)?, assembler)
+    let window = &bytes[..bytes.len().min(at + MAX_BODY + 1)];
+    let body = search::ascii_until(window, at, b'<').filter(|body| body.len() <= MAX_BODY)?;
+    deserialize(body, assembler)
 }
 
-fn deserialize<B: Builder>(body: &[u8], assembler: &mut Assembler<B>) -> Option<usize> {
-    let mut deserializer =
-        serde_json::Deserializer::from_str(simdutf8::basic::from_utf8(body).ok()?);
+#[inline(never)]
+fn deserialize<B: Builder>(body: &str, assembler: &mut Assembler<B>) -> Option<usize> {
+    let mut deserializer = serde_json::Deserializer::from_str(body);
     let checkpoint = assembler.checkpoint();
     if Seed::<B, false>(assembler).deserialize(&mut deserializer).is_err() {
         assembler.restart(checkpoint);

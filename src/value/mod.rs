@@ -56,9 +56,12 @@ pub trait Builder {
         self.string(units)
     }
 
-    /// Makes a list.
-    fn list(&mut self, items: impl ExactSizeIterator<Item = Self::Value>) -> Self::Value;
+    /// The finished items of every open container. It outlives a call, which saves an allocation.
+    fn stack(&mut self) -> &mut Vec<Self::Value>;
 
-    /// Makes a map from keys and values in turn. A later key replaces an equal earlier one.
-    fn map(&mut self, entries: impl ExactSizeIterator<Item = Self::Value>) -> Self::Value;
+    /// Makes a list of the stack from `start` on, and takes those items off it.
+    fn list(&mut self, start: usize) -> Self::Value;
+
+    /// As [`Self::list`], of keys and values in turn. A later key replaces an equal earlier one.
+    fn map(&mut self, start: usize) -> Self::Value;
 }
