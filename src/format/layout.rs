@@ -3,7 +3,7 @@
 use std::sync::OnceLock;
 
 use super::{AUTO, FORMATS, Format, Frame, Grammar, HERMES, Reasoning};
-use crate::text::{BLOCK, Cursor, Unit};
+use crate::text::{BLOCK, Cursor, Unit, block};
 
 /// Markers start with one of these. A frame with any other opener can only start the reply.
 const MARKER_STARTS: [u8; 2] = [b'<', b'['];
@@ -253,14 +253,14 @@ impl Layout {
         // The last two units of a block are only looked ahead to.
         const STEP: usize = BLOCK - 2;
         cursor.at += 1;
-        while let Some(block) = cursor.units[cursor.at..].first_chunk() {
-            let find = |byte| U::matches(block, U::ascii(byte));
+        while let Some(bytes) = cursor.units[cursor.at..].first_chunk().map(block::narrow) {
+            let find = |byte| block::matches(&bytes, byte);
             let starts = (find(self.starts[0]) | find(self.starts[1])) & ((1 << STEP) - 1);
             if starts == 0 {
                 return;
             }
             let initials = self.initials.iter().filter_map(|&initial| U::lead(initial));
-            let initials = initials.fold(0, |all, initial| all | U::matches(block, initial));
+            let initials = initials.fold(0, |all, initial| all | find(initial.byte()));
             let candidates = starts & (initials >> 1 | find(b'/') >> 1 & initials >> 2);
             if candidates != 0 {
                 cursor.at += candidates.trailing_zeros() as usize;

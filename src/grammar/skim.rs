@@ -29,7 +29,7 @@ pub struct Skim {
     start: usize,
     depth: usize,
     /// The open string's delimiter and start.
-    string: Option<(&'static str, usize)>,
+    string: Option<(Delimiter, usize)>,
     /// Whether a quote here would open a string, as opposed to being an apostrophe or inches.
     value_is_due: bool,
     quote_token: Option<&'static str>,
@@ -74,17 +74,15 @@ impl Skim {
     fn in_string<U: Unit>(
         &mut self,
         cursor: &mut Cursor<U>,
-        delimiter: &'static str,
+        delimiter: Delimiter,
         start: usize,
     ) -> Result<Option<Token>, Starved> {
-        let first = delimiter.as_bytes()[0];
-        let stop = cursor.seek_string_stop(first);
+        let stop = cursor.seek_string_stop(delimiter.first_byte());
         self.at = cursor.at;
-        let is_token = self.quote_token == Some(delimiter);
-        if stop.ok_or(Starved)? == b'\\' && !is_token {
+        if stop.ok_or(Starved)? == b'\\' && !matches!(delimiter, Delimiter::Token(_)) {
             cursor.peek_at(1).ok_or(Starved)?;
             cursor.at += 2;
-        } else if cursor.eat(delimiter) {
+        } else if delimiter.eat(cursor) {
             let next = cursor.peek().ok_or(Starved)?;
             (self.string, self.value_is_due) = (None, next == b' ');
             return Ok(next.is_ascii_alphanumeric().then_some(Token::Unpaired(start..self.at)));
@@ -139,16 +137,49 @@ impl Skim {
         &self,
         cursor: &mut Cursor<U>,
         byte: u8,
-    ) -> Result<Option<&'static str>, Starved> {
-        let takes_quote = self.depth > 0 && self.value_is_due;
-        let delimiters = match (byte, &self.quote_token) {
-            (b'"', _) if takes_quote => &["\"\"\"", "\""],
-            (b'\'', _) if takes_quote => &["'''", "'"],
-            (b'<', Some(token)) => std::slice::from_ref(token),
+    ) -> Result<Option<Delimiter>, Starved> {
+        let found = match (byte, self.quote_token) {
+            (b'"' | b'\'', _) if self.depth > 0 && self.value_is_due => {
+                let is_triple = Delimiter::Triple(byte).eat(cursor);
+                cursor.at += usize::from(!is_triple);
+                Some(if is_triple { Delimiter::Triple(byte) } else { Delimiter::Single(byte) })
+            }
+            (b'<', Some(token)) => Some(Delimiter::Token(token)).filter(|token| token.eat(cursor)),
             _ => return Ok(None),
         };
-        let found = delimiters.iter().copied().find(|delimiter| cursor.eat(delimiter));
         Starved::check(cursor).map(|()| found)
+    }
+}
+
+/// What opens and closes a string.
+#[derive(Clone, Copy, Debug)]
+enum Delimiter {
+    Single(u8),
+    Triple(u8),
+    /// A token, between two of which nothing is escaped.
+    Token(&'static str),
+}
+
+impl Delimiter {
+    #[inline(always)]
+    fn first_byte(self) -> u8 {
+        match self {
+            Self::Single(quote) | Self::Triple(quote) => quote,
+            Self::Token(token) => token.as_bytes()[0],
+        }
+    }
+
+    #[inline(always)]
+    fn eat<U: Unit>(self, cursor: &mut Cursor<U>) -> bool {
+        match self {
+            Self::Single(quote) => cursor.eat_byte(quote),
+            Self::Triple(quote) => {
+                let found = (0..3).all(|ahead| cursor.peek_at(ahead) == Some(quote));
+                cursor.at += if found { 3 } else { 0 };
+                found
+            }
+            Self::Token(token) => cursor.eat(token),
+        }
     }
 }
 

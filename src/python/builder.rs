@@ -152,14 +152,18 @@ impl<'py> Builder for PyBuilder<'py> {
 
     #[inline]
     fn list(&mut self, start: usize) -> Self::Value {
-        let items = self.stack.drain(start..);
-        let length = items.len().cast_signed();
-        // SAFETY: `PyList_New` gives a new list of `length` empty places, or null with an exception
-        // set. Each place is filled once, with a reference that the list takes over.
+        let items = &self.stack[start..];
+        // SAFETY: `PyList_New` gives a new list of this many empty places, or null with an exception
+        // set. Each place takes over an item's reference, which the stack then forgets.
         unsafe {
-            let list = ffi::PyList_New(length);
-            for (index, item) in (0..length).zip(items).filter(|_| !list.is_null()) {
-                ffi::PyList_SET_ITEM(list, index, item.into_ptr());
+            let list = ffi::PyList_New(items.len().cast_signed());
+            if list.is_null() {
+                self.stack.truncate(start);
+            } else {
+                for (index, item) in (0..).zip(items) {
+                    ffi::PyList_SET_ITEM(list, index, item.as_ptr());
+                }
+                self.stack.set_len(start);
             }
             self.adopt(list)
         }

@@ -6,10 +6,10 @@ use std::rc::Rc;
 use pyo3::exceptions::PyException;
 use pyo3::intern;
 use pyo3::prelude::*;
-use pyo3::sync::PyOnceLock;
 use pyo3::types::{PyDict, PyList, PyString};
 
 use super::builder::PyBuilder;
+use super::log;
 use super::options::text_argument;
 use super::strings::{self, with_python_units};
 use crate::attempt::Attempt;
@@ -18,9 +18,6 @@ use crate::first_call::{Keep, first_body, first_call};
 use crate::format::{HERMES, Layout};
 use crate::text::Text;
 use crate::value::Builder;
-
-/// `logging.DEBUG`.
-const DEBUG: u8 = 10;
 
 /// How many lists of custom tags each thread keeps layouts for.
 const CACHED_LAYOUTS: usize = 8;
@@ -129,28 +126,9 @@ fn failure<'py>(
     arguments: Option<Bound<'py, PyAny>>,
     reason: impl FnOnce() -> String,
 ) -> PyResult<Parsed<'py>> {
-    if let Some(logger) = debug_logger(py)? {
-        logger.call_method1(intern!(py, "debug"), ("%s", reason()))?;
-    }
+    log::debug(py, reason)?;
     let arguments = arguments.unwrap_or_else(|| PyDict::new(py).into_any());
     Ok((intern!(py, "-ERROR-").clone().into_any(), arguments, true))
-}
-
-/// Our logger, if it is enabled for DEBUG. That cannot be until the program imports `logging`,
-/// which takes longer than importing all of this package.
-fn debug_logger(py: Python<'_>) -> PyResult<Option<&Bound<'_, PyAny>>> {
-    static MODULES: PyOnceLock<Py<PyDict>> = PyOnceLock::new();
-    static LOGGER: PyOnceLock<(Py<PyAny>, Py<PyAny>)> = PyOnceLock::new();
-    if LOGGER.get(py).is_none()
-        && !MODULES.import(py, "sys", "modules")?.contains(intern!(py, "logging"))?
-    {
-        return Ok(None);
-    }
-    let (logger, is_enabled_for) = LOGGER.get_or_try_init(py, || {
-        let logger = py.import("logging")?.call_method1("getLogger", ("tool_call_parser",))?;
-        PyResult::Ok((logger.clone().unbind(), logger.getattr("isEnabledFor")?.unbind()))
-    })?;
-    Ok(is_enabled_for.bind(py).call1((DEBUG,))?.is_truthy()?.then(|| logger.bind(py)))
 }
 
 /// Whether `tools` is empty or has this name. Like the original, this passes over entries that

@@ -9,6 +9,7 @@ mod batch;
 mod builder;
 mod drop_in;
 mod key_cache;
+mod log;
 mod options;
 mod parser;
 mod records;

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use super::{BLOCK, Unit, compare, equals, is_space, search, trim};
+use super::{BLOCK, Unit, block, compare, equals, is_space, search, trim};
 use crate::fault::{Cause, Fault};
 
 /// The longest name, key or id in a header, in characters. Lookahead never goes further.
@@ -192,30 +192,26 @@ impl<'t, U: Unit> Cursor<'t, U> {
         if let &[first, .., telling, _] = marker.as_bytes()
             && marker.is_ascii()
         {
-            let distance = marker.len() - 2;
-            let untested = self.units.len().saturating_sub(distance).max(self.at);
-            self.at =
-                search::pair(self.units, self.at, [first, telling], distance).unwrap_or(untested);
+            self.at = search::skip_to_pair(self.units, self.at, [first, telling], marker.len() - 2);
         }
     }
 
     /// Moves to the next `quote`, backslash or control character, and returns it.
     #[inline(always)]
     pub fn seek_string_stop(&mut self, quote: u8) -> Option<u8> {
-        while let Some(block) = self.units[self.at..].first_chunk() {
-            let stops = U::string_stops(block, quote);
+        while let Some(units) = self.units[self.at..].first_chunk::<BLOCK>() {
+            let stops = block::string_stops(units, quote);
             if stops != 0 {
                 self.at += stops.trailing_zeros() as usize;
                 return self.peek();
             }
             self.at += BLOCK;
         }
-        match self.units.last_chunk() {
+        match self.units.last_chunk::<BLOCK>() {
             // The last block overlaps what has been passed; those bits are shifted out.
-            Some(block) => {
+            Some(units) => {
                 let rest = self.units.len() - self.at;
-                let stops =
-                    (u64::from(U::string_stops(block, quote)) | 1 << BLOCK) >> (BLOCK - rest);
+                let stops = (block::string_stops(units, quote) | 1 << BLOCK) >> (BLOCK - rest);
                 self.at += stops.trailing_zeros() as usize;
             }
             None => drop(self.take_while(|byte| byte != quote && byte != b'\\' && byte >= 0x20)),

@@ -3,6 +3,7 @@
 //! Python stores a string in 1, 2 or 4 bytes a character; Arrow and files use UTF-8. The engine
 //! reads each in place, so nothing is encoded and offsets are the caller's own indices.
 
+pub mod block;
 mod buffer;
 mod cursor;
 pub mod search;
@@ -14,10 +15,11 @@ use std::ops::Range;
 use bytemuck::cast_slice;
 use smallvec::SmallVec;
 
+pub use block::BLOCK;
 pub use buffer::Buffer;
 pub use cursor::Cursor;
 pub use short::Short;
-pub use unit::{BLOCK, Latin1, Unit};
+pub use unit::{Latin1, Unit};
 
 /// A short text such as a tool's name, as UTF-8 in which lone surrogates are allowed.
 pub type Word = SmallVec<[u8; WORD_INLINE]>;
@@ -83,7 +85,7 @@ pub fn word<U: Unit>(units: &[U]) -> Word {
     if U::IS_UTF8 {
         return Word::from_slice(cast_slice(units));
     }
-    if U::is_ascii(units) {
+    if U::is_ascii_text(units) {
         return units.iter().map(|unit| unit.byte()).collect();
     }
     let mut word = Word::new();
@@ -96,10 +98,10 @@ pub fn word<U: Unit>(units: &[U]) -> Word {
 /// A block of fixed size is copied where possible, so that nothing branches on the length.
 #[inline(always)]
 pub fn set_word<U: Unit>(target: &mut Word, units: &[U], range: Range<usize>) {
-    match units[range.start..].first_chunk::<BLOCK>() {
-        Some(block) if range.len() <= BLOCK && (U::IS_UTF8 || U::is_ascii(block)) => {
+    match units[range.start..].first_chunk::<BLOCK>().map(block::narrow) {
+        Some(bytes) if range.len() <= BLOCK && (U::IS_UTF8 || u8::is_ascii_text(&bytes)) => {
             let mut inline = [0; WORD_INLINE];
-            inline[..BLOCK].copy_from_slice(&block.map(|unit| unit.code().to_le_bytes()[0]));
+            inline[..BLOCK].copy_from_slice(&bytes);
             *target = Word::from_buf_and_len(inline, range.len());
         }
         _ => *target = word(&units[range]),
@@ -128,11 +130,7 @@ fn compare<U: Unit>(units: &[U], bytes: &[u8]) -> Option<bool> {
         else {
             return [1, 0];
         };
-        if size_of::<U>() == 1 {
-            return [word(units.map(U::byte)) ^ word(*bytes), word(*bytes)];
-        }
-        let differs = cast_slice::<U, u8>(units) != cast_slice::<U, u8>(&bytes.map(U::ascii));
-        [differs.into(), word(*bytes)]
+        [word(block::narrow(units)) ^ word(*bytes), word(*bytes)]
     }
     // Chunks of a fixed size, the last overlapping, compile to a few word or vector compares.
     let join = |[a, b]: [u64; 2], [c, d]: [u64; 2]| [a | c, b | d];

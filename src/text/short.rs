@@ -3,7 +3,7 @@
 //! Keys, names and most values are short, and of a length that the CPU cannot predict. Four
 //! overlapping pieces of `N` units cover any length from `N` to `4 * N` with no loop and no branch.
 
-use super::Unit;
+use super::{Unit, block};
 
 /// An ASCII text of `N` to `4 * N` characters.
 #[derive(Clone, Copy)]
@@ -36,10 +36,9 @@ impl<const N: usize> Short<N> {
     pub fn of<U: Unit>(units: &[U]) -> Option<Self> {
         let length = units.len();
         let [a, b, c, d] = Self::offsets(length)?;
-        let piece = |at: usize| units[at..].first_chunk::<N>().copied();
+        let piece = |at: usize| units[at..].first_chunk::<N>().map(block::narrow);
         let pieces = [piece(a)?, piece(b)?, piece(c)?, piece(d)?];
-        let bytes = pieces.map(|piece| piece.map(|unit| unit.code().to_le_bytes()[0]));
-        U::is_ascii(pieces.as_flattened()).then_some(Self { pieces: bytes, length })
+        u8::is_ascii_text(pieces.as_flattened()).then_some(Self { pieces, length })
     }
 
     #[inline(always)]

@@ -1,13 +1,10 @@
-//! What differs between the widths: decoding, encoding and vector search.
+//! What differs between the widths: decoding, encoding and loading vectors.
 
 use bytemuck::{Pod, Zeroable, cast, cast_slice};
 use fearless_simd::{Simd, SimdBase, u8x64, u16x32, u32x16};
-use wide::{u8x16, u16x8, u32x4};
+use wide::{i16x8, i32x8, u8x16, u16x8};
 
 use super::Text;
-
-/// How many units the vector searches look at.
-pub const BLOCK: usize = 32;
 
 /// A character of a one-byte Python string. A plain `u8` is a byte of UTF-8.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Pod, Zeroable)]
@@ -20,10 +17,10 @@ pub trait Unit: Pod + Eq + std::hash::Hash + Send + Sync {
     const IS_UTF8: bool = false;
 
     /// 64 bytes of units, for [`search`](super::search).
-    type Vector<S: Simd>: SimdBase<S, Element: Pod>;
+    type Long<S: Simd>: SimdBase<S, Element: Pod>;
 
     /// A vector of this ASCII character.
-    fn splat<S: Simd>(simd: S, byte: u8) -> Self::Vector<S>;
+    fn splat<S: Simd>(simd: S, byte: u8) -> Self::Long<S>;
 
     /// The unit's number.
     fn code(self) -> u32;
@@ -37,11 +34,8 @@ pub trait Unit: Pod + Eq + std::hash::Hash + Send + Sync {
     /// `units` with their width named.
     fn view(units: &[Self]) -> Text<'_>;
 
-    /// A bit for each unit that is `quote`, a backslash or a control character.
-    fn string_stops(block: &[Self; BLOCK], quote: u8) -> u32;
-
-    /// A bit for each unit that is `wanted`.
-    fn matches(block: &[Self; BLOCK], wanted: Self) -> u32;
+    /// What [`Self::byte`] gives for each of `units`.
+    fn vector(units: &[Self; 16]) -> u8x16;
 
     /// The bitwise or of all `units`, which tells how wide the widest is.
     #[inline(always)]
@@ -53,7 +47,7 @@ pub trait Unit: Pod + Eq + std::hash::Hash + Send + Sync {
 
     /// Whether every unit is ASCII.
     #[inline(always)]
-    fn is_ascii(units: &[Self]) -> bool {
+    fn is_ascii_text(units: &[Self]) -> bool {
         let low_bits = u64::MAX / ((1 << (8 * size_of::<Self>())) - 1) * 0x7F;
         union_of_words(units) & !low_bits == 0
     }
@@ -104,9 +98,9 @@ fn union_of_words<U: Unit>(units: &[U]) -> u64 {
     }
 }
 
-macro_rules! vector_searches {
-    ($vector:ty, $lanes:literal, $long:ident) => {
-        type Vector<S: Simd> = $long<S>;
+macro_rules! vectors {
+    ($long:ident, $narrow:expr) => {
+        type Long<S: Simd> = $long<S>;
 
         #[inline(always)]
         fn splat<S: Simd>(simd: S, byte: u8) -> $long<S> {
@@ -114,30 +108,26 @@ macro_rules! vector_searches {
         }
 
         #[inline(always)]
-        fn matches(block: &[Self; BLOCK], wanted: Self) -> u32 {
-            let vectors: [$vector; BLOCK / $lanes] = cast(*block);
-            let wanted = <$vector>::splat(cast(wanted));
-            let hits = vectors.into_iter().map(|vector| vector.simd_eq(wanted).to_bitmask());
-            hits.enumerate().fold(0, |all, (index, hits)| all | hits << (index * $lanes))
-        }
-
-        #[inline(always)]
-        fn string_stops(block: &[Self; BLOCK], quote: u8) -> u32 {
-            let vectors: [$vector; BLOCK / $lanes] = cast(*block);
-            let mut stops = 0;
-            for (index, vector) in vectors.into_iter().enumerate() {
-                let hits = vector.simd_eq(<$vector>::splat(quote.into()))
-                    | vector.simd_eq(<$vector>::splat(b'\\'.into()))
-                    | (vector & <$vector>::splat(!0x1F)).simd_eq(<$vector>::splat(0));
-                stops |= hits.to_bitmask() << (index * $lanes);
-            }
-            stops
+        fn vector(units: &[Self; 16]) -> u8x16 {
+            $narrow(cast(*units))
         }
     };
 }
 
+#[inline(always)]
+fn narrow_ucs2([low, high]: [u16x8; 2]) -> u8x16 {
+    // Packing takes its input as signed, so the top half of the range is brought down first.
+    let capped = |units: u16x8| cast(units.min(u16x8::splat(0xFF)));
+    u8x16::narrow_i16x8(capped(low), capped(high))
+}
+
+#[inline(always)]
+fn narrow_ucs4([low, high]: [i32x8; 2]) -> u8x16 {
+    u8x16::narrow_i16x8(i16x8::from_i32x8_saturate(low), i16x8::from_i32x8_saturate(high))
+}
+
 macro_rules! wide_unit {
-    ($unit:ty, $variant:ident, $vector:ty, $lanes:literal, $long:ident) => {
+    ($unit:ty, $variant:ident, $long:ident, $narrow:expr) => {
         impl Unit for $unit {
             #[inline(always)]
             fn code(self) -> u32 {
@@ -159,13 +149,13 @@ macro_rules! wide_unit {
                 Text::$variant(units)
             }
 
-            vector_searches!($vector, $lanes, $long);
+            vectors!($long, $narrow);
         }
     };
 }
 
-wide_unit!(u16, Ucs2, u16x8, 8, u16x32);
-wide_unit!(u32, Ucs4, u32x4, 4, u32x16);
+wide_unit!(u16, Ucs2, u16x32, narrow_ucs2);
+wide_unit!(u32, Ucs4, u32x16, narrow_ucs4);
 
 impl Unit for Latin1 {
     #[inline(always)]
@@ -188,7 +178,7 @@ impl Unit for Latin1 {
         Text::Latin1(units)
     }
 
-    vector_searches!(u8x16, 16, u8x64);
+    vectors!(u8x64, std::convert::identity);
 }
 
 impl Unit for u8 {
@@ -214,7 +204,7 @@ impl Unit for u8 {
         Text::Utf8(units)
     }
 
-    vector_searches!(u8x16, 16, u8x64);
+    vectors!(u8x64, std::convert::identity);
 
     #[inline(always)]
     fn first_char(units: &[Self]) -> Option<(u32, usize)> {
@@ -248,17 +238,5 @@ pub(super) fn encode_utf8(code: u32, out: &mut impl Extend<u8>) {
     } else {
         let six_bits = |shift: u32| 0x80 | (code >> shift).to_le_bytes()[0] & 0x3F;
         out.extend([0xED, six_bits(6), six_bits(0)]);
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn string_stops_sees_whole_units_only() {
-        let mut block = [0x2222_u16; BLOCK];
-        (block[1], block[9], block[31]) = (0x22, 0x5C, 0x0A);
-        assert_eq!(u16::string_stops(&block, b'"'), 1 << 1 | 1 << 9 | 1 << 31);
     }
 }

@@ -134,6 +134,12 @@ impl<'b, B: Builder> Assembler<'b, B> {
         self.depth
     }
 
+    /// The finished items of every open container.
+    #[inline(always)]
+    pub(super) fn stack(&mut self) -> &mut Vec<B::Value> {
+        self.builder.stack()
+    }
+
     /// Reports a key.
     #[inline(always)]
     pub fn key<U: Unit>(&mut self, units: &[U]) {

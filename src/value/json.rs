@@ -49,8 +49,11 @@ fn read_valid<U: Unit, B: Builder>(
         return None;
     }
     // The body ends before the next tag. If that is in a string, this reading fails, harmlessly.
-    let window = &bytes[..bytes.len().min(at + MAX_BODY + 1)];
-    let body = search::ascii_until(window, at, b'<').filter(|body| body.len() <= MAX_BODY)?;
+    // `serde_json` takes twice as long over escapes as the lenient reader does.
+    let body = search::ascii_until(&bytes[..bytes.len().min(at + MAX_BODY)], at, *b"<\\");
+    if !matches!(bytes.get(at + body.len()), None | Some(b'<')) {
+        return None;
+    }
     deserialize(body, assembler)
 }
 

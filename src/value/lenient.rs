@@ -6,11 +6,12 @@
 use smallvec::SmallVec;
 
 use super::number::{self, Number};
+use super::recent_keys::{Place, RecentKeys};
 use super::string::{Decoder, starts_string};
 use super::{Assembler, Builder, Container, Scalar};
 use crate::fault::{Cause, Fault};
 use crate::repair::Repairs;
-use crate::text::{Cursor, Unit};
+use crate::text::{Cursor, Unit, block};
 
 /// Which notation the text is meant to be in. It decides where the notations disagree.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -41,6 +42,7 @@ struct Reader<'r, 't, 'b, U, B: Builder> {
     assembler: &'r mut Assembler<'b, B>,
     dialect: Dialect,
     decoder: Decoder<U>,
+    recent_keys: RecentKeys<'t, U, B::Value>,
 }
 
 /// Reads the value at the cursor.
@@ -50,7 +52,14 @@ pub fn read<U: Unit, B: Builder>(
     dialect: Dialect,
     assembler: &mut Assembler<B>,
 ) -> Result<(), Fault> {
-    Reader { cursor, assembler, dialect, decoder: Decoder::new(dialect) }.value()
+    Reader {
+        cursor,
+        assembler,
+        dialect,
+        decoder: Decoder::new(dialect),
+        recent_keys: RecentKeys::new(),
+    }
+    .value()
 }
 
 /// Reads a text that is one value and nothing else.
@@ -119,22 +128,18 @@ impl<'t, U: Unit, B: Builder> Reader<'_, 't, '_, U, B> {
     /// Reads a value. The unread text is the local `rest`, which stays in registers; the cursor
     /// is brought up to it only for tokens that are not plain.
     fn value(&mut self) -> Result<(), Fault> {
-        let mut rest = &self.cursor.units[self.cursor.at..];
+        let mut rest = self.after_blanks(&self.cursor.units[self.cursor.at..]);
         let mut outer: SmallVec<[Open; 8]> = SmallVec::new();
         let mut innermost = Open::NONE;
         loop {
             if innermost.container == Container::Map {
-                rest = match self.plain_string(rest) {
-                    Some((key, after)) if first(after) == b':' => {
-                        self.assembler.key(key);
-                        &after[1..]
-                    }
-                    _ => self.with_cursor(rest, Self::key)?,
-                };
+                rest = self.key(rest, innermost.start)?;
+                rest = self.after_blanks(rest);
             }
-            rest = self.after_blanks(rest);
             self.assembler.value_starts(self.offset(rest));
-            if let Some((text, after)) = self.plain_string(rest) {
+            if let Some((text, after)) = self.plain_string::<32>(rest)
+                && self.ends_string(first(after))
+            {
                 self.assembler.string(text);
                 rest = after;
             } else if let bracket @ (b'{' | b'[' | b'(') = first(rest) {
@@ -162,7 +167,9 @@ impl<'t, U: Unit, B: Builder> Reader<'_, 't, '_, U, B> {
                     self.cursor.at = self.offset(rest);
                     return Ok(());
                 }
-                rest = self.after_blanks(rest);
+                if first(rest) != b',' {
+                    rest = self.after_blanks(rest);
+                }
                 if first(rest) == b',' {
                     rest = self.after_blanks(&rest[1..]);
                     let is_first_of_tuple = innermost.container == Container::Group;
@@ -206,10 +213,10 @@ impl<'t, U: Unit, B: Builder> Reader<'_, 't, '_, U, B> {
 
     #[inline(always)]
     fn after_blanks(&mut self, rest: &'t [U]) -> &'t [U] {
-        let is_token = |unit: &U| unit.byte() > b' ' && unit.byte() != b'#';
+        let is_token = |unit: &U| matches!(unit.byte(), b'"' | b'$'..);
         match rest {
-            [unit, ..] if is_token(unit) => rest,
             [space, next, ..] if space.byte() == b' ' && is_token(next) => &rest[1..],
+            [unit, ..] if is_token(unit) => rest,
             _ => {
                 self.cursor.at = self.offset(rest);
                 skip_blanks(self.cursor, self.dialect);
@@ -219,25 +226,42 @@ impl<'t, U: Unit, B: Builder> Reader<'_, 't, '_, U, B> {
     }
 
     /// The text of the string that starts `rest`, and what follows it, if it needs no decoding.
+    /// It is expected to be shorter than `N`.
     #[inline(always)]
-    fn plain_string(&mut self, rest: &'t [U]) -> Option<(&'t [U], &'t [U])> {
-        let (quote, inside) = rest.split_first().map(|(quote, inside)| (quote.byte(), inside))?;
-        if quote == b'\'' {
-            self.decoder.is_python = true;
-            self.assembler.attempt.repairs |= Repairs::PYTHON_LITERAL;
-        } else if quote != b'"' {
-            return None;
+    fn plain_string<const N: usize>(&mut self, rest: &'t [U]) -> Option<(&'t [U], &'t [U])> {
+        let (quote, inside) = rest.split_first()?;
+        match quote.byte() {
+            b'"' => self.until_quote::<N>(inside, b'"'),
+            b'\'' => {
+                self.decoder.is_python = true;
+                self.assembler.attempt.repairs |= Repairs::PYTHON_LITERAL;
+                self.until_quote::<N>(inside, b'\'')
+            }
+            _ => None,
         }
-        let length = match inside.first_chunk().map(|block| U::string_stops(block, quote)) {
+    }
+
+    #[inline(always)]
+    fn until_quote<const N: usize>(
+        &self,
+        inside: &'t [U],
+        quote: u8,
+    ) -> Option<(&'t [U], &'t [U])> {
+        let length = match inside.first_chunk::<N>().map(|units| block::string_stops(units, quote))
+        {
             Some(stops @ 1..) => stops.trailing_zeros() as usize,
             _ => self.long_run(inside, quote),
         };
         let (text, [closer, after @ ..]) = inside.split_at_checked(length)? else { return None };
-        // Another quote would make it a triple one, and Python joins strings across white space.
-        let next = first(after);
-        let is_whole = matches!(next, b',' | b':' | b'}' | b']' | b')')
-            || (!self.decoder.is_python && next == b'\n');
-        (closer.byte() == quote && is_whole).then_some((text, after))
+        (closer.byte() == quote).then_some((text, after))
+    }
+
+    /// Whether a string is whole, given what follows its quote. Another quote would make that a
+    /// triple one, and Python joins strings across white space.
+    #[inline(always)]
+    fn ends_string(&self, next: u8) -> bool {
+        matches!(next, b',' | b':' | b'}' | b']' | b')')
+            || (!self.decoder.is_python && next == b'\n')
     }
 
     #[inline(never)]
@@ -262,9 +286,32 @@ impl<'t, U: Unit, B: Builder> Reader<'_, 't, '_, U, B> {
         Some(Open { start, closer, container })
     }
 
-    /// Reads any key, and its colon.
+    /// Reads a key and its colon, in the object whose members start at `start` on the stack.
+    #[inline(always)]
+    fn key(&mut self, rest: &'t [U], start: usize) -> Result<&'t [U], Fault> {
+        let place = Place::of(start, self.assembler.stack().len(), self.assembler.depth());
+        if let Some((key, after)) = place.and_then(|place| self.recent_keys.repeated(place, rest)) {
+            self.assembler.stack().push(key);
+            return Ok(after);
+        }
+        match self.plain_string::<16>(rest) {
+            Some((key, [colon, after @ ..])) if colon.byte() == b':' => {
+                self.assembler.key(key);
+                if let (Some(place), Some(key)) = (place, self.assembler.stack().last()) {
+                    self.recent_keys.remember(
+                        place,
+                        &rest[..rest.len() - after.len()],
+                        key.clone(),
+                    );
+                }
+                Ok(after)
+            }
+            _ => self.with_cursor(rest, Self::any_key),
+        }
+    }
+
     #[inline(never)]
-    fn key(&mut self) -> Result<(), Fault> {
+    fn any_key(&mut self) -> Result<(), Fault> {
         if matches!(self.cursor.peek(), Some(b'"' | b'\'')) {
             self.string(true)?;
         } else {

@@ -9,6 +9,7 @@ mod assembler;
 pub mod json;
 pub mod lenient;
 pub mod number;
+mod recent_keys;
 mod string;
 
 use num_bigint::BigInt;
@@ -40,7 +41,7 @@ pub enum Scalar {
 /// Makes values, from the leaves up.
 pub trait Builder {
     /// A finished value.
-    type Value;
+    type Value: Clone;
 
     /// Makes a scalar.
     fn scalar(&mut self, scalar: Scalar) -> Self::Value;

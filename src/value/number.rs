@@ -5,7 +5,7 @@ use num_bigint::BigInt;
 use super::{MAX_DIGITS, Scalar};
 use crate::fault::{Cause, Fault};
 use crate::repair::Repairs;
-use crate::text::{Cursor, Unit, word};
+use crate::text::{Cursor, Unit, block, word};
 
 /// The most digits that always fit 64 bits.
 const MAX_PLAIN_DIGITS: usize = 19;
@@ -17,6 +17,18 @@ const POWERS_OF_TEN: [u64; MAX_PLAIN_DIGITS] = {
         exponent += 1;
     }
     powers
+};
+
+/// For each power of ten from the first: 2^127 over that power shifted to the top bit, rounded down.
+#[expect(clippy::cast_possible_truncation, reason = "each divisor is above 2^63")]
+const RECIPROCALS: [u64; MAX_PLAIN_DIGITS] = {
+    let (mut reciprocals, mut exponent) = ([0; MAX_PLAIN_DIGITS], 1);
+    while exponent < MAX_PLAIN_DIGITS {
+        let power = POWERS_OF_TEN[exponent];
+        reciprocals[exponent] = ((1 << 127) / (power << power.leading_zeros()) as u128) as u64;
+        exponent += 1;
+    }
+    reciprocals
 };
 
 /// A number of any size.
@@ -37,12 +49,13 @@ fn continues_number(byte: u8) -> bool {
 fn leading_digits<U: Unit>(units: &[U; 8]) -> (usize, u64) {
     const ONES: u64 = u64::MAX / 0xFF;
     // A byte is a digit if this leaves it below 10, which adding 0x76 shows in its top bit.
-    let bytes = u64::from_le_bytes(units.map(Unit::byte)) ^ (0x30 * ONES);
+    let bytes = u64::from_le_bytes(block::narrow(units)) ^ (0x30 * ONES);
     let count = ((bytes | bytes.wrapping_add(0x76 * ONES)) & (0x80 * ONES)).trailing_zeros() / 8;
+    // Each product adds neighbours, the earlier of them scaled, to a lane of twice the width.
     let digits = bytes.unbounded_shl(64 - 8 * count);
-    let pairs = (digits * 10 + (digits >> 8)) & 0x00FF_00FF_00FF_00FF;
-    let fours = (pairs * 100 + (pairs >> 16)) & 0x0000_FFFF_0000_FFFF;
-    (count as usize, (fours & 0xFFFF) * 10_000 + (fours >> 32))
+    let pairs = (digits.wrapping_mul(10 << 8 | 1) >> 8) & 0x00FF_00FF_00FF_00FF;
+    let fours = (pairs.wrapping_mul(100 << 16 | 1) >> 16) & 0x0000_FFFF_0000_FFFF;
+    (count as usize, fours.wrapping_mul(10_000 << 32 | 1) >> 32)
 }
 
 /// Appends the digits at the start of `rest` to `value`, and gives what follows them.
@@ -63,7 +76,13 @@ fn take_digits<'t, U: Unit>(mut rest: &'t [U], value: &mut u64) -> Option<&'t [U
 #[inline(always)]
 pub fn read_plain<U: Unit>(text: &[U]) -> Option<(Scalar, &[U])> {
     let is_negative = text.first()?.byte() == b'-';
-    let text = &text[usize::from(is_negative)..];
+    let text = if is_negative {
+        // As a branch, this does not hold up the reading of the digits.
+        std::hint::cold_path();
+        &text[1..]
+    } else {
+        text
+    };
     text.first().filter(|unit| unit.byte().is_ascii_digit())?;
     let mut digits = 0;
     let mut rest = take_digits(text, &mut digits)?;
@@ -79,7 +98,7 @@ pub fn read_plain<U: Unit>(text: &[U]) -> Option<(Scalar, &[U])> {
         if places == 0 || whole + places > MAX_PLAIN_DIGITS {
             return None;
         }
-        let value = quotient(digits, POWERS_OF_TEN[places]);
+        let value = quotient(digits, whole + places, places);
         Scalar::Float(if is_negative { -value } else { value })
     } else {
         Scalar::Int(if is_negative { -digits.cast_signed() } else { digits.cast_signed() })
@@ -88,20 +107,24 @@ pub fn read_plain<U: Unit>(text: &[U]) -> Option<(Scalar, &[U])> {
     (next == b',' || !continues_number(next)).then_some((scalar, rest))
 }
 
-/// The float nearest to `digits / power`, for a power of ten.
+/// The float nearest to `digits / 10^places`. Which way is taken depends on how many digits were
+/// written, which is easier to predict than their value.
 #[inline(always)]
 #[expect(clippy::cast_precision_loss, reason = "each cast is exact, or is the one rounding")]
-#[expect(clippy::cast_possible_truncation, reason = "the quotient is below 2^63")]
-fn quotient(digits: u64, power: u64) -> f64 {
-    if digits <= 1 << f64::MANTISSA_DIGITS {
+fn quotient(digits: u64, written: usize, places: usize) -> f64 {
+    let power = POWERS_OF_TEN[places];
+    if written <= f64::DIGITS as usize || digits == 0 {
         // Both operands are exact, so the division rounds correctly.
         return digits.cast_signed() as f64 / power.cast_signed() as f64;
     }
-    // Divide to 62 bits or more. A set last bit stands for the remainder, and so breaks a false tie.
+    // Divide `digits << shift` to 62 bits or more. The estimate is right, or one too small.
     let shift = 62 + digits.leading_zeros() - power.leading_zeros();
-    let scaled = u128::from(digits) << shift;
-    let whole = (scaled / u128::from(power)) as u64;
-    let is_inexact = u128::from(whole) * u128::from(power) != scaled;
+    let product = u128::from(digits << digits.leading_zeros()) * u128::from(RECIPROCALS[places]);
+    let estimate = (product >> 65) as u64;
+    let remainder = digits.unbounded_shl(shift).wrapping_sub(estimate.wrapping_mul(power));
+    let whole = estimate + u64::from(remainder >= power);
+    // A set last bit stands for the remainder, and so breaks a false tie.
+    let is_inexact = remainder != 0 && remainder != power;
     let two_to_minus_shift = f64::from_bits(u64::from(1023 - shift) << (f64::MANTISSA_DIGITS - 1));
     (whole | u64::from(is_inexact)).cast_signed() as f64 * two_to_minus_shift
 }

@@ -3,7 +3,7 @@
 use super::lenient::{Dialect, skip_blanks};
 use crate::fault::{Cause, Fault};
 use crate::repair::Repairs;
-use crate::text::{BLOCK, Cursor, Unit, word};
+use crate::text::{BLOCK, Cursor, Unit, block, word};
 
 /// The character that each one-letter escape common to JSON and Python stands for, or 0.
 const SIMPLE_ESCAPES: [u8; 256] = {
@@ -264,9 +264,7 @@ fn copy_escaped<U: Unit>(units: &[U], mut at: usize, quote: u8, out: &mut Vec<U>
             out.extend_from_slice(&stage[..staged]);
             staged = 0;
         }
-        let blocks = window.as_chunks().0;
-        let mut stops = u64::from(U::string_stops(&blocks[0], quote))
-            | u64::from(U::string_stops(&blocks[1], quote)) << BLOCK;
+        let mut stops = block::string_stops(&window.as_chunks::<WINDOW>().0[0], quote);
         let mut copy = |from: usize, to: usize, staged: &mut usize| {
             let (target, source) = (&mut stage[*staged % STAGE..], &window[from % WINDOW..]);
             target[..BLOCK].copy_from_slice(&source[..BLOCK]);
