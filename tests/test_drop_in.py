@@ -1,9 +1,11 @@
 """The two original functions: where they agree with the reference, and where they must not."""
 
 import inspect
+import itertools
 import json
 import logging
 import pickle
+import sys
 from collections import OrderedDict
 from types import MappingProxyType
 
@@ -98,6 +100,13 @@ class TestTableOfDifferences:
         assert (record.name, record.levelno) == ("tool_call_parser", logging.DEBUG)
         assert record.getMessage() == "Expected ':' after the key at position 57."
 
+    def test_logging_follows_the_root_logger_as_it_changes(self, caplog):
+        for level, count in (logging.DEBUG, 1), (logging.INFO, 0), (logging.NOTSET, 1):
+            caplog.clear()
+            with caplog.at_level(level):
+                parse_tool_call("no call")
+            assert len(caplog.records) == count
+
 
 @pytest.mark.parametrize(
     "response",
@@ -172,6 +181,24 @@ def test_outside_the_table_results_equal_the_reference(response, tools, tags):
     expected = reference.parse_tool_call(response, tools, tags)
     assert_identical(parse_tool_call(response, tools, tags), expected)
     assert extract_tool_call(response, tags) == reference.extract_tool_call(response, tags)
+
+
+class Key(str):
+    pass
+
+
+@pytest.mark.parametrize("spell", [sys.intern, lambda key: "".join(list(key)), Key])
+@pytest.mark.parametrize("name", ["tide", "潮汐"])
+def test_tools_are_read_alike_in_every_order_of_keys(name, spell):
+    response = tagged(json.dumps({"name": name, "arguments": {"a": 1}}))
+    entries = [("type", "function"), ("慮敭xx", name), ("function", None), ("name", [])]
+    for listed in name, "tidy", "潮水", Key(name):
+        entries += [("name", listed), ("function", {spell("name"): listed})]
+    entries += [("function", {"description": "", "name": name}), ("function", {"function": name})]
+    for count in 1, 2, 3:
+        for chosen in itertools.permutations(entries, count):
+            tools = [{spell(key): value for key, value in chosen}]
+            assert parse_tool_call(response, tools) == reference.parse_tool_call(response, tools)
 
 
 @given(texts(TAGS + BODIES + ["<think>", "</think>"], surrogates=True))

@@ -137,3 +137,26 @@ def test_keys_with_the_same_bytes_in_another_width_stay_apart():
     for key in "Ã©", "é", "a\x00", "a", "aa", "慡":
         for width in WIDTHS:
             assert read(f'{{"{key}": 1}}', width) == read(json.dumps({key: 1}), width) == {key: 1}
+
+
+def test_keys_of_every_length_stay_apart_when_one_character_differs():
+    keys = [
+        "k" * at + "x" + "k" * (length - at) for length in range(70) for at in range(length + 1)
+    ]
+    expected = {key: key for key in keys}
+    for width in WIDTHS:
+        assert read(json.dumps(expected), width) == expected
+
+
+@every_width
+@given(
+    st.lists(
+        values(st.just("v"), st.sampled_from(["id", "ids", "i", "", 'i"d', "id:", "é", "→"])),
+        min_size=12,
+        max_size=24,
+    ),
+    st.sampled_from([repr, json.dumps]),
+)
+def test_objects_in_a_long_list_keep_their_own_keys(width, items, spell):
+    records = [{"id": item, "ids": [item]} for item in items] + items
+    assert_identical(read(spell(records), width), records)

@@ -2,7 +2,7 @@
 
 use super::{Outcome, Reader};
 use crate::fault::{Cause, Fault};
-use crate::text::{Unit, equals, word};
+use crate::text::{Unit, Word, equals, word};
 use crate::value::Builder;
 use crate::value::lenient::Dialect;
 
@@ -31,11 +31,12 @@ impl<U: Unit, B: Builder> Reader<'_, '_, U, B> {
                 || self.cursor.eat("<|constrain|>")
                 || (part == 0 && self.cursor.eat("<|start|>"));
             let is_recipient = self.cursor.eat("to=");
-            let label = &units[self.cursor.label(|byte| !b" <{".contains(&byte))];
+            let label = &units[self.cursor.label_before(b" <{")];
             if is_recipient && !equals(label, "assistant") {
                 // A name at the end of the text may have been cut short.
                 let name = word(if self.cursor.starved { &[] } else { label });
-                self.call.attempt.name = name.strip_prefix(b"functions.").unwrap_or(&name).into();
+                self.call.attempt.name =
+                    Word::from_slice(name.strip_prefix(b"functions.").unwrap_or(&name));
                 has_recipient = true;
             }
             is_analysis = if is_channel { equals(label, "analysis") } else { is_analysis };

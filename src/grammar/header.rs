@@ -5,9 +5,12 @@ use std::ops::Range;
 use super::Reader;
 use crate::fault::{Cause, Fault};
 use crate::format::{CallId, Header};
-use crate::text::{Cursor, Unit, set_word, word};
+use crate::text::{Cursor, Unit, Word, set_word, word};
 use crate::value::Builder;
 use crate::value::lenient::{self, Dialect};
+
+/// What ends a name or an id.
+const AFTER_LABEL: &[u8] = b"<[{";
 
 /// Reads a header up to the arguments, and gives the name and the id.
 pub(super) fn read_name<U: Unit>(
@@ -15,11 +18,12 @@ pub(super) fn read_name<U: Unit>(
     header: &Header,
     close: &str,
 ) -> Result<(Range<usize>, Option<Range<usize>>), Fault> {
-    let in_label = |byte| !matches!(byte, b'<' | b'[' | b'{');
-    cursor.expect(header.prefix)?;
-    let name = cursor.label(in_label);
+    if !header.prefix.is_empty() {
+        cursor.expect(header.prefix)?;
+    }
+    let name = cursor.label_before(AFTER_LABEL);
     let id = match header.id {
-        CallId::After(marker) if cursor.eat(marker) => Some(cursor.label(in_label)),
+        CallId::After(marker) if cursor.eat(marker) => Some(cursor.label_before(AFTER_LABEL)),
         CallId::HoldsName => Some(name.clone()),
         _ => None,
     };
@@ -54,7 +58,8 @@ impl<U: Unit, B: Builder> Reader<'_, '_, U, B> {
         set_word(&mut self.call.attempt.name, units, name);
         self.call.attempt.id = id.map(|id| word(&units[id])[..].into());
         if header.id == CallId::HoldsName && !self.rules.declares(&self.call.attempt.name) {
-            self.call.attempt.name = name_in_id(&self.call.attempt.name).unwrap_or_default().into();
+            let name = name_in_id(&self.call.attempt.name).unwrap_or_default();
+            self.call.attempt.name = Word::from_slice(name);
         }
         self.arguments_after_header(header.dialect)
     }

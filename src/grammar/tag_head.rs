@@ -38,7 +38,7 @@ fn rest_of_head<U: Unit>(cursor: &mut Cursor<U>, tag: &Tag) -> Option<Head> {
             cursor.eat_byte(b'\n');
         }
         let stops = if tag.end.starts_with('<') { &stops[..1] } else { stops };
-        head.name = cursor.label(|byte| !stops.contains(&byte));
+        head.name = cursor.label_before(stops);
         return cursor.eat(tag.end).then_some(head);
     }
     let units = cursor.units;
@@ -67,11 +67,11 @@ fn rest_of_head<U: Unit>(cursor: &mut Cursor<U>, tag: &Tag) -> Option<Head> {
 
 fn attribute_value<U: Unit>(cursor: &mut Cursor<U>) -> Option<Range<usize>> {
     let Some(quote @ (b'"' | b'\'')) = cursor.peek() else {
-        return Some(cursor.label(|byte| !b" <>/".contains(&byte)));
+        return Some(cursor.label_before(b" <>/"));
     };
     cursor.at += 1;
     let start = cursor.at;
-    cursor.label(|byte| byte != quote);
+    cursor.label_before(&[quote]);
     let value = start..cursor.at;
     cursor.eat_byte(quote).then_some(value)
 }

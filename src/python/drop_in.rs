@@ -8,6 +8,7 @@ use pyo3::intern;
 use pyo3::prelude::*;
 use pyo3::types::{PyDict, PyList, PyString};
 
+use super::available::is_available;
 use super::builder::PyBuilder;
 use super::log;
 use super::options::text_argument;
@@ -16,7 +17,6 @@ use crate::attempt::Attempt;
 use crate::fault::{Cause, Fault};
 use crate::first_call::{Keep, first_body, first_call};
 use crate::format::{HERMES, Layout};
-use crate::text::Text;
 use crate::value::Builder;
 
 /// How many lists of custom tags each thread keeps layouts for.
@@ -129,65 +129,6 @@ fn failure<'py>(
     log::debug(py, reason)?;
     let arguments = arguments.unwrap_or_else(|| PyDict::new(py).into_any());
     Ok((intern!(py, "-ERROR-").clone().into_any(), arguments, true))
-}
-
-/// Whether `tools` is empty or has this name. Like the original, this passes over entries that
-/// are no dicts, and fails on a bad entry wherever it stands.
-fn is_available(name: &Bound<PyString>, tools: &Bound<PyAny>) -> PyResult<bool> {
-    let wanted = strings::view(name)?;
-    let mut found = false;
-    let mut check = |tool: Bound<PyAny>| {
-        if let Some(listed) = listed_name(&tool)? {
-            found |= match listed.cast_exact::<PyString>() {
-                Ok(listed) => !found && same_text(strings::view(listed)?, wanted),
-                Err(_) => listed.hash().and_then(|_| listed.eq(name))?,
-            };
-        }
-        Ok::<_, PyErr>(())
-    };
-    match tools.cast_exact::<PyList>() {
-        Ok(list) if list.is_empty() => return Ok(true),
-        Ok(list) => list.iter().try_for_each(check)?,
-        Err(_) if !tools.is_truthy()? => return Ok(true),
-        Err(_) => tools.try_iter()?.try_for_each(|tool| check(tool?))?,
-    }
-    Ok(found)
-}
-
-/// Equal Python strings always have the same width.
-#[inline(always)]
-fn same_text(one: Text, other: Text) -> bool {
-    match (one, other) {
-        (Text::Latin1(one), Text::Latin1(other)) => one == other,
-        (Text::Ucs2(one), Text::Ucs2(other)) => one == other,
-        (Text::Ucs4(one), Text::Ucs4(other)) => one == other,
-        _ => false,
-    }
-}
-
-#[inline(always)]
-fn listed_name<'py>(tool: &Bound<'py, PyAny>) -> PyResult<Option<Bound<'py, PyAny>>> {
-    let py = tool.py();
-    if !tool.is_instance_of::<PyDict>() {
-        return Ok(None);
-    }
-    if let Some(name) = item(tool, intern!(py, "name"))? {
-        return Ok(Some(name));
-    }
-    item(tool, intern!(py, "function"))?
-        .map_or(Ok(None), |function| item(&function, intern!(py, "name")))
-}
-
-/// `container[key] if key in container else None`.
-#[inline(always)]
-fn item<'py>(
-    container: &Bound<'py, PyAny>,
-    key: &Bound<'py, PyString>,
-) -> PyResult<Option<Bound<'py, PyAny>>> {
-    match container.cast_exact::<PyDict>() {
-        Ok(dict) => dict.get_item(key),
-        Err(_) => container.contains(key)?.then(|| container.get_item(key)).transpose(),
-    }
 }
 
 /// The layout for `tags`, unless they leave the default in place.

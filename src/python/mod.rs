@@ -5,6 +5,7 @@
 
 mod arrow;
 mod arrow_import;
+mod available;
 mod batch;
 mod builder;
 mod drop_in;

@@ -47,6 +47,27 @@ pub fn leading_bytes<'a>(string: &'a Bound<PyString>) -> &'a [u8] {
     }
 }
 
+/// Whether two strings have the same text. No Python code runs, even for a subclass.
+#[inline(always)]
+pub fn are_equal(one: &Bound<PyString>, other: &Bound<PyString>) -> bool {
+    // SAFETY: both are live strings.
+    let length = |string: &Bound<PyString>| unsafe { ffi::PyUnicode_GET_LENGTH(string.as_ptr()) };
+    length(one) == length(other) && have_same_units(one, other)
+}
+
+#[inline(never)]
+fn have_same_units(one: &Bound<PyString>, other: &Bound<PyString>) -> bool {
+    // Equal strings always have the same width.
+    match (view(one), view(other)) {
+        (Ok(Text::Latin1(one)), Ok(Text::Latin1(other))) => {
+            bytemuck::cast_slice::<_, u8>(one) == bytemuck::cast_slice::<_, u8>(other)
+        }
+        (Ok(Text::Ucs2(one)), Ok(Text::Ucs2(other))) => one == other,
+        (Ok(Text::Ucs4(one)), Ok(Text::Ucs4(other))) => one == other,
+        _ => false,
+    }
+}
+
 /// A new string.
 #[inline]
 pub fn new<'py, U: Unit>(py: Python<'py>, units: &[U]) -> PyResult<Bound<'py, PyString>> {

@@ -69,17 +69,23 @@ impl<'t, U: Unit> Cursor<'t, U> {
     /// For a marker that is not ASCII, or that the text is too short for.
     #[inline(never)]
     fn eat_chars(&mut self, marker: &str) -> bool {
-        let mut rest = &self.units[self.at..];
+        let rest = &self.units[self.at..];
+        if let Some(start) = marker.as_bytes().get(..rest.len())
+            && let Some(may_follow) = compare(rest, start)
+        {
+            self.starved |= may_follow;
+            return false;
+        }
+        // UTF-8 never gets here, so a unit is a character.
+        let mut units = rest.iter();
         for expected in marker.chars() {
-            match U::first_char(rest) {
-                Some((code, width)) if code == u32::from(expected) => rest = &rest[width..],
-                other => {
-                    self.starved |= other.is_none();
-                    return false;
-                }
+            let unit = units.next();
+            if unit.is_none_or(|unit| unit.code() != u32::from(expected)) {
+                self.starved |= unit.is_none();
+                return false;
             }
         }
-        self.at = self.units.len() - rest.len();
+        self.at = self.units.len() - units.len();
         true
     }
 
@@ -130,6 +136,29 @@ impl<'t, U: Unit> Cursor<'t, U> {
         }
         self.starved |= self.at == self.units.len();
         trim(self.units, start..self.at)
+    }
+
+    /// As [`Self::label`], up to any of some ASCII characters.
+    #[inline(always)]
+    pub fn label_before(&mut self, stops: &[u8]) -> Range<usize> {
+        if let Some(units) = self.units[self.at..].first_chunk() {
+            let bytes = block::narrow(units);
+            let mut hits = block::matches(&bytes, b'\n');
+            for &stop in stops {
+                hits |= block::matches(&bytes, stop);
+            }
+            if hits != 0 {
+                let start = self.at;
+                self.at += hits.trailing_zeros() as usize;
+                return trim(self.units, start..self.at);
+            }
+        }
+        self.long_label_before(stops)
+    }
+
+    #[inline(never)]
+    fn long_label_before(&mut self, stops: &[u8]) -> Range<usize> {
+        self.label(|byte| stops.iter().all(|&stop| stop != byte))
     }
 
     /// Steps over white space of any kind.

@@ -329,7 +329,7 @@ impl<'t, U: Unit, B: Builder> Reader<'_, 't, '_, U, B> {
         if let Dialect::Quoted(token) = self.dialect {
             let key = match self.between_tokens(token)? {
                 Some(key) => key,
-                None => &units[self.cursor.label(|byte| !b":,{}<".contains(&byte))],
+                None => &units[self.cursor.label_before(b":,{}<")],
             };
             self.assembler.key(key);
             return Ok(());
