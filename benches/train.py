@@ -4,6 +4,7 @@ It shares no input with the benchmarks: its responses are random, from words of 
 """
 
 import json
+import logging  # noqa: F401 - nearly every program has, and failures then ask it
 import random
 import string
 import sys
@@ -55,7 +56,26 @@ def response(spelling):
     return written, tools_for(calls)
 
 
+def ordinary_response():
+    """What most of a real run is like: some reasoning, then a call with a few short values."""
+    short = [lambda: text(pick.randint(1, 3)), lambda: pick.randint(0, 9999), value]
+    given = {identifier(): pick.choices(short, [6, 3, 1])[0]() for _ in range(pick.randint(1, 4))}
+    calls = [(identifier(), given)] * pick.choice([0, 1, 1, 1, 1, 2])
+    thought = render_reasoning("hermes", text(pick.randint(20, 300))) * (pick.random() < 0.7)
+    return thought + (render("hermes", calls) if calls else text(30)), tools_for(calls) * 4
+
+
+def train_on_ordinary_responses():
+    """Often enough that a call's fixed work counts as hot, beside the loops over long values."""
+    parse = Parser().parse
+    for index, (written, tools) in enumerate([ordinary_response() for _ in range(3000)] * 40):
+        parse_tool_call(written, None if index % 3 else tools)
+        for call in parse(written).calls:
+            call.name, call.arguments  # noqa: B018 - the getters are trained too
+
+
 def main():
+    train_on_ordinary_responses()
     for spelling in ["hermes"] * 20 + list(RENDERERS):
         rows = [response(spelling) for _ in range(300)]
         texts, parser = [written for written, _ in rows], Parser(format_of(spelling))

@@ -23,8 +23,7 @@ pub fn record_batch(parsed: &Parsed, texts: &[Option<&str>]) -> RecordBatch {
     let (mut call_lists, mut attempt_lists) = (Lists::default(), Lists::default());
     let mut json = Vec::new();
     for (transcript, text) in parsed.rows.iter().zip(texts) {
-        let mut positions =
-            CharPositions { text: text.unwrap_or_default().as_bytes(), bytes: 0, chars: 0 };
+        let mut positions = CharPositions { text: text.unwrap_or_default(), bytes: 0, chars: 0 };
         for attempt in transcript.iter().flat_map(|transcript| &transcript.attempts) {
             let arguments = arguments_json(attempt, &parsed.arena, &mut json);
             if attempt.fault.is_none() {
@@ -78,20 +77,15 @@ fn structure(columns: Vec<(&str, ArrayRef)>) -> StructArray {
 
 /// Turns byte offsets, which mostly increase, into Python's string indices.
 struct CharPositions<'t> {
-    text: &'t [u8],
+    text: &'t str,
     bytes: usize,
     chars: usize,
 }
 
 impl CharPositions<'_> {
     fn of(&mut self, offset: usize) -> usize {
-        let between = &self.text[self.bytes.min(offset)..self.bytes.max(offset)];
-        let starts_char = |byte: &&u8| *byte & 0xC0 != 0x80;
-        let count = if between.is_ascii() {
-            between.len()
-        } else {
-            between.iter().filter(starts_char).count()
-        };
+        let offset = self.text.ceil_char_boundary(offset);
+        let count = self.text[self.bytes.min(offset)..self.bytes.max(offset)].chars().count();
         self.chars = if offset < self.bytes { self.chars - count } else { self.chars + count };
         self.bytes = offset;
         self.chars

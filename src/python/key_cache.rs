@@ -6,7 +6,7 @@ use pyo3::prelude::*;
 use pyo3::types::PyString;
 
 use super::strings;
-use crate::text::Unit;
+use crate::text::{Short, Unit};
 use crate::with_short;
 
 const SLOT_BITS: u32 = 12;
@@ -24,15 +24,31 @@ impl KeyCache {
     /// The string for `units`, or `None` with an exception set.
     #[inline(never)]
     pub fn get<'py, U: Unit>(&self, py: Python<'py>, units: &[U]) -> Option<Bound<'py, PyString>> {
-        let slot = with_short!(units, short => {
-            let slot = (short.hash() >> (64 - SLOT_BITS)) as usize;
-            if let Some(known) = &self.0.borrow()[slot]
-                && short.is(strings::leading_bytes(known.bind(py)))
-            {
-                return Some(known.bind(py).clone());
-            }
-            Some(slot)
-        }, else None);
+        // Most keys have this length. On its own, their path needs half the registers.
+        match Short::<4>::of(units) {
+            Some(short) => self.get_short(py, units, short),
+            None => self.get_any(py, units),
+        }
+    }
+
+    #[inline(never)]
+    fn get_any<'py, U: Unit>(&self, py: Python<'py>, units: &[U]) -> Option<Bound<'py, PyString>> {
+        with_short!(units, short => self.get_short(py, units, short), else strings::try_new(py, units))
+    }
+
+    #[inline(always)]
+    fn get_short<'py, U: Unit, const N: usize>(
+        &self,
+        py: Python<'py>,
+        units: &[U],
+        short: Short<N>,
+    ) -> Option<Bound<'py, PyString>> {
+        let slot = (short.hash() >> (64 - SLOT_BITS)) as usize;
+        if let Some(known) = &self.0.borrow_mut()[slot]
+            && short.is(strings::leading_bytes(known.bind(py)))
+        {
+            return Some(known.bind(py).clone());
+        }
         self.remember(py, slot, units)
     }
 
@@ -41,13 +57,12 @@ impl KeyCache {
     fn remember<'py, U: Unit>(
         &self,
         py: Python<'py>,
-        slot: Option<usize>,
+        slot: usize,
         units: &[U],
     ) -> Option<Bound<'py, PyString>> {
         let string = strings::try_new(py, units)?;
-        if let Some(old) =
-            slot.and_then(|slot| self.0.borrow_mut()[slot].replace(string.clone().unbind()))
-        {
+        let old = self.0.borrow_mut()[slot].replace(string.clone().unbind());
+        if let Some(old) = old {
             old.drop_ref(py);
         }
         Some(string)
