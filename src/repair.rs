@@ -30,11 +30,13 @@ bitflags::bitflags! {
         const UNCLOSED_REASONING = 1 << 11;
         /// Keys beside the name and the arguments, other than `id` and `type`. They are left out.
         const EXTRA_KEYS = 1 << 12;
+        /// Two calls of a list with no comma between them.
+        const MISSING_COMMA = 1 << 13;
     }
 }
 
 /// The public name of each repair, in bit order, and what a model is told when it is refused.
-const DESCRIPTIONS: [(&str, &str); 13] = [
+const DESCRIPTIONS: [(&str, &str); 14] = [
     ("python_literal", "uses Python's spelling in place of JSON's"),
     ("control_character", "has an unescaped control character in a string"),
     ("non_finite_number", "has a number that is not finite"),
@@ -48,6 +50,7 @@ const DESCRIPTIONS: [(&str, &str); 13] = [
     ("missing_wrapper", "lacks the tag or brackets that belong around it"),
     ("unclosed_reasoning", "is inside reasoning that was never closed"),
     ("extra_keys", "has other keys beside its name and arguments"),
+    ("missing_comma", "lacks a comma before the next call"),
 ];
 
 impl Repairs {

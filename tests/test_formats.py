@@ -182,6 +182,43 @@ def test_a_slipped_tag_does_not_put_one_argument_inside_another(format, right, s
     assert attempt.arguments.get("a", "x") == "x"
 
 
+@pytest.mark.parametrize("format", ["qwen3_xml", "glm", "minimax_m2", "seed_oss"])
+@pytest.mark.parametrize(("value", "type"), [(1, "integer"), ({"k": "v"}, "object")])
+def test_a_doubled_closing_tag_does_not_turn_a_typed_value_into_text(format, value, type):
+    closer = "</arg_value>" if format == "glm" else "</parameter>"
+    text = render(format, [("f", {"x": value})]).replace(closer, closer * 2)
+    [attempt] = Parser(format, [tool("f", x={"type": type})]).parse(text).attempts
+    assert (attempt.status, attempt.arguments) == ("malformed", {"x": value})
+
+
+@pytest.mark.parametrize(
+    ("format", "broken", "after"),
+    [
+        ("mistral", '[TOOL_CALLS]f[ARGS]{"a": 1}, "b": 2}', "[TOOL_CALLS]g[ARGS]{}"),
+        (
+            "mistral",
+            '[TOOL_CALLS]f[ARGS]{}\n"é": "[TOOL_CALLS]h[ARGS]{}"}',
+            "[TOOL_CALLS]g[ARGS]{}",
+        ),
+        (
+            "llama3_json",
+            '<|python_tag|>{"name": "f"}, "parameters": {"a": 1}}',
+            '<|python_tag|>{"name": "g"}',
+        ),
+        ("pythonic", "<|python_tag|>f(a=1), b=2)", "<|python_tag|>g()"),
+    ],
+)
+def test_arguments_after_an_early_closing_bracket_are_not_dropped(format, broken, after):
+    first, second = Parser(format).parse(broken + after).attempts
+    assert (first.status, first.raw, second.status, second.name) == ("malformed", broken, "ok", "g")
+
+
+@pytest.mark.parametrize("prose", ["Note: done.", '"Done" is all.', ", then x=1."])
+def test_prose_may_follow_a_call_that_has_no_closer(prose):
+    result = Parser("mistral").parse(f'[TOOL_CALLS]f[ARGS]{{"a": 1}} {prose}')
+    assert (calls(result), result.content) == ([("f", {"a": 1})], prose)
+
+
 def test_an_argument_given_twice_is_not_dropped_silently():
     text = render("glm", [("f", {"a": "x", "b": "y"})]).replace(">b<", ">a<")
     assert statuses(Parser("glm").parse(text)) == ["malformed"]

@@ -87,7 +87,7 @@ NEEDS = {
 }
 
 
-@pytest.mark.parametrize("repair", REPAIRS)
+@pytest.mark.parametrize("repair", sorted(set(REPAIRS) - {"missing_comma"}))
 def test_each_repair_can_be_switched_off_alone(repair):
     text, arguments = NEEDS[repair]
     format = "qwen3_xml" if repair == "missing_wrapper" else "hermes"
@@ -97,6 +97,14 @@ def test_each_repair_can_be_switched_off_alone(repair):
     for allowed in False, set(REPAIRS) - {repair}:
         [attempt] = Parser(format, repairs=allowed).parse(text).attempts
         assert (attempt.status, attempt.repairs) == ("malformed", (repair,))
+
+
+@pytest.mark.parametrize(
+    ("format", "text"), [("pythonic", "[f(a=1) g()]"), ("granite", f"<|tool_call|>[{BODY}{BODY}]")]
+)
+def test_a_missing_comma_between_calls_is_a_repair(format, text):
+    assert [call.repairs for call in Parser(format).parse(text).calls] == [("missing_comma",), ()]
+    assert statuses(Parser(format, repairs=False).parse(text)) == ["malformed", "ok"]
 
 
 @pytest.mark.parametrize("after", ["", "\n<|im_end|>", "\n</tool_ca", "\nI will wait.", OTHER])

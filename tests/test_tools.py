@@ -62,6 +62,7 @@ def test_a_bad_tool_list_raises_at_once(tools, error, message):
 
 INTEGER, STRING, NULL = {"type": "integer"}, {"type": "string"}, {"type": "null"}
 DEFINITIONS = {"count": INTEGER, "a/b": STRING, "loop": {"anyOf": [{"$ref": "#/$defs/loop"}]}}
+DEFINITIONS |= {"new": {"$anchor": "zip"} | STRING, "old": {"anyOf": [{"$id": "#pin"} | STRING]}}
 
 
 @pytest.mark.parametrize("format", ["qwen3_xml", "glm", "minimax_m2", "seed_oss"])
@@ -97,6 +98,9 @@ DEFINITIONS = {"count": INTEGER, "a/b": STRING, "loop": {"anyOf": [{"$ref": "#/$
         ({"type": "STRING"}, "5", "5"),
         (INTEGER, "12345678901234567890.0", "12345678901234567890.0"),
         ({"$ref": "#/$defs/loop"}, "5", 5),
+        ({"$ref": "#zip"}, "5", "5"),
+        ({"$ref": "#pin"}, "5", "5"),
+        ({"$ref": "#absent"}, "5", 5),
         ({"$ref": "#/$defs/absent"}, "x", "x"),
         ({}, '{"a": [true]}', {"a": [True]}),
         ({}, "2031-07-09", "2031-07-09"),

@@ -3,7 +3,7 @@
 
 use std::ops::Range;
 
-use super::{FENCE, Reader, Skim, Token, starts_item};
+use super::{FENCE, Reader, Skim, Token, python_call, starts_item};
 use crate::attempt::Ending;
 use crate::fault::{Cause, Fault};
 use crate::format::{Grammar, Marker, Role};
@@ -16,6 +16,8 @@ use crate::value::Builder;
 enum Skip {
     /// To the end of the item, where its brackets balance.
     Item,
+    /// To the bracket that closes an item which was closed too early.
+    Members,
     /// To the next marker.
     Block,
 }
@@ -85,6 +87,14 @@ impl<U: Unit, B: Builder> Reader<'_, '_, U, B> {
         let closer = if close.is_empty() { None } else { self.eat_closer(close) };
         lacks_closer |= !close.is_empty() && closer.is_none();
 
+        if !lacks_closer && closer.is_none() && !in_list && !in_fence && self.member_follows() {
+            fault.get_or_insert(Cause::TrailingText.at(item_end));
+            if self.recovers() {
+                self.skip(Skip::Members);
+            }
+            return Some((self.cursor.at, Ending::Open));
+        }
+
         let is_bare = self.tags.open.is_empty() && !in_list && !in_fence;
         let ending = match closer {
             Some(closer) => Ending::Closer(closer),
@@ -121,6 +131,29 @@ impl<U: Unit, B: Builder> Reader<'_, '_, U, B> {
         })
     }
 
+    /// Where no closer vouches for an item: whether more of its arguments come after its end.
+    /// This is stricter than [`Self::argument_follows`], as prose may follow.
+    fn member_follows(&mut self) -> bool {
+        let is_python = matches!(self.tags.frame.grammar, Grammar::Python);
+        let is_tagged = matches!(self.tags.frame.grammar, Grammar::Tagged(_));
+        !is_tagged
+            && self.cursor.look(|ahead| {
+                let has_comma = ahead.follows(",") | {
+                    ahead.skip_space();
+                    ahead.eat_byte(b',')
+                };
+                ahead.skip_space();
+                match ahead.peek() {
+                    Some(quote @ (b'"' | b'\'')) if !is_python => {
+                        ahead.at += 1;
+                        ahead.label_before(&[quote]);
+                        ahead.eat_byte(quote) && ahead.peek() == Some(b':')
+                    }
+                    _ => is_python && has_comma && python_call::read_keyword(ahead).is_some(),
+                }
+            })
+    }
+
     fn recovers(&self) -> bool {
         !self.is_draft || self.rules.reads_any_body
     }
@@ -152,6 +185,9 @@ impl<U: Unit, B: Builder> Reader<'_, '_, U, B> {
                 }
             };
         if item_is_due || starts_item(self.cursor, grammar) {
+            if self.block.in_list && !has_comma {
+                self.call.attempt.repairs |= Repairs::MISSING_COMMA;
+            }
             return true;
         }
         if has_comma {
@@ -236,12 +272,13 @@ impl<U: Unit, B: Builder> Reader<'_, '_, U, B> {
     /// Skips broken text. Markers in its strings are data, as they are in a whole call.
     fn skip(&mut self, extent: Skip) {
         let in_list = self.block.in_list && extent == Skip::Item;
-        let mut skim = Skim::new(self.cursor.at, self.tags.frame.grammar, in_list.into());
+        let depth = usize::from(in_list || extent == Skip::Members);
+        let mut skim = Skim::new(self.cursor.at, self.tags.frame.grammar, depth);
         let end = loop {
             match skim.next(self.cursor, self.rules.layout) {
                 None => return self.cursor.exhaust(),
                 Some(Token::Marker(at)) => break at,
-                Some(Token::Balanced(at)) if extent == Skip::Item => {
+                Some(Token::Balanced(at)) if extent != Skip::Block => {
                     break at + usize::from(!in_list);
                 }
                 Some(Token::Comma(at)) if in_list => break at,

@@ -6,7 +6,7 @@ use crate::text::{Cursor, Unit, trim, word};
 use crate::tools::{Declaration, Types};
 use crate::value::lenient::{self, Dialect};
 use crate::value::number::{self, Number};
-use crate::value::{Assembler, Builder, Scalar};
+use crate::value::{Arena, Assembler, Builder, Scalar};
 
 /// What a value's own tag says about its type. It outranks the schema.
 #[derive(Clone, Copy)]
@@ -23,9 +23,17 @@ fn is_choice<U: Unit>(raw: &[U], declared: &Declaration) -> bool {
 
 /// Whether the schema shows that `raw` is not just the start of a longer value.
 pub(super) fn is_whole<U: Unit>(raw: &[U], declared: &Declaration) -> bool {
-    let may_be_text = declared.types.contains(Types::STRING)
-        || raw.iter().any(|unit| matches!(unit.byte(), b'"' | b'\'' | b'<'));
-    !may_be_text || is_choice(raw, declared)
+    if declared.types.contains(Types::STRING) {
+        return is_choice(raw, declared);
+    }
+    // Only an open string could have a marker in it.
+    !raw.iter().any(|unit| matches!(unit.byte(), b'"' | b'\'' | b'<')) || is_one_literal(raw)
+}
+
+fn is_one_literal<U: Unit>(raw: &[U]) -> bool {
+    let mut cursor = Cursor::new(raw, 0);
+    Assembler::read_plain(&mut cursor, &mut Arena::default()).is_ok()
+        && lenient::skip_blanks(&mut cursor, Dialect::Json).is_none()
 }
 
 /// Reports `raw` as the value that it stands for.

@@ -46,6 +46,7 @@ impl<'t, U: Unit, B: Builder> Reader<'_, 't, U, B> {
                 let key_tag = syntax.key.open.trim_end_matches('=');
                 if self.structure_goes_on(call, is_inline)
                     || (is_padded && starts_line && self.cursor.sees(key_tag))
+                    || self.is_surely_whole(syntax, start..here, &mut declared)
                 {
                     return Ok(here);
                 }
@@ -55,9 +56,7 @@ impl<'t, U: Unit, B: Builder> Reader<'_, 't, U, B> {
                     quoted_calls -= 1;
                     continue;
                 }
-                let value = &self.cursor.units[self.unpadded(syntax, start..here)];
-                let is_whole =
-                    declared.take().is_some_and(|declared| raw_value::is_whole(value, declared));
+                let is_whole = self.is_surely_whole(syntax, start..here, &mut declared);
                 let may_end = starts_line || !is_padded || passed_closer.is_some();
                 if is_whole || (may_end && self.call_ends_here(syntax)) {
                     self.cursor.at = here;
@@ -72,6 +71,17 @@ impl<'t, U: Unit, B: Builder> Reader<'_, 't, U, B> {
                 self.rules.layout.pass_candidate(self.cursor);
             }
         }
+    }
+
+    /// Whether the schema shows that a value ends here. It is asked once, which keeps time linear.
+    fn is_surely_whole(
+        &self,
+        syntax: &Tagged,
+        value: Range<usize>,
+        declared: &mut Option<&Declaration>,
+    ) -> bool {
+        let value = &self.cursor.units[self.unpadded(syntax, value)];
+        declared.take().is_some_and(|declared| raw_value::is_whole(value, declared))
     }
 
     /// After a value's closing tag: whether what follows shows that it was one.

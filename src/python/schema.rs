@@ -1,6 +1,8 @@
 //! Finds the types that a JSON Schema allows for each argument. This types raw values; it does
 //! not validate, so whatever it cannot understand constrains nothing.
 
+use std::cell::OnceCell;
+
 use foldhash::{HashMap, HashSet};
 use percent_encoding::percent_decode_str;
 use pyo3::intern;
@@ -22,7 +24,12 @@ pub fn json_schema_type(spelling: &str) -> Option<&'static str> {
 
 /// What the schema of a tool says about its arguments.
 pub fn parameters(root: &Bound<PyDict>) -> Parameters {
-    let mut resolver = Resolver { root, known: HashMap::default(), gathered: HashSet::default() };
+    let mut resolver = Resolver {
+        root,
+        known: HashMap::default(),
+        gathered: HashSet::default(),
+        anchors: OnceCell::new(),
+    };
     resolver.parameters(root, 0)
 }
 
@@ -32,6 +39,7 @@ struct Resolver<'a, 'py> {
     known: HashMap<usize, Option<Declaration>>,
     /// The schemas whose properties have been gathered.
     gathered: HashSet<usize>,
+    anchors: OnceCell<HashMap<String, Bound<'py, PyAny>>>,
 }
 
 fn items<'py>(value: &Bound<'py, PyAny>) -> Vec<Bound<'py, PyAny>> {
@@ -68,6 +76,28 @@ fn constant(value: &Bound<PyAny>) -> Declaration {
         _ if value.is_instance_of::<PyDict>() => Types::OBJECT,
         _ => Types::ARRAY,
     })
+}
+
+/// The subschemas that have a name: an `$anchor`, or up to draft 7 an `$id` that is a fragment.
+fn anchors<'py>(root: &Bound<'py, PyDict>) -> HashMap<String, Bound<'py, PyAny>> {
+    let (mut named, mut seen) = (HashMap::default(), HashSet::default());
+    let mut pending = vec![root.as_any().clone()];
+    while let Some(value) = pending.pop() {
+        if !seen.insert(value.as_ptr().addr()) {
+            continue;
+        }
+        let Ok(schema) = value.cast::<PyDict>() else {
+            pending.extend(items(&value));
+            continue;
+        };
+        pending.extend(schema.values());
+        let text = |key| entry(schema, key)?.extract::<String>().ok();
+        let old_style = || Some(text(intern!(root.py(), "$id"))?.strip_prefix('#')?.to_owned());
+        if let Some(name) = text(intern!(root.py(), "$anchor")).or_else(old_style) {
+            named.insert(name, value);
+        }
+    }
+    named
 }
 
 impl<'py> Resolver<'_, 'py> {
@@ -180,12 +210,14 @@ impl<'py> Resolver<'_, 'py> {
         declared
     }
 
-    /// What a local `$ref` points to, by RFC 6901.
+    /// What a local `$ref` points to, by RFC 6901 or by an anchor.
     fn target(&self, schema: &Bound<'py, PyDict>) -> Option<Bound<'py, PyAny>> {
         let reference: String = entry(schema, intern!(schema.py(), "$ref"))?.extract().ok()?;
         let reference = percent_decode_str(&reference).decode_utf8().ok()?;
         let mut steps = reference.strip_prefix('#')?.split('/');
-        steps.next().filter(|anchor| anchor.is_empty())?;
+        if let Some(anchor) = steps.next().filter(|anchor| !anchor.is_empty()) {
+            return self.anchors.get_or_init(|| anchors(self.root)).get(anchor).cloned();
+        }
         steps.try_fold(self.root.as_any().clone(), |parent, step| match parent.cast::<PyList>() {
             Ok(list) => list.get_item(step.parse().ok()?).ok(),
             Err(_) => parent.get_item(step.replace("~1", "/").replace("~0", "~")).ok(),
