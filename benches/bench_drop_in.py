@@ -103,6 +103,16 @@ def test_generated(race, original, workload):
     race_parse(race, original, workload, repeated(text), targets, swap_quotes="quotes" in workload)
 
 
+@pytest.mark.parametrize(
+    ("workload", "make", "count"),
+    [("200 small objects", records_call, 200), ("1,000 numbers", numbers_call, 1000)],
+)
+def test_varied(race, original, workload, make, count):
+    """The CPU learns the branches of one repeated text, which no real run lets it do."""
+    texts = [hermes(make(count + offset)) for offset in range(-20, 21)]
+    race_parse(race, original, f"about {workload}, all different", texts, (1, 1))
+
+
 @pytest.mark.parametrize(("count", "targets"), [(1, (1, 1)), (9, (12, 2)), (500, (1, 1))])
 def test_tools(race, original, count, targets):
     workload = f"a 120-byte call, {count} tool{'s' * (count > 1)}"

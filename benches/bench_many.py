@@ -25,7 +25,7 @@ BATCHES = {
 }
 
 
-@pytest.mark.parametrize("threads", [1, 2])
+@pytest.mark.parametrize("threads", [1, None])
 @pytest.mark.parametrize("workload", BATCHES)
 def test_batch(race, workload, threads):
     texts = BATCHES[workload]()
@@ -33,7 +33,7 @@ def test_batch(race, workload, threads):
 
     def batch(texts):
         for _ in repeats:
-            results = PARSER.parse_batch(texts, threads=threads)
+            results = PARSER.parse_batch(texts, threads=1) if threads else PARSER.parse_batch(texts)
         return results
 
     def loop(texts):
@@ -42,7 +42,7 @@ def test_batch(race, workload, threads):
         return results
 
     assert batch(texts) == loop(texts)
-    workload = f"{workload}, {threads} thread{'s' * (threads > 1)}"
+    workload += ", threads=1" if threads else ""
     count, peer = len(texts) * len(repeats), "a loop over parse"
     race("parse_batch", workload, batch, {peer: loop}, partial(fresh, texts), count, {peer: 1})
 

@@ -82,18 +82,13 @@ pub fn chars<U: Unit>(mut units: &[U]) -> impl Iterator<Item = u32> {
 /// `units` as a [`Word`].
 #[inline(never)]
 pub fn word<U: Unit>(units: &[U]) -> Word {
-    let mut inline = [0; WORD_INLINE];
-    if units.len() <= WORD_INLINE {
-        let is_copied = crate::with_short!(units, short => {
-            short.pieces().for_each(|(at, piece)| inline[at..][..piece.len()].copy_from_slice(&piece));
-            true
-        }, else false);
-        if is_copied {
-            return Word::from_buf_and_len(inline, units.len());
-        }
-    }
     if U::IS_UTF8 || (size_of::<U>() == 1 && U::is_ascii_text(units)) {
         return Word::from_slice(cast_slice(units));
+    }
+    if U::is_ascii_text(units) {
+        let mut word = Word::from_elem(0, units.len());
+        word.iter_mut().zip(units).for_each(|(byte, unit)| *byte = unit.byte());
+        return word;
     }
     let mut word = Word::new();
     chars(units).for_each(|code| unit::encode_utf8(code, &mut word));

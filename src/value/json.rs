@@ -1,7 +1,8 @@
 //! Valid JSON, read by `serde_json` straight into the assembler.
 //!
 //! `serde_json` differs from Python's `json` on large integers, `-0`, non-finite numbers, lone
-//! surrogates and control characters. Each of those is declined, and read by [`lenient`].
+//! surrogates and control characters. Each of those is declined, and read by [`lenient`], as are
+//! bodies that are long, or that have escapes or characters beyond ASCII.
 
 use std::fmt;
 
