@@ -15,6 +15,8 @@ use std::ops::Range;
 use bytemuck::cast_slice;
 use smallvec::SmallVec;
 
+use crate::with_short;
+
 pub use block::BLOCK;
 pub use buffer::Buffer;
 pub use cursor::Cursor;
@@ -82,13 +84,21 @@ pub fn chars<U: Unit>(mut units: &[U]) -> impl Iterator<Item = u32> {
 /// `units` as a [`Word`].
 #[inline(never)]
 pub fn word<U: Unit>(units: &[U]) -> Word {
+    if units.len() > WORD_INLINE {
+        return any_word(units);
+    }
+    with_short!(units, short => {
+        let mut inline = [0; WORD_INLINE];
+        for (at, piece) in short.pieces() {
+            inline[at..][..piece.len()].copy_from_slice(&piece);
+        }
+        Word::from_buf_and_len(inline, units.len())
+    }, else any_word(units))
+}
+
+fn any_word<U: Unit>(units: &[U]) -> Word {
     if U::IS_UTF8 || (size_of::<U>() == 1 && U::is_ascii_text(units)) {
         return Word::from_slice(cast_slice(units));
-    }
-    if U::is_ascii_text(units) {
-        let mut word = Word::from_elem(0, units.len());
-        word.iter_mut().zip(units).for_each(|(byte, unit)| *byte = unit.byte());
-        return word;
     }
     let mut word = Word::new();
     chars(units).for_each(|code| unit::encode_utf8(code, &mut word));
