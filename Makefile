@@ -32,6 +32,7 @@ lint: build $(VENV)/.has-test $(VENV)/.has-lint
 	cargo fmt --check
 	cargo fmt --check --manifest-path fuzz/Cargo.toml
 	cargo clippy --locked --all-targets --all-features -- -D warnings
+	cargo clippy --locked --manifest-path fuzz/Cargo.toml --no-default-features -- -D warnings
 
 bench: build $(VENV)/.has-sglang
 	$(BENCH)

@@ -42,6 +42,9 @@ def loops(spelling):
     for match in re.finditer(r"[>\]\"'({]", text[len(thought) :]):
         call_start = text[len(thought) : len(thought) + match.end()]
         yield from [("", call_start), (text[:call], call_start), ("", thought + call_start)]
+    # Whole calls, each with the start of something that a look ahead could follow to the end.
+    for tail in ", a#", ', "', "}":
+        yield "", text[len(thought) :] + tail
 
 
 def interfaces(spelling):

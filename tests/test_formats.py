@@ -197,12 +197,18 @@ def test_a_doubled_closing_tag_does_not_turn_a_typed_value_into_text(format, val
         ("mistral", '[TOOL_CALLS]f[ARGS]{"a": 1}, "b": 2}', "[TOOL_CALLS]g[ARGS]{}"),
         (
             "mistral",
-            '[TOOL_CALLS]f[ARGS]{}\n"é": "[TOOL_CALLS]h[ARGS]{}"}',
+            '[TOOL_CALLS]f[ARGS]{}},\n"é" : "[TOOL_CALLS]h[ARGS]{}"}',
             "[TOOL_CALLS]g[ARGS]{}",
         ),
         (
             "llama3_json",
             '<|python_tag|>{"name": "f"}, "parameters": {"a": 1}}',
+            '<|python_tag|>{"name": "g"}',
+        ),
+        ("mistral", '[TOOL_CALLS]f[ARGS]{"a": 1,} "b": 2}', "[TOOL_CALLS]g[ARGS]{}"),
+        (
+            "llama3_json",
+            '<|python_tag|>{"name": "f", "parameters": {"a": 1}, "b": 2}}',
             '<|python_tag|>{"name": "g"}',
         ),
         ("pythonic", "<|python_tag|>f(a=1), b=2)", "<|python_tag|>g()"),
@@ -213,10 +219,19 @@ def test_arguments_after_an_early_closing_bracket_are_not_dropped(format, broken
     assert (first.status, first.raw, second.status, second.name) == ("malformed", broken, "ok", "g")
 
 
-@pytest.mark.parametrize("prose", ["Note: done.", '"Done" is all.', ", then x=1."])
+@pytest.mark.parametrize(
+    "prose", [" Note: done.", ' "Done" is all.', '\n"Paris": big, \'90s.', ", and so on."]
+)
 def test_prose_may_follow_a_call_that_has_no_closer(prose):
-    result = Parser("mistral").parse(f'[TOOL_CALLS]f[ARGS]{{"a": 1}} {prose}')
-    assert (calls(result), result.content) == ([("f", {"a": 1})], prose)
+    result = Parser("mistral").parse(f'[TOOL_CALLS]f[ARGS]{{"a": 1}}{prose}')
+    assert (calls(result), result.content) == ([("f", {"a": 1})], prose.lstrip())
+
+
+def test_text_that_fits_no_declared_type_can_still_mention_its_closing_tag():
+    arguments = {"n": "close with </parameter> please"}
+    assert calls(Parser("qwen3_xml", TOOLS).parse(render("qwen3_xml", [("f", arguments)]))) == [
+        ("f", arguments)
+    ]
 
 
 def test_an_argument_given_twice_is_not_dropped_silently():

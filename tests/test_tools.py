@@ -63,6 +63,7 @@ def test_a_bad_tool_list_raises_at_once(tools, error, message):
 INTEGER, STRING, NULL = {"type": "integer"}, {"type": "string"}, {"type": "null"}
 DEFINITIONS = {"count": INTEGER, "a/b": STRING, "loop": {"anyOf": [{"$ref": "#/$defs/loop"}]}}
 DEFINITIONS |= {"new": {"$anchor": "zip"} | STRING, "old": {"anyOf": [{"$id": "#pin"} | STRING]}}
+DEFINITIONS |= {"default": {"$anchor": "tag", "default": {"$anchor": "tag"} | INTEGER} | STRING}
 
 
 @pytest.mark.parametrize("format", ["qwen3_xml", "glm", "minimax_m2", "seed_oss"])
@@ -100,6 +101,7 @@ DEFINITIONS |= {"new": {"$anchor": "zip"} | STRING, "old": {"anyOf": [{"$id": "#
         ({"$ref": "#/$defs/loop"}, "5", 5),
         ({"$ref": "#zip"}, "5", "5"),
         ({"$ref": "#pin"}, "5", "5"),
+        ({"$ref": "#tag"}, "5", "5"),
         ({"$ref": "#absent"}, "5", 5),
         ({"$ref": "#/$defs/absent"}, "x", "x"),
         ({}, '{"a": [true]}', {"a": [True]}),

@@ -30,8 +30,8 @@ libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
     let mut arena = Arena::default();
     let wide: Vec<u32> = text.chars().map(u32::from).collect();
     let reads = [
-        Assembler::read_plain(&mut Cursor::new(bytes, 0), &mut arena),
-        Assembler::read_plain(&mut Cursor::new(&wide, 0), &mut arena),
+        Assembler::read_data(&mut Cursor::new(bytes, 0), &mut arena),
+        Assembler::read_data(&mut Cursor::new(&wide, 0), &mut arena),
     ];
     // Our limit on nesting counts the two levels of the call around a value.
     let is_shallow = text.matches(['[', '{']).count() < 126;

@@ -3,7 +3,7 @@
 
 use std::ops::Range;
 
-use super::{FENCE, Reader, Skim, Token, python_call, starts_item};
+use super::{FENCE, Reader, Skim, Token, starts_item};
 use crate::attempt::Ending;
 use crate::fault::{Cause, Fault};
 use crate::format::{Grammar, Marker, Role};
@@ -87,7 +87,12 @@ impl<U: Unit, B: Builder> Reader<'_, '_, U, B> {
         let closer = if close.is_empty() { None } else { self.eat_closer(close) };
         lacks_closer |= !close.is_empty() && closer.is_none();
 
-        if !lacks_closer && closer.is_none() && !in_list && !in_fence && self.member_follows() {
+        // Where the format has no closer, only what follows can show that the item is not whole.
+        let has_own_end = in_list
+            || in_fence
+            || !close.is_empty()
+            || matches!(self.tags.frame.grammar, Grammar::Tagged(_));
+        if !has_own_end && !is_guess && self.eat_early_end(item_end) {
             fault.get_or_insert(Cause::TrailingText.at(item_end));
             if self.recovers() {
                 self.skip(Skip::Members);
@@ -131,27 +136,31 @@ impl<U: Unit, B: Builder> Reader<'_, '_, U, B> {
         })
     }
 
-    /// Where no closer vouches for an item: whether more of its arguments come after its end.
-    /// This is stricter than [`Self::argument_follows`], as prose may follow.
-    fn member_follows(&mut self) -> bool {
-        let is_python = matches!(self.tags.frame.grammar, Grammar::Python);
-        let is_tagged = matches!(self.tags.frame.grammar, Grammar::Tagged(_));
-        !is_tagged
-            && self.cursor.look(|ahead| {
-                let has_comma = ahead.follows(",") | {
-                    ahead.skip_space();
-                    ahead.eat_byte(b',')
-                };
-                ahead.skip_space();
-                match ahead.peek() {
-                    Some(quote @ (b'"' | b'\'')) if !is_python => {
-                        ahead.at += 1;
-                        ahead.label_before(&[quote]);
-                        ahead.eat_byte(quote) && ahead.peek() == Some(b':')
-                    }
-                    _ => is_python && has_comma && python_call::read_keyword(ahead).is_some(),
-                }
-            })
+    /// Whether the item that ends at `item_end` was closed too early. If so, the cursor moves to
+    /// the rest of it.
+    fn eat_early_end(&mut self, item_end: usize) -> bool {
+        let end = std::mem::replace(&mut self.cursor.at, item_end);
+        // With a brace left over, keys beside the arguments were meant to be among them.
+        let has_extra_keys = self.call.attempt.repairs.contains(Repairs::EXTRA_KEYS);
+        if has_extra_keys && self.cursor.peek() == Some(b'}') {
+            return true;
+        }
+        self.cursor.take_while(|byte| byte == b'}' || byte == b' ');
+        let sees_quote = |cursor: &mut Cursor<U>| matches!(cursor.peek(), Some(b'"' | b'\''));
+        // Prose may follow a call, so with no comma only a quoted key on the same line counts.
+        let goes_on = if sees_quote(self.cursor) {
+            self.argument_follows()
+        } else {
+            self.cursor.skip_space();
+            self.cursor.eat_byte(b',') && {
+                self.cursor.skip_space();
+                sees_quote(self.cursor) || self.argument_follows()
+            }
+        };
+        if !goes_on {
+            self.cursor.at = end;
+        }
+        goes_on
     }
 
     fn recovers(&self) -> bool {

@@ -25,20 +25,6 @@ pub(super) fn read_name<U: Unit>(cursor: &mut Cursor<U>) -> Option<Range<usize>>
     (cursor.peek() == Some(b'(')).then_some(name)
 }
 
-/// Reads `key=`, or else stays where it is.
-pub(super) fn read_keyword<U: Unit>(cursor: &mut Cursor<U>) -> Option<Range<usize>> {
-    let start = cursor.at;
-    if let Some(key) = identifier(cursor)
-        && skip_blanks(cursor, Dialect::Python) == Some(b'=')
-        && cursor.peek_at(1) != Some(b'=')
-    {
-        cursor.at += 1;
-        return Some(key);
-    }
-    cursor.at = start;
-    None
-}
-
 impl<U: Unit, B: Builder> Reader<'_, '_, U, B> {
     #[inline(never)]
     pub(super) fn python_call(&mut self) -> Result<(), Fault> {
@@ -57,8 +43,7 @@ impl<U: Unit, B: Builder> Reader<'_, '_, U, B> {
 
         let mut seen = SeenKeys::default();
         while skip_blanks(self.cursor, Dialect::Python) != Some(b')') {
-            let key =
-                read_keyword(self.cursor).ok_or_else(|| self.cursor.fault(Cause::Positional))?;
+            let key = self.keyword()?;
             if !seen.insert(&units[key.clone()]) {
                 return Err(Cause::RepeatedKey.at(key.start));
             }
@@ -76,5 +61,19 @@ impl<U: Unit, B: Builder> Reader<'_, '_, U, B> {
         self.call.close(Container::Map, arguments);
         self.call.value_ends(self.cursor.at);
         Ok(())
+    }
+
+    /// Reads `key=`.
+    fn keyword(&mut self) -> Result<Range<usize>, Fault> {
+        let start = self.cursor.at;
+        if let Some(key) = identifier(self.cursor)
+            && skip_blanks(self.cursor, Dialect::Python) == Some(b'=')
+            && self.cursor.peek_at(1) != Some(b'=')
+        {
+            self.cursor.at += 1;
+            return Ok(key);
+        }
+        self.cursor.at = start;
+        Err(self.cursor.fault(Cause::Positional))
     }
 }

@@ -26,13 +26,8 @@ pub(super) fn is_whole<U: Unit>(raw: &[U], declared: &Declaration) -> bool {
     if declared.types.contains(Types::STRING) {
         return is_choice(raw, declared);
     }
-    // Only an open string could have a marker in it.
-    !raw.iter().any(|unit| matches!(unit.byte(), b'"' | b'\'' | b'<')) || is_one_literal(raw)
-}
-
-fn is_one_literal<U: Unit>(raw: &[U]) -> bool {
     let mut cursor = Cursor::new(raw, 0);
-    Assembler::read_plain(&mut cursor, &mut Arena::default()).is_ok()
+    Assembler::read_data(&mut cursor, &mut Arena::default()).is_ok()
         && lenient::skip_blanks(&mut cursor, Dialect::Json).is_none()
 }
 

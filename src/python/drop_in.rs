@@ -89,6 +89,7 @@ enum Kept<'py> {
 impl<'py> Keep<PyBuilder<'py>> for Kept<'py> {
     #[inline(always)]
     fn keep(attempt: &mut Attempt<Bound<'py, PyAny>>, builder: &mut PyBuilder<'py>) -> Self {
+        // Taking first would copy a fault's worth of bytes for every good call.
         if attempt.fault.is_some()
             && let Some(fault) = attempt.fault.take()
         {

@@ -81,16 +81,23 @@ fn constant(value: &Bound<PyAny>) -> Declaration {
 /// The subschemas that have a name: an `$anchor`, or up to draft 7 an `$id` that is a fragment.
 fn anchors<'py>(root: &Bound<'py, PyDict>) -> HashMap<String, Bound<'py, PyAny>> {
     let (mut named, mut seen) = (HashMap::default(), HashSet::default());
-    let mut pending = vec![root.as_any().clone()];
-    while let Some(value) = pending.pop() {
+    // With each value: whether its keys are names that the schema's author chose, not keywords.
+    let mut pending = vec![(root.as_any().clone(), false)];
+    while let Some((value, has_own_names)) = pending.pop() {
         if !seen.insert(value.as_ptr().addr()) {
             continue;
         }
         let Ok(schema) = value.cast::<PyDict>() else {
-            pending.extend(items(&value));
+            pending.extend(items(&value).into_iter().map(|item| (item, false)));
             continue;
         };
-        pending.extend(schema.values());
+        for (key, inner) in schema {
+            match key.extract::<&str>().ok().filter(|_| !has_own_names) {
+                Some("const" | "default" | "enum" | "examples") => {}
+                Some("$defs" | "definitions" | "properties") => pending.push((inner, true)),
+                _ => pending.push((inner, false)),
+            }
+        }
         let text = |key| entry(schema, key)?.extract::<String>().ok();
         let old_style = || Some(text(intern!(root.py(), "$id"))?.strip_prefix('#')?.to_owned());
         if let Some(name) = text(intern!(root.py(), "$anchor")).or_else(old_style) {

@@ -142,7 +142,7 @@ fn responses(
 /// Datasets often store the field `messages` as JSON text.
 fn encoded_messages(value: Node, arena: &mut Arena, path: &str) -> Option<Node> {
     let text = bytes(arena, value).filter(|_| path.ends_with("messages"))?.to_vec();
-    let (messages, _) = Assembler::read_plain(&mut Cursor::new(&text, 0), arena).ok()?;
+    let (messages, _) = Assembler::read_data(&mut Cursor::new(&text, 0), arena).ok()?;
     let Node::List(items) = messages else { return None };
     member(arena, *arena.children(items).first()?, "role").map(|_| messages)
 }

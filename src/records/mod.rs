@@ -97,7 +97,7 @@ impl Records {
         let mut cursor = Cursor::new(record, 0);
         let column = |at: usize| String::from_utf8_lossy(&record[..at]).chars().count() + 1;
         let (node, repairs) =
-            Assembler::read_plain(&mut cursor, &mut self.arena).map_err(|fault| {
+            Assembler::read_data(&mut cursor, &mut self.arena).map_err(|fault| {
                 match fault.cause {
                     Cause::Cut => "the record is cut off".to_owned(),
                     Cause::TooDeep => "the record nests too deeply".to_owned(),

@@ -71,7 +71,7 @@ pub struct Checkpoint {
 }
 
 impl<'b, B: Builder> Assembler<'b, B> {
-    /// Ready for an object that holds `name` and `arguments`.
+    /// Ready for an object that holds `name` and `arguments`. This empties the builder's stack.
     #[inline(always)]
     pub fn new(builder: &'b mut B, attempt: &'b mut Attempt<B::Value>) -> Self {
         if !builder.stack().is_empty() {
@@ -359,7 +359,7 @@ impl<'b, B: Builder> Assembler<'b, B> {
     }
 
     /// Reads a value that is no call, such as a record of a file.
-    pub fn read_plain<U: Unit>(
+    pub fn read_data<U: Unit>(
         cursor: &mut Cursor<U>,
         builder: &mut B,
     ) -> Result<(B::Value, Repairs), Fault> {

@@ -1,5 +1,5 @@
-//! The reader for everything that `serde_json` declines: Python's JSON, Python literals, a
-//! mixture of the two, and Gemma's notation. It notes each deviation from JSON as a repair.
+//! The reader for everything that [`super::json`] declines: JSON of any length and width, Python
+//! literals, a mixture of the two, and Gemma's notation. Each deviation from JSON is a repair.
 //!
 //! Open brackets are kept in a list, not on the call stack, so a small stack is enough.
 
