@@ -19,6 +19,7 @@ BATCHES = {
     "1 response": lambda: rollouts(2)[1:],
     "10 responses": lambda: rollouts(10),
     "1,000 responses": lambda: rollouts(1000),
+    "5,000 responses": lambda: rollouts(5000),
     "50,000 responses": lambda: rollouts(50_000),
     "50,000 calls of 120 bytes": lambda: [hermes(SMALL_CALL)] * 50_000,
     "500 arguments of 20 KB": lambda: [hermes(code_call(20_000))] * 500,

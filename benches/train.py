@@ -93,7 +93,7 @@ def main():
                 stream.feed(written[start : start + 5])
             stream.finish()
             detect_format(written)
-        parser.parse_batch(texts * 4, threads=2)
+        parser.parse_batch(texts * 16, threads=2)
         lines = "\n".join(json.dumps({"text": written}) for written in texts)
         _core.Records(lines.encode(), True, "text").tally([parser] * len(texts), None)
 

@@ -154,7 +154,7 @@ class TestValidation:
         assert complaint is None or complaint in attempt.error
         assert Parser(validate=True).parse(text, [self.TOOL]).attempts == [attempt]
         assert parser.stream().feed(text)[-1].call == attempt
-        assert parser.parse_batch([text] * 3000, threads=2) == [parser.parse(text)] * 3000
+        assert parser.parse_batch([text] * 10_000, threads=2) == [parser.parse(text)] * 10_000
 
     @pytest.mark.parametrize(
         "value", [r'"\ud800"', "NaN", "{1: 2}", "9" * 400, "[" * 120 + "]" * 120]

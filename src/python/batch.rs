@@ -24,6 +24,9 @@ use crate::text::Text;
 /// The weight of the rows that a thread takes at a time.
 const RUN_WEIGHT: usize = 256 * 1024;
 
+/// Fewer runs than this take a millisecond or so, and a thread can take half of that to start.
+const MIN_SHARED_RUNS: usize = 32;
+
 /// Up to this many rows are parsed one after another, with no look at their lengths.
 const FEW_ROWS: usize = 8;
 
@@ -90,8 +93,9 @@ impl Batch<'_, '_> {
             return self.parse_here(run.clone());
         }
         // Reading each row's tools takes the GIL, and longer than reading its text.
-        let threads =
-            if let ByRow::Each(_) = self.tools_by_row { Some(NonZeroUsize::MIN) } else { threads };
+        let works_alone =
+            matches!(self.tools_by_row, ByRow::Each(_)) || runs.len() < MIN_SHARED_RUNS;
+        let threads = if works_alone { Some(NonZeroUsize::MIN) } else { threads };
 
         let (parser, tools, starts) = (self.parser, self.tools, self.starts.clone());
         let work = |job: usize| {
