@@ -7,6 +7,7 @@ use std::ops::Range;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::mpsc::{self, Receiver};
 use std::thread;
+use std::time::Duration;
 
 use crate::grammar::Rules;
 use crate::scan::{Start, Transcript};
@@ -127,6 +128,50 @@ pub fn share<T: Send, R>(
     })
 }
 
+/// How long the calling thread takes to adopt a run that another has parsed, and to parse one.
+///
+/// Where cores share no cache, the first can take longer. Only trying shows that.
+#[derive(Debug, Default)]
+pub struct Pace {
+    /// The runs that it has adopted.
+    pub adopted: Timings,
+    /// Those that it has parsed itself.
+    pub parsed: Timings,
+}
+
+/// A number of runs, and their time together.
+#[derive(Debug, Default)]
+pub struct Timings {
+    runs: u32,
+    time: Duration,
+}
+
+impl Timings {
+    /// Counts a run.
+    pub fn add(&mut self, time: Duration) {
+        (self.runs, self.time) = (self.runs + 1, self.time + time);
+    }
+}
+
+impl Pace {
+    /// How many runs of each kind make a fair comparison.
+    const MIN_RUNS: u32 = 3;
+    /// One more run is parsed for each so many that are adopted, as the pace drifts.
+    const SAMPLING: u32 = 12;
+
+    /// Whether the next run should be parsed, even if it could be adopted.
+    pub fn needs_sample(&self) -> bool {
+        self.parsed.runs < Self::MIN_RUNS + self.adopted.runs / Self::SAMPLING
+    }
+
+    /// Whether other threads help, for all that is known.
+    pub fn sharing_pays(&self) -> bool {
+        let Self { adopted, parsed } = self;
+        adopted.runs.min(parsed.runs) < Self::MIN_RUNS
+            || adopted.time / adopted.runs < parsed.time / parsed.runs
+    }
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -135,6 +180,22 @@ mod tests {
     fn runs_cover_every_row_once() {
         assert_eq!(runs([5, 5, 20, 1].into_iter(), 10), [0..2, 2..3, 3..4]);
         assert!(runs(std::iter::empty(), 10).is_empty());
+    }
+
+    #[test]
+    fn sharing_ends_only_once_adopting_has_proved_slower() {
+        for (adopting, expected_runs) in [(9, 100), (11, 6)] {
+            let (mut pace, mut runs) = (Pace::default(), 0);
+            while runs < 100 && pace.sharing_pays() {
+                if pace.needs_sample() {
+                    pace.parsed.add(Duration::from_micros(10));
+                } else {
+                    pace.adopted.add(Duration::from_micros(adopting));
+                }
+                runs += 1;
+            }
+            assert_eq!(runs, expected_runs);
+        }
     }
 
     #[test]

@@ -17,7 +17,7 @@ use super::result::{CallMaker, ParseResult};
 use super::rows::{self, ByRow, STRETCH};
 use super::tools::Prepared;
 use super::{strings, wrong_type};
-use crate::batch::{self, Parsed};
+use crate::batch::{self, Jobs, Pace, Parsed};
 use crate::scan::Start;
 use crate::text::Text;
 
@@ -38,6 +38,8 @@ struct Batch<'a, 'py> {
     tools: &'a Prepared,
     tools_by_row: ByRow<Option<Bound<'py, PyAny>>>,
     builder: PyBuilder<'py>,
+    /// Since when runs have been finished without letting go of the GIL.
+    held_since: Option<Instant>,
 }
 
 pub fn parse<'py>(
@@ -56,7 +58,7 @@ pub fn parse<'py>(
     };
     let tools = shared.as_ref().unwrap_or(&parser.prepared);
     let builder = PyBuilder::new(texts.py());
-    let mut batch = Batch { parser, rows, starts, tools, tools_by_row, builder };
+    let mut batch = Batch { parser, rows, starts, tools, tools_by_row, builder, held_since: None };
     match batch.rows.len() {
         count @ ..=FEW_ROWS => batch.parse_here(0..count)?,
         _ => batch.share(threads)?,
@@ -73,6 +75,15 @@ fn text_of<'a, 'py>(
         Err(_) if item.is_none() => Ok(None),
         Err(_) => Err(wrong_type(&format!("texts[{row}] must be a str or None"), item)),
     }
+}
+
+/// A run that another thread has parsed, or else one that nobody has begun.
+fn next_run(py: Python, jobs: &mut Jobs<Parsed>) -> Option<(usize, Option<Parsed>)> {
+    let finished = |(job, parsed)| (job, Some(parsed));
+    jobs.ready()
+        .map(finished)
+        .or_else(|| jobs.claim().map(|job| (job, None)))
+        .or_else(|| py.detach(|| jobs.next()).map(finished))
 }
 
 impl Batch<'_, '_> {
@@ -92,34 +103,53 @@ impl Batch<'_, '_> {
         if let [run] = &runs[..] {
             return self.parse_here(run.clone());
         }
+        let mut pending = vec![true; runs.len()];
+        let mut pace = Pace::default();
         // Reading each row's tools takes the GIL, and longer than reading its text.
-        let works_alone =
-            matches!(self.tools_by_row, ByRow::Each(_)) || runs.len() < MIN_SHARED_RUNS;
-        let threads = if works_alone { Some(NonZeroUsize::MIN) } else { threads };
+        if runs.len() >= MIN_SHARED_RUNS && matches!(self.tools_by_row, ByRow::Same(_)) {
+            let (parser, tools, starts) = (self.parser, self.tools, self.starts.clone());
+            let work = |job: usize| {
+                let rules = parser.rules(tools.as_tools());
+                let rows = runs[job].clone();
+                Parsed::of(rows.map(|row| Some((texts[row]?, *starts.get(row), rules))))
+            };
+            batch::share(runs.len(), threads, &work, |jobs| {
+                while pace.sharing_pays()
+                    && let Some((job, parsed)) = next_run(py, jobs)
+                {
+                    pending[job] = false;
+                    self.finish_run(runs[job].clone(), parsed, &mut pace)?;
+                }
+                PyResult::Ok(())
+            })?;
+        }
+        for (run, _) in runs.iter().zip(pending).filter(|&(_, is_pending)| is_pending) {
+            self.finish_run(run.clone(), None, &mut pace)?;
+        }
+        Ok(())
+    }
 
-        let (parser, tools, starts) = (self.parser, self.tools, self.starts.clone());
-        let work = |job: usize| {
-            let rules = parser.rules(tools.as_tools());
-            Parsed::of(runs[job].clone().map(|row| Some((texts[row]?, *starts.get(row), rules))))
-        };
-        batch::share(runs.len(), threads, &work, |jobs| {
-            let mut held_since = Instant::now();
-            for _ in 0..runs.len() {
-                if let Some((job, parsed)) = jobs.ready() {
-                    self.adopt(runs[job].clone(), parsed)?;
-                } else if let Some(job) = jobs.claim() {
-                    self.parse_here(runs[job].clone())?;
-                } else if let Some((job, parsed)) = py.detach(|| jobs.next()) {
-                    self.adopt(runs[job].clone(), parsed)?;
-                }
-                py.check_signals()?;
-                if held_since.elapsed() > STRETCH {
-                    py.detach(|| ());
-                    held_since = Instant::now();
-                }
-            }
-            Ok(())
-        })
+    /// Makes the results of a run, from what another thread has `parsed` or else from its texts.
+    fn finish_run(
+        &mut self,
+        run: Range<usize>,
+        parsed: Option<Parsed>,
+        pace: &mut Pace,
+    ) -> PyResult<()> {
+        let (py, start) = (self.rows.py(), Instant::now());
+        if let Some(parsed) = parsed.filter(|_| !pace.needs_sample()) {
+            self.adopt(run, parsed)?;
+            pace.adopted.add(start.elapsed());
+        } else {
+            self.parse_here(run)?;
+            pace.parsed.add(start.elapsed());
+        }
+        py.check_signals()?;
+        if self.held_since.get_or_insert(start).elapsed() > STRETCH {
+            py.detach(|| ());
+            self.held_since = None;
+        }
+        Ok(())
     }
 
     fn parse_here(&mut self, run: Range<usize>) -> PyResult<()> {
