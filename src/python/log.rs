@@ -43,7 +43,7 @@ fn listening_logger(py: Python<'_>) -> PyResult<Option<&Bound<'_, PyAny>>> {
 fn effective_level(logger: &Bound<PyAny>) -> PyResult<i64> {
     let (py, mut logger) = (logger.py(), logger.clone());
     loop {
-        // A level that is no int is left for `logging` to judge.
+        // A level that is no int counts as unset, so that it cannot make a failed parse raise here.
         let level = logger.getattr(intern!(py, "level"))?.extract().unwrap_or(NOT_SET);
         if level != NOT_SET {
             return Ok(level);

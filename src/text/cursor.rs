@@ -164,10 +164,9 @@ impl<'t, U: Unit> Cursor<'t, U> {
     /// Steps over white space of any kind.
     #[inline(always)]
     pub fn skip_space(&mut self) {
-        let is_solid = |unit: &U| matches!(unit.byte(), 0x21..0x80);
         match &self.units[self.at..] {
-            [unit, ..] if is_solid(unit) => {}
-            [newline, next, ..] if newline.byte() == b'\n' && is_solid(next) => self.at += 1,
+            [unit, ..] if unit.is_solid() => {}
+            [newline, next, ..] if newline.byte() == b'\n' && next.is_solid() => self.at += 1,
             _ => self.skip_any_space(),
         }
     }
@@ -195,10 +194,12 @@ impl<'t, U: Unit> Cursor<'t, U> {
     /// Moves to the next of two ASCII characters, or else to the end.
     #[inline(always)]
     pub fn seek(&mut self, either: [u8; 2]) -> bool {
-        let found = search::either(self.units, self.at, either);
-        self.at = found.unwrap_or(self.units.len());
-        self.starved |= found.is_none();
-        found.is_some()
+        let Some(found) = search::either(self.units, self.at, either) else {
+            self.exhaust();
+            return false;
+        };
+        self.at = found;
+        true
     }
 
     /// Moves to the next `marker`, which starts with an ASCII character, or else to the end.

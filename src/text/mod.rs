@@ -16,6 +16,7 @@ use bytemuck::cast_slice;
 use smallvec::SmallVec;
 
 use crate::with_short;
+use unit::is_ascii;
 
 pub use block::BLOCK;
 pub use buffer::Buffer;
@@ -97,7 +98,7 @@ pub fn word<U: Unit>(units: &[U]) -> Word {
 }
 
 fn any_word<U: Unit>(units: &[U]) -> Word {
-    if U::IS_UTF8 || (size_of::<U>() == 1 && U::is_ascii_text(units)) {
+    if U::IS_UTF8 || (size_of::<U>() == 1 && is_ascii(cast_slice(units))) {
         return Word::from_slice(cast_slice(units));
     }
     let mut word = Word::new();
@@ -111,7 +112,7 @@ fn any_word<U: Unit>(units: &[U]) -> Word {
 #[inline(always)]
 pub fn set_word<U: Unit>(target: &mut Word, units: &[U], range: Range<usize>) {
     match units[range.start..].first_chunk::<BLOCK>().map(block::narrow) {
-        Some(bytes) if range.len() <= BLOCK && (U::IS_UTF8 || u8::is_ascii_text(&bytes)) => {
+        Some(bytes) if range.len() <= BLOCK && (U::IS_UTF8 || is_ascii(&bytes)) => {
             let mut inline = [0; WORD_INLINE];
             inline[..BLOCK].copy_from_slice(&bytes);
             *target = Word::from_buf_and_len(inline, range.len());
@@ -177,7 +178,7 @@ fn is_space(code: u32) -> bool {
 /// `range` without white space at either end, as `str.strip` leaves it.
 #[inline(always)]
 pub fn trim<U: Unit>(units: &[U], range: Range<usize>) -> Range<usize> {
-    let is_solid = |unit: Option<&U>| unit.is_some_and(|unit| matches!(unit.byte(), 0x21..0x80));
+    let is_solid = |unit: Option<&U>| unit.is_some_and(|unit| unit.is_solid());
     let text = &units[range.clone()];
     if is_solid(text.first()) && is_solid(text.last()) { range } else { trim_slowly(units, range) }
 }

@@ -3,7 +3,7 @@
 //! Keys, names and most values are short, and of a length that the CPU cannot predict. Four
 //! overlapping pieces of `N` units cover any length from `N` to `4 * N` with no loop and no branch.
 
-use super::{Unit, block};
+use super::{Unit, block, is_ascii};
 
 /// An ASCII text of `N` to `4 * N` characters.
 #[derive(Clone, Copy)]
@@ -38,7 +38,7 @@ impl<const N: usize> Short<N> {
         let [a, b, c, d] = Self::offsets(length)?;
         let piece = |at: usize| units[at..].first_chunk::<N>().map(block::narrow);
         let pieces = [piece(a)?, piece(b)?, piece(c)?, piece(d)?];
-        u8::is_ascii_text(pieces.as_flattened()).then_some(Self { pieces, length })
+        is_ascii(pieces.as_flattened()).then_some(Self { pieces, length })
     }
 
     #[inline(always)]

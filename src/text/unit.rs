@@ -45,11 +45,10 @@ pub trait Unit: Pod + Eq + std::hash::Hash + Send + Sync {
         word.chunks_exact(size_of::<Self>()).fold(0, |bits, bytes| bits | unit(bytes))
     }
 
-    /// Whether every unit is ASCII.
+    /// Whether the unit is ASCII, and surely no white space.
     #[inline(always)]
-    fn is_ascii_text(units: &[Self]) -> bool {
-        let low_bits = u64::MAX / ((1 << (8 * size_of::<Self>())) - 1) * 0x7F;
-        union_of_words(units) & !low_bits == 0
+    fn is_solid(self) -> bool {
+        matches!(self.byte(), 0x21..0x80)
     }
 
     /// The first unit of `char`, if this width can hold it.
@@ -84,6 +83,12 @@ pub trait Unit: Pod + Eq + std::hash::Hash + Send + Sync {
     fn push(out: &mut Vec<Self>, code: u32) -> bool {
         Self::of(code).map(|unit| out.push(unit)).is_some()
     }
+}
+
+/// Whether every byte is ASCII. For a fixed length, this takes a single branch.
+#[inline(always)]
+pub(super) fn is_ascii(bytes: &[u8]) -> bool {
+    union_of_words(bytes) & 0x8080_8080_8080_8080 == 0
 }
 
 /// The bitwise or of `units`, taken a 64-bit word at a time.
