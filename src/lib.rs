@@ -15,6 +15,7 @@ pub mod repair;
 pub mod scan;
 pub mod stream;
 pub mod table;
+pub mod tape;
 pub mod text;
 pub mod tools;
 pub mod value;

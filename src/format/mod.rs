@@ -1,5 +1,6 @@
 //! Formats as data: which markers a model writes, and which grammar reads what is between them.
 
+pub mod declaration;
 mod layout;
 mod names;
 mod table;

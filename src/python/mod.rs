@@ -19,6 +19,8 @@ mod rows;
 mod schema;
 mod stream;
 mod strings;
+#[allow(dead_code)]
+mod to_tape;
 mod tools;
 
 use pyo3::prelude::*;

@@ -10,6 +10,7 @@ pub mod search;
 mod short;
 mod unit;
 
+use std::borrow::Cow;
 use std::ops::Range;
 
 use bytemuck::cast_slice;
@@ -55,7 +56,40 @@ macro_rules! with_units {
     };
 }
 
-impl Text<'_> {
+impl<'t> From<&'t str> for Text<'t> {
+    fn from(text: &'t str) -> Self {
+        Self::Utf8(text.as_bytes())
+    }
+}
+
+/// Texts are equal if they have the same characters, whatever their widths.
+impl PartialEq for Text<'_> {
+    #[inline]
+    fn eq(&self, other: &Self) -> bool {
+        match (*self, *other) {
+            (Self::Utf8(one), Self::Utf8(other)) => one == other,
+            _ => {
+                with_units!(*self, one => with_units!(*other, other => chars(one).eq(chars(other))))
+            }
+        }
+    }
+}
+
+impl<'t> Text<'t> {
+    /// The text as UTF-8 in which lone surrogates are allowed. ASCII is not copied.
+    #[inline]
+    pub fn to_utf8(self) -> Cow<'t, [u8]> {
+        match self {
+            Self::Utf8(bytes) => bytes.into(),
+            Self::Latin1(units) if is_ascii(cast_slice(units)) => cast_slice(units).into(),
+            _ => {
+                let mut bytes = Vec::with_capacity(2 * self.len());
+                with_units!(self, units => chars(units).for_each(|code| unit::encode_utf8(code, &mut bytes)));
+                bytes.into()
+            }
+        }
+    }
+
     /// The length in code units.
     pub fn len(self) -> usize {
         with_units!(self, units => units.len())

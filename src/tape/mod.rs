@@ -1,0 +1,174 @@
+//! JSON-like values, kept flat.
+//!
+//! A *tape* is a list of tokens in the order of the text: a container's token comes first, and then
+//! those of its items. A string that needs no decoding is only a range of the *source*, the text
+//! that was read; any other lies in one of the tape's *pools*. So reading allocates next to
+//! nothing, and needs no Python. Python objects, JSON, Arrow and scores are all made from a tape,
+//! through [`Value`].
+
+mod json;
+mod value;
+
+use std::ops::Range;
+
+pub use json::Spacing;
+pub use value::{Items, Members, Value, View};
+
+use crate::text::{Latin1, Text};
+
+/// A call nests fewer levels than this. The call and its arguments are the first two.
+pub const MAX_DEPTH: usize = 128;
+
+/// One value, or the start of a container.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Token {
+    /// `null` or `None`.
+    Null,
+    /// A truth value.
+    Bool(bool),
+    /// An integer that fits 64 bits.
+    Int(i64),
+    /// A float.
+    Float(f64),
+    /// A larger integer, in decimal, from one offset of the UTF-8 pool to another.
+    BigInt(usize, usize),
+    /// A string, from one offset of the source to another.
+    Source(usize, usize),
+    /// A string, from one offset of a pool to another.
+    Pooled(Pool, usize, usize),
+    /// A list: how many items it has, and how many tokens they take.
+    List(usize, usize),
+    /// A map: how many members it has, and how many tokens their keys and values take.
+    Map(usize, usize),
+}
+
+/// Decoded strings keep their width, so there is a pool for each.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Pool {
+    /// See [`Text::Utf8`].
+    Utf8,
+    /// See [`Text::Latin1`].
+    Latin1,
+    /// See [`Text::Ucs2`].
+    Ucs2,
+    /// See [`Text::Ucs4`].
+    Ucs4,
+}
+
+/// Any number of values. Each is known by the index of its first token.
+#[derive(Clone, Debug, Default)]
+pub struct Tape {
+    tokens: Vec<Token>,
+    utf8: Vec<u8>,
+    latin1: Vec<Latin1>,
+    ucs2: Vec<u16>,
+    ucs4: Vec<u32>,
+}
+
+fn append<T: Copy>(pool: &mut Vec<T>, units: &[T]) -> Range<usize> {
+    pool.extend_from_slice(units);
+    pool.len() - units.len()..pool.len()
+}
+
+impl Tape {
+    /// The value that starts at `index`. `source` is the text that it was read from.
+    #[inline]
+    pub fn value<'a>(&'a self, index: usize, source: Text<'a>) -> Value<'a> {
+        Value::new(self, index, source)
+    }
+
+    /// The index that the next token will have.
+    #[inline]
+    pub fn next_index(&self) -> usize {
+        self.tokens.len()
+    }
+
+    /// Adds a token, and gives its index.
+    #[inline]
+    pub fn push(&mut self, token: Token) -> usize {
+        self.tokens.push(token);
+        self.tokens.len() - 1
+    }
+
+    /// Adds a copy of a string that is not in the source.
+    pub fn push_text(&mut self, text: Text) -> usize {
+        let (pool, range) = match text {
+            Text::Utf8(units) => (Pool::Utf8, append(&mut self.utf8, units)),
+            Text::Latin1(units) => (Pool::Latin1, append(&mut self.latin1, units)),
+            Text::Ucs2(units) => (Pool::Ucs2, append(&mut self.ucs2, units)),
+            Text::Ucs4(units) => (Pool::Ucs4, append(&mut self.ucs4, units)),
+        };
+        self.push(Token::Pooled(pool, range.start, range.end))
+    }
+
+    /// Adds an integer past 64 bits, given in decimal.
+    pub fn push_big_int(&mut self, decimal: &str) -> usize {
+        let range = append(&mut self.utf8, decimal.as_bytes());
+        self.push(Token::BigInt(range.start, range.end))
+    }
+
+    /// Starts a container. Push its contents, and then close it with the index that this gives.
+    #[inline]
+    pub fn open(&mut self) -> usize {
+        self.push(Token::Null)
+    }
+
+    /// Makes a list of everything since `index`.
+    #[inline]
+    pub fn close_list(&mut self, index: usize, items: usize) {
+        self.tokens[index] = Token::List(items, self.tokens.len() - index - 1);
+    }
+
+    /// Makes a map of everything since `index`: keys and values in turn.
+    #[inline]
+    pub fn close_map(&mut self, index: usize, members: usize) {
+        self.tokens[index] = Token::Map(members, self.tokens.len() - index - 1);
+    }
+
+    /// Drops every token from `index` on.
+    #[inline]
+    pub fn truncate(&mut self, index: usize) {
+        self.tokens.truncate(index);
+    }
+
+    /// Drops every value, and keeps the memory.
+    #[inline]
+    pub fn clear(&mut self) {
+        self.tokens.clear();
+        self.utf8.clear();
+        self.latin1.clear();
+        self.ucs2.clear();
+        self.ucs4.clear();
+    }
+
+    #[inline]
+    fn pooled(&self, pool: Pool, range: Range<usize>) -> Text<'_> {
+        match pool {
+            Pool::Utf8 => Text::Utf8(&self.utf8[range]),
+            Pool::Latin1 => Text::Latin1(&self.latin1[range]),
+            Pool::Ucs2 => Text::Ucs2(&self.ucs2[range]),
+            Pool::Ucs4 => Text::Ucs4(&self.ucs4[range]),
+        }
+    }
+
+    /// Adds a copy of a value of another tape.
+    pub fn push_value(&mut self, value: Value) -> usize {
+        match value.view() {
+            View::Str(text) => self.push_text(text),
+            View::BigInt(decimal) => self.push_big_int(decimal),
+            View::List(items) => {
+                let (index, count) = (self.open(), items.len());
+                items.for_each(|item| _ = self.push_value(item));
+                self.close_list(index, count);
+                index
+            }
+            View::Map(members) => {
+                let (index, count) = (self.open(), members.len());
+                members.for_each(|(key, value)| _ = (self.push_value(key), self.push_value(value)));
+                self.close_map(index, count);
+                index
+            }
+            _ => self.push(value.token()),
+        }
+    }
+}

@@ -1,0 +1,151 @@
+//! Looks at the values on a tape.
+
+use super::{Tape, Token};
+use crate::text::Text;
+
+/// A value on a tape, with the source that its strings may lie in.
+#[derive(Clone, Copy, Debug)]
+pub struct Value<'a> {
+    tape: &'a Tape,
+    source: Text<'a>,
+    index: usize,
+}
+
+/// What a value is.
+#[derive(Clone, Debug)]
+pub enum View<'a> {
+    /// `null` or `None`.
+    Null,
+    /// A truth value.
+    Bool(bool),
+    /// An integer that fits 64 bits.
+    Int(i64),
+    /// A larger integer, in decimal.
+    BigInt(&'a str),
+    /// A float.
+    Float(f64),
+    /// A string.
+    Str(Text<'a>),
+    /// A list.
+    List(Items<'a>),
+    /// A map. As in Python, a key can be any scalar.
+    Map(Members<'a>),
+}
+
+impl<'a> Value<'a> {
+    #[inline]
+    pub(super) fn new(tape: &'a Tape, index: usize, source: Text<'a>) -> Self {
+        Self { tape, source, index }
+    }
+
+    /// Where the value is on its tape.
+    pub fn index(self) -> usize {
+        self.index
+    }
+
+    #[inline]
+    pub(super) fn token(self) -> Token {
+        self.tape.tokens[self.index]
+    }
+
+    /// What the value is.
+    #[inline]
+    pub fn view(self) -> View<'a> {
+        let first = Self { index: self.index + 1, ..self };
+        match self.token() {
+            Token::Null => View::Null,
+            Token::Bool(value) => View::Bool(value),
+            Token::Int(value) => View::Int(value),
+            Token::Float(value) => View::Float(value),
+            Token::BigInt(start, end) => {
+                View::BigInt(str::from_utf8(&self.tape.utf8[start..end]).expect("digits are ASCII"))
+            }
+            Token::Source(start, end) => View::Str(self.source.slice(start..end)),
+            Token::Pooled(pool, start, end) => View::Str(self.tape.pooled(pool, start..end)),
+            Token::List(left, _) => View::List(Items { next: first, left }),
+            Token::Map(members, _) => View::Map(Members(Items { next: first, left: 2 * members })),
+        }
+    }
+
+    /// The text of a string.
+    #[inline]
+    pub fn text(self) -> Option<Text<'a>> {
+        if let View::Str(text) = self.view() { Some(text) } else { None }
+    }
+
+    /// The items of a list.
+    #[inline]
+    pub fn items(self) -> Option<Items<'a>> {
+        if let View::List(items) = self.view() { Some(items) } else { None }
+    }
+
+    /// The keys and values of a map.
+    #[inline]
+    pub fn members(self) -> Option<Members<'a>> {
+        if let View::Map(members) = self.view() { Some(members) } else { None }
+    }
+
+    /// The value under `key` in a map. As in Python's `json`, the last of equal keys counts.
+    pub fn get(self, key: &str) -> Option<Self> {
+        let has_key = |(found, _): &(Self, Self)| found.text() == Some(key.into());
+        self.members()?.filter(has_key).last().map(|(_, value)| value)
+    }
+
+    /// Whether the value is `null`.
+    pub fn is_null(self) -> bool {
+        matches!(self.token(), Token::Null)
+    }
+
+    /// The index after the value's last token.
+    #[inline]
+    pub fn end(self) -> usize {
+        match self.token() {
+            Token::List(_, tokens) | Token::Map(_, tokens) => self.index + 1 + tokens,
+            _ => self.index + 1,
+        }
+    }
+}
+
+/// The items of a list.
+#[derive(Clone, Debug)]
+pub struct Items<'a> {
+    next: Value<'a>,
+    left: usize,
+}
+
+impl<'a> Iterator for Items<'a> {
+    type Item = Value<'a>;
+
+    #[inline]
+    fn next(&mut self) -> Option<Value<'a>> {
+        self.left = self.left.checked_sub(1)?;
+        let item = self.next;
+        self.next.index = item.end();
+        Some(item)
+    }
+
+    fn size_hint(&self) -> (usize, Option<usize>) {
+        (self.left, Some(self.left))
+    }
+}
+
+impl ExactSizeIterator for Items<'_> {}
+
+/// The keys and values of a map.
+#[derive(Clone, Debug)]
+pub struct Members<'a>(Items<'a>);
+
+impl<'a> Iterator for Members<'a> {
+    type Item = (Value<'a>, Value<'a>);
+
+    #[inline]
+    fn next(&mut self) -> Option<Self::Item> {
+        Some((self.0.next()?, self.0.next()?))
+    }
+
+    fn size_hint(&self) -> (usize, Option<usize>) {
+        (self.0.left / 2, Some(self.0.left / 2))
+    }
+}
+
+impl ExactSizeIterator for Members<'_> {}
