@@ -6,6 +6,7 @@
 
 pub mod attempt;
 pub mod batch;
+pub mod catalog;
 pub mod fault;
 pub mod first_call;
 pub mod format;

@@ -1,0 +1,105 @@
+//! The built-in formats, as data.
+//!
+//! Each has a JSON file in `formats/`: its declaration, in the form that users write, and what is
+//! known about it, such as its aliases and the models that write it. A file may `include` *parts*:
+//! pieces of a declaration that many formats share, such as ChatML's turns, kept in `parts/`.
+//!
+//! A file is parsed when it is first needed, so naming one format does not pay for the rest.
+
+mod entry;
+
+use std::sync::OnceLock;
+
+pub use entry::Entry;
+
+use crate::format::declaration::Declaration;
+
+/// Pairs each name with the text of its file.
+macro_rules! files {
+    ($folder:literal: $($name:ident)*) => {
+        &[$((stringify!($name), include_str!(concat!($folder, "/", stringify!($name), ".json")))),*]
+    };
+}
+
+/// Where two formats share an opener and a grammar, `auto` takes the earlier.
+const FORMATS: &[(&str, &str)] = files!("formats":
+    hermes qwen3_xml glm deepseek_v3 deepseek_v31 deepseek_dsml kimi_k2 kimi_k3 mistral json
+    llama3_json pythonic harmony gemma4 function_gemma minimax_m2 seed_oss granite phi4_mini
+);
+
+const PARTS: &[(&str, &str)] = files!("parts":
+    think tool_response chatml llama3_turns llama4_turns granite_turns deepseek_turns
+    minimax_turns gemma_turns
+);
+
+/// The name of the format that is all the others at once. It has no file.
+pub const AUTO: &str = "auto";
+
+fn entry(index: usize) -> &'static Entry {
+    static ENTRIES: [OnceLock<Entry>; FORMATS.len()] = [const { OnceLock::new() }; FORMATS.len()];
+    let (name, json) = FORMATS[index];
+    ENTRIES[index].get_or_init(|| Entry::read(name, json, PARTS))
+}
+
+/// Every built-in format.
+pub fn entries() -> impl Iterator<Item = &'static Entry> + Clone {
+    (0..FORMATS.len()).map(entry)
+}
+
+/// The names of the built-in formats, without `auto`.
+pub fn names() -> impl Iterator<Item = &'static str> {
+    FORMATS.iter().map(|&(name, _)| name)
+}
+
+/// The declaration of the format whose own name this is.
+pub fn declaration(name: &str) -> Option<Declaration> {
+    names().position(|own| own == name).map(|index| entry(index).declaration.clone())
+}
+
+/// The declarations that `auto` is made of.
+pub fn in_auto() -> impl Iterator<Item = Declaration> {
+    entries().filter(|entry| entry.auto).map(|entry| entry.declaration.clone())
+}
+
+/// The own name of the format with this name or alias, which may be [`AUTO`].
+pub fn resolve(name: &str) -> Result<&'static str, String> {
+    let wanted = name.trim().to_lowercase().replace(['-', ' '], "_");
+    if let Some(own) = names().chain([AUTO]).find(|own| *own == wanted) {
+        return Ok(own);
+    }
+    let aliases = entries()
+        .flat_map(|entry| entry.aliases.iter().map(move |alias| (alias.as_str(), entry.name)));
+    if let Some((_, own)) = aliases.clone().find(|(alias, _)| alias.replace('-', "_") == wanted) {
+        return Ok(own);
+    }
+    let spellings = names().chain([AUTO]).chain(aliases.map(|(alias, _)| alias));
+    Err(format!(
+        "unknown format {name:?}; the nearest are {}. tool_call_parser.FORMATS lists them all",
+        nearest(&wanted, spellings)
+    ))
+}
+
+/// The three choices that are most like `wanted`, as a list for a message.
+fn nearest<'a>(wanted: &str, choices: impl Iterator<Item = &'a str>) -> String {
+    let wanted: String = wanted.chars().take(64).collect();
+    let likeness = |choice: &str| strsim::jaro_winkler(&wanted, &choice.to_lowercase());
+    let mut choices: Vec<_> = choices.collect();
+    choices.sort_by(|one, other| likeness(other).total_cmp(&likeness(one)));
+    choices.truncate(3);
+    choices.join(", ")
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn every_name_and_alias_resolves_to_its_own_format() {
+        for entry in entries() {
+            assert_eq!(declaration(entry.name).unwrap().name, entry.name);
+            for spelling in entry.aliases.iter().map(String::as_str).chain([entry.name]) {
+                assert_eq!(resolve(spelling), Ok(entry.name));
+            }
+        }
+    }
+}
