@@ -11,6 +11,7 @@ pub mod fault;
 pub mod first_call;
 pub mod format;
 pub mod grammar;
+pub mod message;
 pub mod records;
 pub mod repair;
 pub mod scan;

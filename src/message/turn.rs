@@ -1,0 +1,35 @@
+//! What the reader gives.
+
+use super::call::Call;
+use crate::text::Text;
+
+/// All that the model says before someone else speaks.
+#[derive(Clone, Debug, Default)]
+pub struct Turn<'a> {
+    /// Where it starts in the list of messages; 0 if there was no list.
+    pub index: usize,
+    /// Its texts and calls, in order. No text is empty.
+    pub parts: Vec<Part<'a>>,
+    /// Whether the server stopped the model before it had finished, if the server says.
+    pub cut_off: Option<bool>,
+}
+
+/// A piece of a [`Turn`].
+#[derive(Clone, Copy, Debug)]
+pub enum Part<'a> {
+    /// Text of the reply, which may still have calls and reasoning in the model's own markup.
+    Content(Text<'a>),
+    /// Reasoning that was set apart.
+    Reasoning(Text<'a>),
+    /// A call that was set apart.
+    Call(Call<'a>),
+    /// Text that should be the JSON of a call or of a list of calls, as ShareGPT keeps them.
+    EncodedCalls(Text<'a>),
+}
+
+impl<'a> Turn<'a> {
+    /// Adds `text` as the kind of part that `part` makes.
+    pub(super) fn push_text(&mut self, part: fn(Text<'a>) -> Part<'a>, text: Text<'a>) {
+        self.parts.extend((!text.is_empty()).then(|| part(text)));
+    }
+}
