@@ -12,7 +12,9 @@ fn push(json: &Json, tape: &mut Tape) {
         Json::String(text) => _ = tape.push_text(text.as_str().into()),
         Json::Array(items) => {
             let index = tape.open();
-            items.iter().for_each(|item| push(item, tape));
+            for item in items {
+                push(item, tape);
+            }
             tape.close_list(index, items.len());
         }
         Json::Object(members) => {
