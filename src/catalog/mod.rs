@@ -7,6 +7,8 @@
 //! A file is parsed when it is first needed, so naming one format does not pay for the rest.
 
 mod entry;
+mod models;
+mod templates;
 
 use std::sync::OnceLock;
 
@@ -35,6 +37,9 @@ const PARTS: &[(&str, &str)] = files!("parts":
 /// The name of the format that is all the others at once. It has no file.
 pub const AUTO: &str = "auto";
 
+/// What serving engines call their parsers that have no format of their own.
+const TEMPLATE_DRIVEN: [&str; 2] = ["hf", "response_template"];
+
 fn entry(index: usize) -> &'static Entry {
     static ENTRIES: [OnceLock<Entry>; FORMATS.len()] = [const { OnceLock::new() }; FORMATS.len()];
     let (name, json) = FORMATS[index];
@@ -58,7 +63,7 @@ pub fn declaration(name: &str) -> Option<Declaration> {
 
 /// The declarations that `auto` is made of.
 pub fn in_auto() -> impl Iterator<Item = Declaration> {
-    entries().filter(|entry| entry.auto).map(|entry| entry.declaration.clone())
+    entries().filter(|entry| entry.auto).map(|entry| entry.shared.clone())
 }
 
 /// The own name of the format with this name or alias, which may be [`AUTO`].
@@ -72,11 +77,56 @@ pub fn resolve(name: &str) -> Result<&'static str, String> {
     if let Some((_, own)) = aliases.clone().find(|(alias, _)| alias.replace('-', "_") == wanted) {
         return Ok(own);
     }
+    if TEMPLATE_DRIVEN.contains(&wanted.as_str()) {
+        return Err(format!(
+            "{name:?} is no one format: it follows the checkpoint's template. Use \
+             Parser.for_template(chat_template), or Parser.for_model(checkpoint)"
+        ));
+    }
     let spellings = names().chain([AUTO]).chain(aliases.map(|(alias, _)| alias));
     Err(format!(
         "unknown format {name:?}; the nearest are {}. tool_call_parser.FORMATS lists them all",
         nearest(&wanted, spellings)
     ))
+}
+
+/// The own name of the format that a model writes, going by its hub id or path alone.
+pub fn for_model(model: &str) -> Result<&'static str, String> {
+    const ADVICE: &str = "Give its checkpoint or tokenizer, name the format, or use \"auto\"";
+    match models::families_of(model, entries())[..] {
+        [(_, format)] => Ok(format),
+        [] => {
+            let families = entries().flat_map(Entry::families).map(String::as_str);
+            let nearest = nearest(&models::own_part(model).1.to_lowercase(), families);
+            Err(format!(
+                "unknown model {model:?}; the nearest known families are {nearest}. {ADVICE}"
+            ))
+        }
+        [(one, its_format), (other, other_format), ..] => Err(format!(
+            "the model {model:?} could be {one}, which writes {its_format}, or {other}, which \
+             writes {other_format}. {ADVICE}"
+        )),
+    }
+}
+
+/// The declaration of the format that a chat template writes.
+pub fn for_template(template: &str) -> Result<Declaration, String> {
+    const ADVICE: &str = "Name the format, or declare it with Format";
+    let text = templates::searchable(template);
+    match templates::formats_of(&text, entries())[..] {
+        [entry] => Ok(templates::with_suffix(entry.declaration.clone(), &text)),
+        [] => Err(format!("the chat template writes no known format of tool calls. {ADVICE}")),
+        [one, other, ..] => Err(format!(
+            "the chat template has the markers of both {} and {}. {ADVICE}",
+            one.name, other.name
+        )),
+    }
+}
+
+/// Whether a chat template has anything to say about calls, in a known format or not.
+pub fn template_has_calls(template: &str) -> bool {
+    let text = templates::searchable(template);
+    text.contains("tool_calls") || !templates::formats_of(&text, entries()).is_empty()
 }
 
 /// The three choices that are most like `wanted`, as a list for a message.
