@@ -15,6 +15,7 @@ pub mod message;
 pub mod records;
 pub mod repair;
 pub mod scan;
+pub mod score;
 pub mod stream;
 pub mod table;
 pub mod tape;

@@ -1,0 +1,294 @@
+//! Says where a response went wrong.
+//!
+//! Comparing two calls yields a *difference*: only a reason and the values concerned, which costs
+//! next to nothing. The path to those values, and the words, are found when they are asked for.
+
+use std::fmt::{self, Write};
+
+use super::compare::have_same_type;
+use super::keys::{self, Keys, Spell};
+use super::wildcard::Wildcard;
+use super::{Call, Reason, Truth, Verdict};
+use crate::fault::Status;
+use crate::tape::{Items, Spacing, Tape, Value, View};
+use crate::text::Text;
+
+/// A message shows this many characters of a value.
+const MAX_SHOWN: usize = 120;
+
+/// What is wrong with the arguments of a call. Values are known by their indices.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Difference {
+    pub reason: Reason,
+    expected: Option<usize>,
+    /// The given value or, if `missing_key` is set, the map that lacks it.
+    given: Option<usize>,
+    /// It is on the truth's tape, as `expected` is.
+    missing_key: Option<usize>,
+    /// Whether `expected` is a list of acceptable values.
+    lists_values: bool,
+    /// What a preset has to add.
+    pub note: Option<&'static str>,
+}
+
+impl Difference {
+    pub fn of(reason: Reason, expected: Option<Value>, given: Option<Value>) -> Self {
+        let (expected, given) = (expected.map(Value::index), given.map(Value::index));
+        Self { reason, expected, given, missing_key: None, lists_values: false, note: None }
+    }
+
+    pub fn wrong(reason: Reason, expected: Value, given: Value) -> Self {
+        Self::of(reason, Some(expected), Some(given))
+    }
+
+    /// Two values that differ, in their types or else in themselves.
+    pub fn between(expected: Value, given: Value) -> Self {
+        let is_same = have_same_type(&expected.view(), &given.view());
+        Self::wrong(if is_same { Reason::WrongValue } else { Reason::WrongType }, expected, given)
+    }
+
+    pub fn missing(map: Option<Value>, key: Value, expected: Option<Value>) -> Self {
+        Self { missing_key: Some(key.index()), ..Self::of(Reason::MissingArgument, expected, map) }
+    }
+
+    pub fn extra(given: Value) -> Self {
+        Self::of(Reason::ExtraArgument, None, Some(given))
+    }
+
+    /// The first key of the map `given` that `expected` lacks.
+    pub fn first_extra(
+        expected: Option<Value>,
+        given: Option<Value>,
+        spell: Spell,
+    ) -> Option<Self> {
+        let mut known = Keys::new(expected, spell);
+        let (_, value) = keys::members(given).find(|&(key, _)| known.get(key).is_none())?;
+        Some(Self::extra(value))
+    }
+
+    /// Says that the expected value is a list of acceptable ones.
+    pub fn among(self) -> Self {
+        Self { lists_values: true, ..self }
+    }
+
+    pub fn noting(self, note: &'static str) -> Self {
+        Self { note: Some(note), ..self }
+    }
+
+    /// Whether `value` itself, rather than something in it, has the wrong type.
+    pub fn is_wrong_type_of(&self, value: Value) -> bool {
+        self.reason == Reason::WrongType && self.given == Some(value.index())
+    }
+
+    /// Replaces `first`, unless its reason comes no later.
+    pub fn keep_if_first(self, first: &mut Option<Self>) {
+        if first.as_ref().is_none_or(|first| self.reason < first.reason) {
+            *first = Some(self);
+        }
+    }
+}
+
+/// A step down from a call's arguments.
+#[derive(Clone, Copy, Debug)]
+pub enum Step<'a> {
+    /// To the value under this key.
+    Key(Value<'a>),
+    /// To this item of a list.
+    Item(usize),
+}
+
+impl fmt::Display for Step<'_> {
+    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
+        let key = match self {
+            Self::Key(key) => shorten(key.to_json(Spacing::Spaced)),
+            Self::Item(at) => return write!(out, "[{at}]"),
+        };
+        let is_word = |key: &&str| {
+            !key.is_empty() && key.chars().all(|char| char.is_alphanumeric() || char == '_')
+        };
+        match key.strip_prefix('"').and_then(|key| key.strip_suffix('"')).filter(is_word) {
+            Some(word) => write!(out, ".{word}"),
+            None => write!(out, "[{key}]"),
+        }
+    }
+}
+
+/// The fault that a verdict's reason stands for. It displays as the message.
+#[derive(Clone, Debug)]
+pub struct Mistake<'a> {
+    /// What kind of fault it is.
+    pub reason: Reason,
+    /// The attempt concerned, and its index.
+    pub attempt: Option<(usize, Call<'a>)>,
+    /// The expected call concerned, and its index.
+    pub wanted: Option<(usize, Call<'a>)>,
+    /// The way from the arguments to the value that is wrong. It is empty for other faults.
+    pub path: Vec<Step<'a>>,
+    /// What was expected there.
+    pub expected: Option<Value<'a>>,
+    /// What was given there.
+    pub given: Option<Value<'a>>,
+    lists_values: bool,
+    note: Option<&'static str>,
+}
+
+impl<'a> Mistake<'a> {
+    pub(super) fn new(
+        verdict: &Verdict,
+        truth: &'a Truth,
+        given: &[Call<'a>],
+        compare: impl FnOnce(usize, &Call<'a>) -> Option<Difference>,
+    ) -> Self {
+        let mut mistake = Self {
+            reason: verdict.reason(),
+            attempt: verdict.blame.attempt.map(|at| (at, given[at])),
+            wanted: verdict.blame.expected.map(|at| (at, truth.call(at))),
+            path: Vec::new(),
+            expected: None,
+            given: None,
+            lists_values: false,
+            note: None,
+        };
+        if (Reason::MissingArgument..=Reason::WrongValue).contains(&mistake.reason)
+            && let (Some((_, call)), Some((expected, _))) = (mistake.attempt, mistake.wanted)
+            && let Some(difference) = compare(expected, &call)
+        {
+            let Difference { expected, given, missing_key, lists_values, note, .. } = difference;
+            let mut path = Vec::new();
+            let given =
+                call.arguments.zip(given).map(|(all, index)| descend(all, index, &mut path));
+            path.extend(missing_key.map(|key| Step::Key(truth.value(key))));
+            let expected = expected.map(|index| truth.value(index));
+            let given = given.filter(|_| missing_key.is_none());
+            mistake = Self { path, expected, given, lists_values, note, ..mistake };
+        }
+        mistake
+    }
+
+    /// The tool concerned: the expected one where there is one, and else the one that was called.
+    pub fn tool(&self) -> Option<Text<'a>> {
+        self.wanted.or(self.attempt).map(|(_, call)| call.name)
+    }
+
+    /// What was expected at the path, in the words of the message.
+    pub fn expected_text(&self) -> String {
+        match self.expected {
+            None if self.reason == Reason::MissingArgument => "a value".into(),
+            None => "nothing".into(),
+            Some(value) => shorten(match value.items() {
+                Some(values) if self.lists_values => describe_each(values),
+                _ => describe(value),
+            }),
+        }
+    }
+
+    /// What was given at the path, in the words of the message.
+    pub fn given_text(&self) -> String {
+        self.given.map_or("nothing".into(), |value| shorten(value.to_json(Spacing::Spaced)))
+    }
+}
+
+impl fmt::Display for Mistake<'_> {
+    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
+        let name = |call: Option<(usize, Call)>| call.map(|(_, call)| quote(call.name));
+        let (got, wanted) = (name(self.attempt).unwrap_or_default(), name(self.wanted));
+        let wanted = wanted.unwrap_or_else(|| "any tool".into());
+        let Some((at, call)) = self.attempt else {
+            return match self.wanted {
+                Some((at, _)) if self.reason == Reason::MissingCall => {
+                    write!(
+                        out,
+                        "calls: expected a call to {wanted} (expected[{at}]), got none for it"
+                    )
+                }
+                _ => write!(out, "calls: expected a call to {wanted}, got no call"),
+            };
+        };
+        write!(out, "calls[{at}]")?;
+        match self.reason {
+            Reason::UnwantedCall | Reason::FailedAttempt if call.status != Status::Ok => {
+                let what = if self.reason == Reason::UnwantedCall { "no" } else { "a" };
+                let tool = if call.name.is_empty() { String::new() } else { format!(" at {got}") };
+                write!(
+                    out,
+                    ": expected {what} call, got a failed attempt{tool} ({})",
+                    call.status.name()
+                )
+            }
+            Reason::UnwantedCall => write!(out, ": expected no call, got one to {got}"),
+            Reason::ExtraCall => write!(out, ": expected no further call, got one to {got}"),
+            Reason::WrongTool => write!(out, ".name: expected {wanted}, got {got}"),
+            Reason::WrongOrder => {
+                let place = self.wanted.map_or(0, |(at, _)| at);
+                write!(
+                    out,
+                    ": expected this call to {got} later (expected[{place}]), got it too early"
+                )
+            }
+            _ => {
+                out.write_str(".arguments")?;
+                self.path.iter().try_for_each(|step| write!(out, "{step}"))?;
+                write!(out, ": expected {}, got {}", self.expected_text(), self.given_text())?;
+                self.note.map_or(Ok(()), |note| write!(out, " ({note})"))
+            }
+        }
+    }
+}
+
+/// The value at index `target` inside `value`. The steps down to it are added to `path`.
+fn descend<'a>(mut value: Value<'a>, target: usize, path: &mut Vec<Step<'a>>) -> Value<'a> {
+    let holds = |inner: &Value| (inner.index()..inner.end()).contains(&target);
+    loop {
+        let next = match value.view() {
+            View::List(items) => items
+                .enumerate()
+                .find(|(_, item)| holds(item))
+                .map(|(at, item)| (Step::Item(at), item)),
+            View::Map(mut members) => {
+                members.find(|(_, inner)| holds(inner)).map(|(key, inner)| (Step::Key(key), inner))
+            }
+            _ => None,
+        };
+        let Some((step, inner)) = next else { return value };
+        path.push(step);
+        value = inner;
+    }
+}
+
+fn describe(expected: Value) -> String {
+    match expected.members().as_ref().and_then(Wildcard::of) {
+        Some(Wildcard::Any) => "any value".into(),
+        Some(Wildcard::OneOf { values, .. }) => describe_each(values),
+        None => expected.to_json(Spacing::Spaced),
+    }
+}
+
+fn describe_each(values: Items) -> String {
+    if values.len() == 0 {
+        return "nothing".into();
+    }
+    values.map(describe).collect::<Vec<_>>().join(" or ")
+}
+
+fn quote(text: Text) -> String {
+    let mut tape = Tape::default();
+    let index = tape.push_text(text);
+    shorten(tape.value(index, text).to_json(Spacing::Spaced))
+}
+
+/// The start of some JSON, with the control characters that JSON allows escaped as well.
+pub(super) fn shorten(json: String) -> String {
+    if json.len() <= MAX_SHOWN && !json.contains(char::is_control) {
+        return json;
+    }
+    let (mut short, mut chars) = (String::new(), json.chars());
+    for char in chars.by_ref().take(MAX_SHOWN) {
+        if char.is_control() {
+            write!(short, "\\u{:04x}", u32::from(char)).expect("a string takes every write");
+        } else {
+            short.push(char);
+        }
+    }
+    short.extend(chars.next().map(|_| '…'));
+    short
+}

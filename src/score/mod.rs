@@ -1,0 +1,94 @@
+//! Scores a response's calls against the expected ones. Nothing here needs Python.
+//!
+//! The *given* calls are the attempts of one response. The [`Truth`] holds the *expected* calls,
+//! read and checked once. A [`Method`] is a way to judge: the default [`Rules`] with their options,
+//! or a *preset* that repeats another project's scorer. It *pairs* given calls with expected ones,
+//! and gives a [`Verdict`], which is only numbers and a [`Reason`]. Where the response went wrong
+//! is worked out when someone asks, as a [`Mistake`].
+
+mod bfcl;
+mod compare;
+mod greedy;
+mod keys;
+mod mistake;
+mod pairing;
+mod python_equality;
+mod rules;
+mod scalars;
+mod toolrl;
+mod truth;
+mod verdict;
+mod wildcard;
+
+pub use bfcl::{Data, Field};
+pub use mistake::{Mistake, Step};
+pub use rules::{Extent, Rules};
+pub use truth::{BadTruth, MAX_EXPECTED, Truth};
+pub use verdict::{Pair, Reason, Verdict};
+pub use wildcard::{ANY_KEY, ONE_OF_KEY, OPTIONAL_KEY, is_any};
+
+use crate::fault::Status;
+use crate::tape::Value;
+use crate::text::Text;
+use mistake::Difference;
+
+/// An attempt of a response, or an expected call.
+#[derive(Clone, Copy, Debug)]
+pub struct Call<'a> {
+    /// The tool's name.
+    pub name: Text<'a>,
+    /// A map with no key twice. `None` stands for an empty one.
+    pub arguments: Option<Value<'a>>,
+    /// Whether it is a call, or why not.
+    pub status: Status,
+}
+
+impl Call<'_> {
+    /// Whether a scorer that knows no list of tools would take it for a call.
+    fn is_readable(&self) -> bool {
+        matches!(self.status, Status::Ok | Status::UnknownTool | Status::SchemaError)
+    }
+}
+
+/// A way to judge responses.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Method {
+    /// The default rules.
+    Rules(Rules),
+    /// The checker of the Berkeley Function Calling Leaderboard, for its Python categories.
+    Bfcl {
+        /// Whether the model was shown `a.b` as `a_b`.
+        underscores: bool,
+    },
+    /// ToolRL's reward for correctness.
+    ToolRl,
+}
+
+impl Method {
+    /// Judges `given`. `truth` must have been read for this method.
+    pub fn score(&self, truth: &Truth, given: &[Call]) -> Verdict {
+        match self {
+            Self::Rules(rules) => rules.score(truth, given),
+            Self::Bfcl { .. } => bfcl::score(truth, given),
+            Self::ToolRl => toolrl::score(truth, given),
+        }
+    }
+
+    /// What is wrong, if anything. `verdict` is what [`Self::score`] gave for the same arguments.
+    pub fn explain<'a>(
+        &self,
+        verdict: &Verdict,
+        truth: &'a Truth,
+        given: &[Call<'a>],
+    ) -> Option<Mistake<'a>> {
+        let difference = |expected: usize, call: &Call<'a>| -> Option<Difference> {
+            let arguments = truth.arguments(expected);
+            match self {
+                Self::Rules(rules) => rules.fit(arguments, call.arguments).difference,
+                Self::Bfcl { .. } => bfcl::check(truth, expected, call.arguments).err(),
+                Self::ToolRl => toolrl::fit(arguments, call.arguments).1,
+            }
+        };
+        (!verdict.is_ok()).then(|| Mistake::new(verdict, truth, given, difference))
+    }
+}

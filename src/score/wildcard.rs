@@ -1,0 +1,135 @@
+//! Expected values that stand for several.
+//!
+//! `{"$any": true}` is any value. `{"$one_of": [1, 2], "optional": true}` is one of those listed,
+//! and with `optional` its key may also be left out. Ground truth keeps them in this spelling,
+//! with the marking key first, so one look tells them from other maps.
+
+use super::BadTruth;
+use crate::tape::{Items, Members, Spacing, Tape, Token, Value, View};
+
+/// The key that marks "any value".
+pub const ANY_KEY: &str = "$any";
+/// The key of a list of acceptable values.
+pub const ONE_OF_KEY: &str = "$one_of";
+/// The key, beside [`ONE_OF_KEY`], that allows leaving the value out.
+pub const OPTIONAL_KEY: &str = "optional";
+
+pub enum Wildcard<'a> {
+    Any,
+    OneOf { values: Items<'a>, is_optional: bool },
+}
+
+impl<'a> Wildcard<'a> {
+    /// The wildcard that a map of copied ground truth is, if it is one.
+    #[inline]
+    pub fn of(members: &Members<'a>) -> Option<Self> {
+        let (key, value) = members.clone().next()?;
+        match key.text()? {
+            key if key == ANY_KEY.into() => Some(Self::Any),
+            key if key == ONE_OF_KEY.into() => {
+                Some(Self::OneOf { values: value.items()?, is_optional: members.len() > 1 })
+            }
+            _ => None,
+        }
+    }
+
+    /// The wildcard that a map of the user's spells, if any. A key with `null` counts as absent.
+    pub fn read(map: Value<'a>) -> Result<Option<Self>, BadTruth> {
+        let (mut any, mut values, mut optional, mut has_others) = (None, None, None, false);
+        for (key, value) in map.members().into_iter().flatten() {
+            match key.text() {
+                _ if value.is_null() => {}
+                Some(key) if key == ANY_KEY.into() => any = Some(value.view()),
+                Some(key) if key == ONE_OF_KEY.into() => values = Some(value.view()),
+                Some(key) if key == OPTIONAL_KEY.into() => optional = Some(value.view()),
+                _ => has_others = true,
+            }
+        }
+        match (any, values, optional, has_others) {
+            (None, None, ..) => Ok(None),
+            (Some(View::Bool(true)), None, None, false) => Ok(Some(Self::Any)),
+            (None, Some(View::List(values)), optional @ (None | Some(View::Bool(_))), false)
+                if values.len() > 0 || matches!(optional, Some(View::Bool(true))) =>
+            {
+                let is_optional = matches!(optional, Some(View::Bool(true)));
+                Ok(Some(Self::OneOf { values, is_optional }))
+            }
+            _ => Err(BadTruth(format!(
+                "{} is no wildcard: write {{\"{ANY_KEY}\": true}}, or {{\"{ONE_OF_KEY}\": [...]}} \
+                 with at least one value and, if need be, \"{OPTIONAL_KEY}\": true",
+                super::mistake::shorten(map.to_json(Spacing::Spaced))
+            ))),
+        }
+    }
+}
+
+/// Whether a value of the user's spells "any".
+pub fn is_any(value: Value) -> bool {
+    matches!(Wildcard::read(value), Ok(Some(Wildcard::Any)))
+}
+
+/// Whether the key of this expected value may be left out.
+pub fn may_be_absent(expected: Value) -> bool {
+    match expected.view() {
+        View::Null => true,
+        View::Map(members) => match Wildcard::of(&members) {
+            Some(Wildcard::OneOf { mut values, is_optional }) => {
+                is_optional || values.any(may_be_absent)
+            }
+            _ => false,
+        },
+        _ => false,
+    }
+}
+
+/// Copies an expected value to `tape`, with its wildcards checked and in their one spelling.
+pub fn copy(value: Value, are_allowed: bool, tape: &mut Tape) -> Result<usize, BadTruth> {
+    let copy_list = |items: Items, tape: &mut Tape| {
+        let (index, count) = (tape.open(), items.len());
+        for item in items {
+            copy(item, are_allowed, tape)?;
+        }
+        tape.close_list(index, count);
+        Ok(index)
+    };
+    let members = match value.view() {
+        View::List(items) => return copy_list(items, tape),
+        View::Map(members) => members,
+        _ => return Ok(tape.push_value(value)),
+    };
+    let push_flag = |key: &str, tape: &mut Tape| {
+        tape.push_text(key.into());
+        tape.push(Token::Bool(true));
+    };
+    let index = tape.open();
+    let count = match Wildcard::read(value)? {
+        Some(_) if !are_allowed => return Err(BadTruth::wildcard_in_preset()),
+        Some(Wildcard::Any) => {
+            push_flag(ANY_KEY, tape);
+            1
+        }
+        Some(Wildcard::OneOf { values, is_optional }) => {
+            tape.push_text(ONE_OF_KEY.into());
+            copy_list(values, tape)?;
+            if is_optional {
+                push_flag(OPTIONAL_KEY, tape);
+            }
+            1 + usize::from(is_optional)
+        }
+        None => {
+            // In a column of structs, the other rows get a wildcard's keys too, with `null`.
+            let is_mark = |key: Value| {
+                [ANY_KEY, ONE_OF_KEY].iter().any(|&mark| key.text() == Some(mark.into()))
+            };
+            let mut count = 0;
+            for (key, value) in members.filter(|&(key, _)| !is_mark(key)) {
+                tape.push_value(key);
+                copy(value, are_allowed, tape)?;
+                count += 1;
+            }
+            count
+        }
+    };
+    tape.close_map(index, count);
+    Ok(index)
+}
