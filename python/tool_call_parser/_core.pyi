@@ -19,11 +19,11 @@ __all__ = [
     "__version__",
     "detect_format",
     "extract_tool_call",
-    "json_schema_type",
     "parse_tool_call",
 ]
 
-_Tools: TypeAlias = Iterable[Mapping[str, Any] | str]
+# Names, dicts, JSON text, and the objects of libraries that need not be installed.
+_Tools: TypeAlias = Iterable[Any]
 _EventKind: TypeAlias = Literal["reasoning", "content", "partial", "call"]
 
 __version__: str
@@ -180,7 +180,6 @@ class Parser:
 
 # The rest serves this package's own modules only.
 
-def json_schema_type(spelling: str) -> str | None: ...
 
 @final
 class Framer:

@@ -6,8 +6,6 @@ from collections.abc import Callable, Iterable
 from functools import lru_cache, partial
 from typing import Any, NoReturn
 
-from tool_call_parser._core import json_schema_type
-
 try:
     import jsonschema_rs
 except ImportError as error:
@@ -18,16 +16,6 @@ except ImportError as error:
 Validator = Callable[[dict[str, Any]], str | None]
 
 _MAX_COMPLAINT = 200
-
-# Keywords that hold a schema or a list of them, and keywords that map names to schemas.
-_HOLD_SCHEMAS = frozenset(
-    {"items", "prefixItems", "additionalItems", "unevaluatedItems", "contains"}
-    | {"additionalProperties", "unevaluatedProperties", "propertyNames"}
-    | {"allOf", "anyOf", "oneOf", "not", "if", "then", "else"}
-)
-_MAP_SCHEMAS = frozenset(
-    {"properties", "patternProperties", "dependentSchemas", "$defs", "definitions"}
-)
 
 
 def validators(tools: Iterable[tuple[str, dict[str, Any] | None]]) -> dict[str, Validator]:
@@ -45,35 +33,12 @@ def validators(tools: Iterable[tuple[str, dict[str, Any] | None]]) -> dict[str, 
 
 @lru_cache(maxsize=4096)
 def _compile(schema: str) -> Validator:
-    standard = _standardise(json.loads(schema))
+    standard = json.loads(schema)
     return partial(_complaint, jsonschema_rs.validator_for(standard, retriever=_refuse))
 
 
 def _refuse(uri: str) -> NoReturn:
     raise ValueError(f"{uri} is outside the schema; put its definition under $defs")
-
-
-def _standardise(schema: Any) -> Any:
-    """`schema` with BFCL's type names and OpenAPI's `nullable` in JSON Schema's own terms."""
-    if isinstance(schema, list):
-        return [_standardise(item) for item in schema]
-    if not isinstance(schema, dict):
-        return schema
-    standard = dict(schema)
-    for keyword, value in schema.items():
-        if keyword in _HOLD_SCHEMAS:
-            standard[keyword] = _standardise(value)
-        elif keyword in _MAP_SCHEMAS and isinstance(value, dict):
-            standard[keyword] = {name: _standardise(part) for name, part in value.items()}
-    declared = schema.get("type", [])
-    names = declared if isinstance(declared, list) else [declared]
-    if any(name in ("any", "Any", "") for name in names):
-        del standard["type"]
-    elif names:
-        nullable = ["null"] if schema.get("nullable") is True else []
-        known = (json_schema_type(str(name)) or name for name in [*names, *nullable])
-        standard["type"] = list(dict.fromkeys(known))
-    return standard
 
 
 def _complaint(validator: jsonschema_rs.Validator, arguments: dict[str, Any]) -> str | None:

@@ -17,8 +17,7 @@ pub(super) enum Stated {
 }
 
 fn is_choice<U: Unit>(raw: &[U], declared: &Declaration) -> bool {
-    let is_short = declared.choices.iter().any(|choice| choice.len() >= raw.len());
-    is_short && declared.choices.contains(&word(raw))
+    declared.has_choices() && declared.is_choice(&word(raw))
 }
 
 /// Whether the schema shows that `raw` is not just the start of a longer value.

@@ -133,9 +133,7 @@ impl<'t, U: Unit, B: Builder> Reader<'_, 't, U, B> {
             call.fault.get_or_insert(Cause::RepeatedKey.at(key.start));
         }
         let key = self.name(call.syntax, key);
-        let declared = call.parameters.and_then(|parameters| {
-            parameters.named.get(&word(&key)).or(parameters.others.as_ref())
-        });
+        let declared = call.parameters.and_then(|parameters| parameters.get(&word(&key)));
         let start = self.cursor.at;
         let end = if is_empty { start } else { self.value_end(call, declared)? };
         if call.fault.is_none() {

@@ -7,19 +7,34 @@ use std::sync::Arc;
 
 use arrow_array::ffi::{FFI_ArrowArray, FFI_ArrowSchema, from_ffi_and_data_type};
 use arrow_array::ffi_stream::FFI_ArrowArrayStream;
-use arrow_array::{ArrayRef, LargeStringArray, NullArray, StringArray, StringViewArray};
+use arrow_array::{Array, ArrayRef, LargeStringArray, NullArray, StringArray, StringViewArray};
 use arrow_schema::DataType;
 use pyo3::exceptions::{PyTypeError, PyValueError};
 use pyo3::prelude::*;
 use pyo3::types::PyCapsule;
 
-use super::wrong_type;
+use super::{arrow_check, wrong_type};
 
 /// The name of a capsule that holds an `ArrowArrayStream`.
 pub const STREAM: &CStr = c"arrow_array_stream";
 
+/// Checking this many bytes takes about a millisecond, which other threads can use.
+const BYTES_WORTH_DETACHING: usize = 8 << 20;
+
 /// The chunks of `column`, each of one of the three string types or of the null type.
+///
+/// Every row is null or valid UTF-8.
 pub fn string_chunks(column: &Bound<PyAny>) -> PyResult<Vec<ArrayRef>> {
+    let chunks = import(column)?;
+    let size: usize = chunks.iter().map(Array::get_buffer_memory_size).sum();
+    let check = || arrow_check::first_flaw(&chunks);
+    match if size < BYTES_WORTH_DETACHING { check() } else { column.py().detach(check) } {
+        Some((row, flaw)) => Err(invalid(format!("row {row} {flaw}"))),
+        None => Ok(chunks),
+    }
+}
+
+fn import(column: &Bound<PyAny>) -> PyResult<Vec<ArrayRef>> {
     if let Some(export) = column.getattr_opt("__arrow_c_array__")? {
         let (schema, array): (Bound<PyCapsule>, Bound<PyCapsule>) = export.call0()?.extract()?;
         let schema = schema.pointer_checked(Some(c"arrow_schema"))?;
@@ -49,24 +64,34 @@ fn read_stream(mut stream: FFI_ArrowArrayStream) -> PyResult<Vec<ArrayRef>> {
     else {
         return Err(invalid("its stream was already released"));
     };
-    let check = |code: c_int| match code {
-        0 => Ok(()),
-        code => Err(invalid(std::io::Error::from_raw_os_error(code))),
-    };
     let mut schema = FFI_ArrowSchema::empty();
     // SAFETY: the callback is called on its own live stream, with an empty struct to fill.
-    check(unsafe { get_schema(&raw mut stream, &raw mut schema) })?;
+    check(unsafe { get_schema(&raw mut stream, &raw mut schema) }, &mut stream)?;
     let data_type = string_type(&schema)?;
     let mut chunks = Vec::new();
     loop {
         let mut array = FFI_ArrowArray::empty();
         // SAFETY: as above.
-        check(unsafe { get_next(&raw mut stream, &raw mut array) })?;
+        check(unsafe { get_next(&raw mut stream, &raw mut array) }, &mut stream)?;
         if array.is_released() {
             return Ok(chunks);
         }
         chunks.push(chunk(array, data_type.clone())?);
     }
+}
+
+/// Raises the stream's own message, if the last call on it returned an error code.
+fn check(code: c_int, stream: &mut FFI_ArrowArrayStream) -> PyResult<()> {
+    if code == 0 {
+        return Ok(());
+    }
+    // SAFETY: the stream is live and its last call failed, which is when this may be called. It
+    // gives null, or a C string that lasts until the next call.
+    let message = stream.get_last_error().and_then(|last_error| unsafe {
+        let message = last_error(stream);
+        (!message.is_null()).then(|| CStr::from_ptr(message).to_string_lossy().into_owned())
+    });
+    Err(invalid(message.unwrap_or_else(|| std::io::Error::from_raw_os_error(code).to_string())))
 }
 
 fn string_type(schema: &FFI_ArrowSchema) -> PyResult<DataType> {
@@ -89,7 +114,7 @@ fn chunk(array: FFI_ArrowArray, data_type: DataType) -> PyResult<ArrayRef> {
         return Ok(Arc::new(NullArray::new(array.len())));
     }
     // SAFETY: the producer gave the array together with this type, and the C data interface
-    // requires that they agree and that strings are UTF-8.
+    // requires that they agree. No string is read until `arrow_check` has passed it.
     let mut data = unsafe { from_ffi_and_data_type(array, data_type) }.map_err(invalid)?;
     data.align_buffers();
     Ok(match data.data_type() {

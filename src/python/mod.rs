@@ -4,6 +4,7 @@
 #![allow(clippy::needless_pass_by_value)]
 
 mod arrow;
+mod arrow_check;
 mod arrow_import;
 mod available;
 mod batch;
@@ -17,6 +18,7 @@ mod records;
 mod result;
 mod rows;
 mod schema;
+mod schema_parts;
 mod stream;
 mod strings;
 #[allow(dead_code)]
@@ -39,7 +41,6 @@ mod _core {
         parser::{Parser, detect_format},
         records::{Framer, Records},
         result::{ParseResult, ToolCall},
-        schema::json_schema_type,
         stream::{Event, Stream},
     };
 

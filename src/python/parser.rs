@@ -54,7 +54,7 @@ impl Parser {
     /// `tools` prepared for this parser, or else its own.
     pub fn prepare(&self, tools: Option<&Bound<PyAny>>) -> PyResult<Arc<Prepared>> {
         let Some(tools) = tools else { return Ok(self.prepared.clone()) };
-        Prepared::new(tools, self.layout().format, self.validate).map(Arc::new)
+        Prepared::new(tools, self.validate).map(Arc::new)
     }
 
     /// Parses `text` straight into Python objects, with `tools` in place of the parser's own.
@@ -156,7 +156,7 @@ impl Parser {
             custom_layout: options::tags(tags, format)?,
             allowed: repairs.0,
             validate,
-            prepared: Arc::new(Prepared::new(&listed, format, validate)?),
+            prepared: Arc::new(Prepared::new(&listed, validate)?),
             tools: tools.map(Bound::unbind),
         })
     }

@@ -6,12 +6,17 @@ use std::time::Duration;
 use foldhash::HashMap;
 use pyo3::exceptions::{PyTypeError, PyValueError};
 use pyo3::prelude::*;
-use pyo3::types::{PyList, PyString};
+use pyo3::types::{PyDict, PyFloat, PyList, PyString};
 
 use super::options::{self, as_list, is_collection};
 use super::parser::Parser;
-use super::tools::Prepared;
+use super::schema_parts::type_of;
+use super::strings;
+use super::tools::{self, Prepared};
 use crate::scan::Start;
+use crate::text::Unit;
+use crate::tools::Types;
+use crate::with_units;
 
 /// How long the GIL is held, or left alone, at a time. It is the default switch interval, which
 /// is what taking the GIL back from a busy thread costs.
@@ -34,11 +39,28 @@ impl<T> ByRow<T> {
     }
 }
 
-/// A new list of the items of a list, an iterator or an Arrow-backed column.
+/// A new list of the items of a list, an iterator or a column, with `None` for each null.
 #[inline]
 pub fn items<'py>(expectation: &str, column: &Bound<'py, PyAny>) -> PyResult<Bound<'py, PyList>> {
-    if let Ok(list) = column.cast_exact::<PyList>() {
-        return Ok(list.get_slice(0, usize::MAX));
+    let list = match column.cast_exact::<PyList>() {
+        Ok(list) => list.get_slice(0, usize::MAX),
+        Err(_) => column_items(expectation, column)?,
+    };
+    for (row, item) in list.iter().enumerate() {
+        if !item.is_instance_of::<PyString>() && is_pandas_null(&item)? {
+            list.set_item(row, list.py().None())?;
+        }
+    }
+    Ok(list)
+}
+
+fn column_items<'py>(
+    expectation: &str,
+    column: &Bound<'py, PyAny>,
+) -> PyResult<Bound<'py, PyList>> {
+    if is_table(column)? {
+        let message = format!("{expectation}, not a table: pass one column, as table[name]");
+        return Err(PyTypeError::new_err(message));
     }
     // Iterating over these gives wrappers, not Python's own lists and strings.
     for convert in ["to_pylist", "to_list"] {
@@ -47,6 +69,20 @@ pub fn items<'py>(expectation: &str, column: &Bound<'py, PyAny>) -> PyResult<Bou
         }
     }
     as_list(expectation, column)
+}
+
+/// Whether `value` is a table of pandas, Polars, Arrow or datasets.
+fn is_table(value: &Bound<PyAny>) -> PyResult<bool> {
+    let class = value.get_type();
+    Ok(class.hasattr("columns")? || class.hasattr("column_names")?)
+}
+
+/// Whether `item` is NaN or `pandas.NA`.
+fn is_pandas_null(item: &Bound<PyAny>) -> PyResult<bool> {
+    Ok(match item.cast::<PyFloat>() {
+        Ok(number) => number.value().is_nan(),
+        Err(_) => type_of(item).is_empty() && item.get_type().name()? == "NAType",
+    })
 }
 
 fn check_length(name: &str, values: &Bound<PyList>, rows: usize) -> PyResult<()> {
@@ -67,6 +103,37 @@ pub fn in_row(py: Python, row: usize, error: PyErr) -> PyErr {
     error
 }
 
+/// Reads the argument called `name`: a string or nothing, for all rows, or a column of those.
+///
+/// `convert` gets `None` for a missing argument and for a null row. Its errors name the row.
+#[inline]
+pub fn by_row<'py, T>(
+    name: &str,
+    value: Option<&Bound<'py, PyAny>>,
+    rows: usize,
+    convert: impl Fn(Option<&Bound<'py, PyAny>>) -> PyResult<T>,
+) -> PyResult<ByRow<T>> {
+    let Some(column) = value.filter(|value| !value.is_instance_of::<PyString>()) else {
+        return convert(value).map(ByRow::Same);
+    };
+    let values = items(&format!("{name} must be a str, or a list of one for each row"), column)?;
+    each(name, &values, rows, convert)
+}
+
+fn each<'py, T>(
+    name: &str,
+    values: &Bound<'py, PyList>,
+    rows: usize,
+    mut convert: impl FnMut(Option<&Bound<'py, PyAny>>) -> PyResult<T>,
+) -> PyResult<ByRow<T>> {
+    check_length(name, values, rows)?;
+    let converted = values.iter().enumerate().map(|(row, value)| {
+        convert((!value.is_none()).then_some(&value))
+            .map_err(|error| in_row(value.py(), row, error))
+    });
+    converted.collect::<PyResult<_>>().map(ByRow::Each)
+}
+
 /// Where each row's response starts.
 #[inline]
 pub fn starts(
@@ -74,16 +141,7 @@ pub fn starts(
     prompt: Option<&Bound<PyAny>>,
     rows: usize,
 ) -> PyResult<ByRow<Start>> {
-    let Some(prompts) = prompt.filter(|prompt| !prompt.is_instance_of::<PyString>()) else {
-        return options::start(prompt, parser.layout()).map(ByRow::Same);
-    };
-    let prompts = items("prompt must be a str, or a list of one for each row", prompts)?;
-    check_length("prompt", &prompts, rows)?;
-    let starts = prompts.iter().enumerate().map(|(row, prompt)| {
-        options::start((!prompt.is_none()).then_some(&prompt), parser.layout())
-            .map_err(|error| in_row(prompt.py(), row, error))
-    });
-    starts.collect::<PyResult<_>>().map(ByRow::Each)
+    by_row("prompt", prompt, rows, |prompt| options::start(prompt, parser.layout()))
 }
 
 /// Each row's tools, where `None` means the parser's own.
@@ -93,13 +151,48 @@ pub fn tool_lists<'py>(
     rows: usize,
 ) -> PyResult<ByRow<Option<Bound<'py, PyAny>>>> {
     let Some(tools) = tools else { return Ok(ByRow::Same(None)) };
+    let is_list = type_of(tools) == Types::ARRAY;
+    if !is_list && (!holds_items(tools)? || is_table(tools)?) {
+        return Ok(ByRow::Same(Some(tools.clone())));
+    }
     let lists = items("tools must be a list of tools, or a list of such lists", tools)?;
-    let is_row = |item: Bound<PyAny>| item.is_none() || is_collection(&item);
-    if !lists.iter().next().is_some_and(is_row) {
+    let is_column = !is_list && tools.len().is_ok();
+    if !has_rows(&lists, is_column)? {
         return Ok(ByRow::Same(Some(lists.into_any())));
     }
-    check_length("tools", &lists, rows)?;
-    Ok(ByRow::Each(lists.iter().map(|list| (!list.is_none()).then_some(list)).collect()))
+    // Rows with the same text get the same list, which is then prepared once.
+    let decoded = PyDict::new(tools.py());
+    each("tools", &lists, rows, |list| {
+        let Some(text) = list.filter(|list| list.is_instance_of::<PyString>()) else {
+            return Ok(list.cloned());
+        };
+        if !decoded.contains(text)? {
+            decoded.set_item(text, tools::listed(text)?)?;
+        }
+        decoded.get_item(text)
+    })
+}
+
+/// A pydantic model can be iterated too, but stands for one thing.
+fn holds_items(value: &Bound<PyAny>) -> PyResult<bool> {
+    Ok(is_collection(value) && !value.hasattr("model_dump")?)
+}
+
+/// Whether the items of `tools` are each a row's tools, and not the tools of all rows.
+fn has_rows(tools: &Bound<PyList>, is_column: bool) -> PyResult<bool> {
+    for item in tools {
+        let Ok(text) = item.cast::<PyString>() else {
+            return Ok(item.is_none() || holds_items(&item)?);
+        };
+        let opener = with_units!(strings::view(text)?, units => {
+            units.iter().map(|unit| unit.byte()).find(|byte| !byte.is_ascii_whitespace())
+        });
+        // The text of one tool is an entry in a list, and a row in a column.
+        if opener != Some(b'{') || is_column {
+            return Ok(matches!(opener, Some(b'[' | b'{')));
+        }
+    }
+    Ok(false)
 }
 
 /// Prepares each distinct list of tools once.

@@ -1,233 +1,319 @@
-//! Finds the types that a JSON Schema allows for each argument. This types raw values; it does
-//! not validate, so whatever it cannot understand constrains nothing.
+//! The one reader of tools' schemas.
+//!
+//! Users' schemas come in dialects: BFCL's type names, OpenAPI's `nullable`, Gemini's snake case,
+//! properties with no object schema around them, and `None` for absent keys. One pass gives the
+//! nodes that type raw values and, for validation, the same schema in standard JSON Schema. What
+//! it cannot understand types nothing, and is passed on for the validator to refuse.
 
-use std::cell::OnceCell;
-
-use foldhash::{HashMap, HashSet};
-use percent_encoding::percent_decode_str;
+use foldhash::HashMap;
 use pyo3::intern;
 use pyo3::prelude::*;
-use pyo3::types::{PyBool, PyDict, PyFloat, PyInt, PyList, PyString, PyTuple};
+use pyo3::types::{PyDict, PyList, PyString};
 
+use super::schema_parts::{
+    References, as_word, entry, is_absent, items, keyword, named_type, plain, rare_shape, type_of,
+};
 use super::strings;
-use super::tools::{as_word, entry};
-use crate::tools::{Declaration, Parameters, Types, schema_type};
+use crate::tools::{Link, Node, NodeId, Types};
 
-/// How many `$ref`s and combinations are followed into one another.
-const MAX_NESTING: usize = 24;
-
-/// JSON Schema's name for a type in any known spelling, or None if it constrains nothing.
-#[pyfunction]
-pub fn json_schema_type(spelling: &str) -> Option<&'static str> {
-    schema_type(spelling).map(|(name, _)| name)
+/// Reads schemas into one list of nodes.
+#[derive(Default)]
+pub struct Reader<'py> {
+    pub nodes: Vec<Node>,
+    /// The subschemas of the tool being read, in the order of their nodes.
+    found: Vec<Found<'py>>,
+    /// Their positions in `found`, by address.
+    positions: HashMap<usize, usize>,
+    /// The node of the tool's whole schema.
+    root: NodeId,
+    /// If the standard form is wanted, the subschemas in it that are referred to.
+    definitions: Option<Bound<'py, PyDict>>,
 }
 
-/// What the schema of a tool says about its arguments.
-pub fn parameters(root: &Bound<PyDict>) -> Parameters {
-    let mut resolver = Resolver {
-        root,
-        known: HashMap::default(),
-        gathered: HashSet::default(),
-        anchors: OnceCell::new(),
+#[derive(Clone)]
+struct Found<'py> {
+    schema: Bound<'py, PyAny>,
+    /// What its references are relative to.
+    base: Bound<'py, PyAny>,
+    /// Its standard form, if that is wanted.
+    standard: Option<Bound<'py, PyDict>>,
+}
+
+impl<'py> Reader<'py> {
+    /// Adds a tool's schema, and gives its node.
+    pub fn read(&mut self, schema: &Bound<'py, PyDict>) -> PyResult<NodeId> {
+        self.root = self.nodes.len();
+        self.found.clear();
+        self.positions.clear();
+        let mut references = References::new(schema.as_any().clone());
+        self.add(schema.as_any().clone(), schema)?;
+        // Reading a subschema finds those inside it. This takes no stack, however deep they go.
+        while let Some(found) = self.found.get(self.nodes.len() - self.root).cloned() {
+            let node = self.node(found, &mut references)?;
+            self.nodes.push(node);
+        }
+        Ok(self.root)
+    }
+
+    /// A tool's schema as standard JSON Schema. Each sound reference is to `#/$defs/<number>`.
+    pub fn standard(schema: &Bound<'py, PyDict>) -> PyResult<Bound<'py, PyDict>> {
+        let definitions = PyDict::new(schema.py());
+        let mut reader = Self { definitions: Some(definitions.clone()), ..Self::default() };
+        reader.read(schema)?;
+        let root = reader.found[0].standard.as_ref().expect("it was asked for").copy()?;
+        root.set_item("$defs", definitions)?;
+        if let Some(draft) = entry(schema, intern!(schema.py(), "$schema")) {
+            root.set_item("$schema", draft)?;
+        }
+        Ok(root)
+    }
+
+    /// The node of a subschema, and what stands for it in the standard form.
+    fn add(
+        &mut self,
+        schema: Bound<'py, PyAny>,
+        base: &Bound<'py, PyAny>,
+    ) -> PyResult<(NodeId, Option<Bound<'py, PyDict>>)> {
+        let next = self.found.len();
+        let position = *self.positions.entry(schema.as_ptr().addr()).or_insert(next);
+        if position < next {
+            return Ok((self.root + position, self.reference(position)?));
+        }
+        let standard = self.definitions.as_ref().map(|_| PyDict::new(schema.py()));
+        self.found.push(Found { schema, base: base.clone(), standard: standard.clone() });
+        Ok((self.root + position, standard))
+    }
+
+    fn reference(&self, position: usize) -> PyResult<Option<Bound<'py, PyDict>>> {
+        let Some(definitions) = &self.definitions else { return Ok(None) };
+        definitions.set_item(position.to_string(), &self.found[position].standard)?;
+        let reference = PyDict::new(definitions.py());
+        reference.set_item("$ref", format!("#/$defs/{position}"))?;
+        Ok(Some(reference))
+    }
+
+    fn node(&mut self, found: Found<'py>, references: &mut References<'py>) -> PyResult<Node> {
+        let py = found.schema.py();
+        let schema = match found.schema.cast_into::<PyDict>() {
+            Ok(schema) => schema,
+            Err(other) => rare_shape(py, "subschema", (other.into_inner(),))?.cast_into()?,
+        };
+        let is_bare = self.nodes.len() == self.root && !has_properties(&schema);
+        let mut reading =
+            Reading { reader: self, node: Node::default(), base: found.base, out: found.standard };
+        let (mut listed, mut reference) = (None, None);
+        for (key, value) in &schema {
+            match keyword(&key) {
+                b"const" if value.is_none() && means_null(&schema) => listed = Some(vec![value]),
+                _ if is_absent(&value) => {}
+                name if is_bare && is_parameter(name, &value) => reading.property(&key, value)?,
+                b"description" | b"title" | b"default" | b"examples" | b"$defs" | b"defs"
+                | b"definitions" | b"$anchor" | b"$dynamicAnchor" | b"$schema" => {}
+                b"$id" if keyword(&value).starts_with(b"#") => {}
+                b"$id" => reading.base = schema.as_any().clone(),
+                b"$ref" | b"ref" | b"$dynamicRef" | b"$recursiveRef" => reference = Some(value),
+                b"type" => reading.types(&plain(value)?)?,
+                b"nullable" => reading.node.is_nullable = value.is_truthy()?,
+                b"const" => listed = Some(vec![plain(value)?]),
+                b"enum" if listed.is_none() => listed = Some(items(&plain(value)?)),
+                _ => reading.other(&key, plain(value)?)?,
+            }
+        }
+        if let Some(reference) = reference {
+            reading.refer(&reference, references)?;
+        }
+        if let Some(listed) = listed {
+            reading.choices(listed)?;
+        }
+        if let Some(out) = reading.out.filter(|_| reading.node.is_nullable) {
+            rare_shape(py, "allow_null", (out,))?;
+        }
+        Ok(reading.node)
+    }
+}
+
+/// Whether the keyword `properties` is there, and not just a parameter of that name.
+fn has_properties(schema: &Bound<PyDict>) -> bool {
+    let py = schema.py();
+    let is_schema = |properties: &Bound<PyDict>| {
+        entry(properties, intern!(py, "type")).is_some_and(|name| name.is_instance_of::<PyString>())
+            && entry(schema, intern!(py, "type")).is_none_or(|name| named_type(&name).is_none())
     };
-    resolver.parameters(root, 0)
+    entry(schema, intern!(py, "properties")).is_some_and(|value| !value.cast().is_ok_and(is_schema))
 }
 
-struct Resolver<'a, 'py> {
-    root: &'a Bound<'py, PyDict>,
-    /// Subschemas by address: `None` while being resolved, which ends cycles.
-    known: HashMap<usize, Option<Declaration>>,
-    /// The schemas whose properties have been gathered.
-    gathered: HashSet<usize>,
-    anchors: OnceCell<HashMap<String, Bound<'py, PyAny>>>,
-}
-
-fn items<'py>(value: &Bound<'py, PyAny>) -> Vec<Bound<'py, PyAny>> {
-    match (value.cast::<PyList>(), value.cast::<PyTuple>()) {
-        (Ok(list), _) => list.iter().collect(),
-        (_, Ok(tuple)) => tuple.iter().collect(),
-        _ => vec![value.clone()],
+/// Whether an entry of a tool's schema that has no `properties` is a parameter, not a keyword.
+fn is_parameter(key: &[u8], value: &Bound<PyAny>) -> bool {
+    match key {
+        [b'$', ..]
+        | [b'x', b'-', ..]
+        | b"additionalProperties"
+        | b"additional_properties"
+        | b"patternProperties"
+        | b"unevaluatedProperties"
+        | b"propertyNames"
+        | b"definitions"
+        | b"defs"
+        | b"dependentSchemas"
+        | b"dependentRequired"
+        | b"not"
+        | b"if"
+        | b"then"
+        | b"else" => false,
+        b"type" | b"title" | b"description" => value.is_instance_of::<PyDict>(),
+        _ => value.is_instance_of::<PyDict>() || named_type(value).is_some(),
     }
 }
 
-/// What any of `options` allows. With no options there is no constraint.
-fn union(options: impl Iterator<Item = Declaration>) -> Declaration {
-    let joined = options.reduce(|mut joined, option| {
-        joined.or(&option);
-        joined
-    });
-    joined.unwrap_or(Declaration::of(Types::all()))
-}
-
-fn named_type(name: &Bound<PyAny>) -> Declaration {
-    let known = name.cast::<PyString>().ok().and_then(|name| schema_type(name.to_str().ok()?));
-    Declaration::of(known.map_or(Types::all(), |(_, types)| types))
-}
-
-fn constant(value: &Bound<PyAny>) -> Declaration {
-    if let Some(text) = value.cast().ok().and_then(|text| strings::view(text).ok()) {
-        return Declaration { types: Types::STRING, choices: vec![as_word(text)] };
-    }
-    Declaration::of(match value {
-        _ if value.is_none() => Types::NULL,
-        _ if value.is_instance_of::<PyBool>() => Types::BOOLEAN,
-        _ if value.is_instance_of::<PyInt>() => Types::INTEGER,
-        _ if value.is_instance_of::<PyFloat>() => Types::NUMBER,
-        _ if value.is_instance_of::<PyDict>() => Types::OBJECT,
-        _ => Types::ARRAY,
+/// Whether `"const": None` is all that the schema says. Beside more, it is a filled-in key.
+fn means_null(schema: &Bound<PyDict>) -> bool {
+    schema.iter().all(|(key, value)| match keyword(&key) {
+        b"const" | b"default" => true,
+        b"title" | b"description" => !value.is_none(),
+        _ => false,
     })
 }
 
-/// The subschemas that have a name: an `$anchor`, or up to draft 7 an `$id` that is a fragment.
-fn anchors<'py>(root: &Bound<'py, PyDict>) -> HashMap<String, Bound<'py, PyAny>> {
-    let (mut named, mut seen) = (HashMap::default(), HashSet::default());
-    // With each value: whether its keys are names that the schema's author chose, not keywords.
-    let mut pending = vec![(root.as_any().clone(), false)];
-    while let Some((value, has_own_names)) = pending.pop() {
-        if !seen.insert(value.as_ptr().addr()) {
-            continue;
-        }
-        let Ok(schema) = value.cast::<PyDict>() else {
-            pending.extend(items(&value).into_iter().map(|item| (item, false)));
-            continue;
-        };
-        for (key, inner) in schema {
-            match key.extract::<&str>().ok().filter(|_| !has_own_names) {
-                Some("const" | "default" | "enum" | "examples") => {}
-                Some("$defs" | "definitions" | "properties") => pending.push((inner, true)),
-                _ => pending.push((inner, false)),
-            }
-        }
-        let text = |key| entry(schema, key)?.extract::<String>().ok();
-        let old_style = || Some(text(intern!(root.py(), "$id"))?.strip_prefix('#')?.to_owned());
-        if let Some(name) = text(intern!(root.py(), "$anchor")).or_else(old_style) {
-            named.insert(name, value);
-        }
-    }
-    named
+/// One subschema, while its keywords are read.
+struct Reading<'a, 'py> {
+    reader: &'a mut Reader<'py>,
+    node: Node,
+    base: Bound<'py, PyAny>,
+    out: Option<Bound<'py, PyDict>>,
 }
 
-impl<'py> Resolver<'_, 'py> {
-    fn parameters(&mut self, schema: &Bound<'py, PyDict>, nesting: usize) -> Parameters {
-        let py = schema.py();
-        let mut found = Parameters::default();
-        if nesting > MAX_NESTING || !self.gathered.insert(schema.as_ptr().addr()) {
-            return found;
-        }
-        // Some tool lists give the properties alone, with no object schema around them.
-        let is_bare = nesting == 0
-            && schema.iter().all(|(_, value)| value.is_instance_of::<PyDict>())
-            && !schema.contains("$defs").unwrap_or(false);
-        let properties =
-            entry(schema, intern!(py, "properties")).and_then(|value| value.cast_into().ok());
-        for (key, property) in
-            properties.or_else(|| is_bare.then(|| schema.clone())).iter().flatten()
-        {
-            if let Some(key) = key.cast().ok().and_then(|key| strings::view(key).ok())
-                && !property.is_none()
-            {
-                found.named.insert(as_word(key), self.declaration(&property, nesting));
-            }
-        }
-        // Patterns are not matched: an unnamed argument may be what any of these allows.
-        let patterns = entry(schema, intern!(py, "patternProperties"))
-            .and_then(|value| value.cast_into::<PyDict>().ok());
-        let additional = entry(schema, intern!(py, "additionalProperties"))
-            .filter(Bound::is_instance_of::<PyDict>);
-        let others: Vec<_> =
-            patterns.iter().flat_map(PyDictMethods::values).chain(additional).collect();
-        found.others = (!others.is_empty())
-            .then(|| union(others.iter().map(|other| self.declaration(other, nesting))));
-
-        let all =
-            self.target(schema).into_iter().chain(Self::branches(schema, intern!(py, "allOf")));
-        let any = [intern!(py, "anyOf"), intern!(py, "oneOf")]
-            .into_iter()
-            .flat_map(|key| Self::branches(schema, key));
-        for (part, is_required) in all.map(|part| (part, true)).chain(any.map(|part| (part, false)))
-        {
-            let Ok(part) = part.cast() else { continue };
-            let part = self.parameters(part, nesting + 1);
-            found.others = found.others.or(part.others);
-            for (key, declared) in part.named {
-                let merge = if is_required { Declaration::and } else { Declaration::or };
-                found
-                    .named
-                    .entry(key)
-                    .and_modify(|known| merge(known, &declared))
-                    .or_insert(declared);
-            }
-        }
-        found
+impl<'py> Reading<'_, 'py> {
+    fn write(&self, key: impl IntoPyObject<'py>, value: impl IntoPyObject<'py>) -> PyResult<()> {
+        self.out.as_ref().map_or(Ok(()), |out| out.set_item(key, value))
     }
 
-    fn branches(schema: &Bound<'py, PyDict>, key: &Bound<'py, PyString>) -> Vec<Bound<'py, PyAny>> {
-        entry(schema, key).map_or(Vec::new(), |branches| items(&branches))
+    fn types(&mut self, names: &Bound<'py, PyAny>) -> PyResult<()> {
+        if let Some((name, types)) = named_type(names) {
+            self.node.types = types;
+            return self.write("type", name);
+        }
+        let (mut types, mut standard) = (Types::empty(), Vec::new());
+        for name in items(names) {
+            let (name, named) = match (named_type(&name), keyword(&name)) {
+                (Some((name, named)), _) => (name.to_owned(), named),
+                (_, b"any" | b"Any" | b"TYPE_UNSPECIFIED") => return Ok(()),
+                _ if name.is_none() => ("null".to_owned(), Types::NULL),
+                _ if !name.is_truthy()? => return Ok(()),
+                _ => (name.to_string(), Types::all()),
+            };
+            types |= named;
+            if !standard.contains(&name) {
+                standard.push(name);
+            }
+        }
+        if !types.is_empty() {
+            self.node.types = types;
+        }
+        self.write("type", standard)
     }
 
-    fn declaration(&mut self, schema: &Bound<'py, PyAny>, nesting: usize) -> Declaration {
-        let py = schema.py();
-        let mut declared = Declaration::of(Types::all());
-        let Some(schema) = schema.cast::<PyDict>().ok().filter(|_| nesting <= MAX_NESTING) else {
-            return declared;
+    fn property(&mut self, key: &Bound<'py, PyAny>, schema: Bound<'py, PyAny>) -> PyResult<()> {
+        let (id, standard) = self.reader.add(schema, &self.base)?;
+        if let Ok(key) = key.cast() {
+            self.node.links.push(Link::Property(as_word(strings::view(key)?), id));
+        }
+        let Some(out) = &self.out else { return Ok(()) };
+        out.call_method1("setdefault", ("properties", PyDict::new(out.py())))?
+            .set_item(key, standard)
+    }
+
+    /// Reads a keyword that holds subschemas, or passes on one that does not.
+    fn other(&mut self, key: &Bound<'py, PyAny>, value: Bound<'py, PyAny>) -> PyResult<()> {
+        type Linker = Option<fn(NodeId) -> Link>;
+        let name = keyword(key);
+        let (link, is_map): (Linker, _) = match name {
+            b"properties" => return self.properties(value),
+            b"anyOf" | b"any_of" | b"oneOf" | b"one_of" => (None, false),
+            b"allOf" | b"all_of" => (Some(|id| Link::AnyOf(vec![id])), false),
+            b"items" | b"prefixItems" | b"additionalItems" | b"unevaluatedItems" => {
+                (Some(Link::Items), false)
+            }
+            b"additionalProperties" | b"additional_properties" | b"unevaluatedProperties" => {
+                (Some(Link::Others), false)
+            }
+            b"patternProperties" => (Some(Link::Others), true),
+            b"dependentSchemas" | b"dependencies" => (None, true),
+            b"contains" | b"propertyNames" | b"not" | b"if" | b"then" | b"else" => (None, false),
+            _ => return self.pass_on(key, value),
         };
-        if let Some(names) = entry(schema, intern!(py, "type")) {
-            declared = union(items(&names).iter().map(named_type));
-        }
-        if schema.len() == 1 && declared.types != Types::all() {
-            return declared;
-        }
-        let values = entry(schema, intern!(py, "enum")).map(|values| items(&values));
-        if let Some(values) =
-            values.or_else(|| entry(schema, intern!(py, "const")).map(|value| vec![value]))
-        {
-            // An array's schema often lists its items' choices under its own `enum`.
-            let listed = union(values.iter().map(constant));
-            if declared.types.intersects(listed.types) {
-                declared.and(&listed);
+        let mut ids = Vec::new();
+        let mut add = |part: Bound<'py, PyAny>| match type_of(&part) {
+            Types::BOOLEAN if !name.ends_with(b"f") => Ok(Some(part)),
+            // `dependencies` also maps a key to a list of the keys that it needs.
+            Types::ARRAY => Ok(Some(part)),
+            _ => self.reader.add(part, &self.base).map(|(id, standard)| {
+                ids.push(id);
+                standard.map(Bound::into_any)
+            }),
+        };
+        let standard = if let Some(map) = value.cast::<PyDict>().ok().filter(|_| is_map) {
+            let standard = PyDict::new(key.py());
+            for (key, part) in map.copy()?.iter().filter(|(_, part)| !is_absent(part)) {
+                standard.set_item(key, add(plain(part)?)?)?;
             }
+            Some(standard.into_any())
+        } else if type_of(&value) == Types::ARRAY {
+            let parts = items(&value).into_iter().map(add).collect::<PyResult<Vec<_>>>()?;
+            Some(PyList::new(key.py(), parts)?.into_any())
+        } else {
+            add(value)?
+        };
+        if let Some(link) = link {
+            self.node.links.extend(ids.into_iter().map(link));
+        } else if matches!(name, b"anyOf" | b"any_of" | b"oneOf" | b"one_of") && !ids.is_empty() {
+            self.node.links.push(Link::AnyOf(ids));
         }
-        for key in [intern!(py, "anyOf"), intern!(py, "oneOf")] {
-            let branches = Self::branches(schema, key);
-            declared.and(&union(branches.iter().map(|branch| self.shared(branch, nesting))));
-        }
-        for part in
-            self.target(schema).into_iter().chain(Self::branches(schema, intern!(py, "allOf")))
-        {
-            declared.and(&self.shared(&part, nesting));
-        }
-        // OpenAPI's way to allow null.
-        if entry(schema, intern!(py, "nullable"))
-            .is_some_and(|flag| flag.is_truthy().unwrap_or(false))
-        {
-            declared.types |= Types::NULL;
-        }
-        declared
+        standard.map_or(Ok(()), |standard| self.pass_on(key, standard))
     }
 
-    /// The declaration of a schema that others may refer to, worked out once.
-    fn shared(&mut self, schema: &Bound<'py, PyAny>, nesting: usize) -> Declaration {
-        let address = schema.as_ptr().addr();
-        if let Some(known) = self.known.get(&address) {
-            return known.clone().unwrap_or(Declaration::of(Types::all()));
-        }
-        self.known.insert(address, None);
-        let declared = self.declaration(schema, nesting + 1);
-        self.known.insert(address, Some(declared.clone()));
-        declared
+    fn pass_on(&self, key: &Bound<'py, PyAny>, value: Bound<'py, PyAny>) -> PyResult<()> {
+        let Some(out) = &self.out else { return Ok(()) };
+        rare_shape(key.py(), "set_keyword", (out, key, value)).map(drop)
     }
 
-    /// What a local `$ref` points to, by RFC 6901 or by an anchor.
-    fn target(&self, schema: &Bound<'py, PyDict>) -> Option<Bound<'py, PyAny>> {
-        let reference: String = entry(schema, intern!(schema.py(), "$ref"))?.extract().ok()?;
-        let reference = percent_decode_str(&reference).decode_utf8().ok()?;
-        let mut steps = reference.strip_prefix('#')?.split('/');
-        if let Some(anchor) = steps.next().filter(|anchor| !anchor.is_empty()) {
-            return self.anchors.get_or_init(|| anchors(self.root)).get(anchor).cloned();
+    fn properties(&mut self, mut value: Bound<'py, PyAny>) -> PyResult<()> {
+        if !value.is_instance_of::<PyDict>() {
+            value = rare_shape(value.py(), "properties", (value,))?;
         }
-        steps.try_fold(self.root.as_any().clone(), |parent, step| match parent.cast::<PyList>() {
-            Ok(list) => list.get_item(step.parse().ok()?).ok(),
-            Err(_) => parent.get_item(step.replace("~1", "/").replace("~0", "~")).ok(),
-        })
+        let Ok(properties) = value.cast::<PyDict>() else { return self.write("properties", value) };
+        self.node.links.reserve(properties.len());
+        let mut present = properties.iter().filter(|(_, schema)| !is_absent(schema));
+        present.try_for_each(|(key, schema)| self.property(&key, schema))
+    }
+
+    fn refer(
+        &mut self,
+        reference: &Bound<'py, PyAny>,
+        references: &mut References<'py>,
+    ) -> PyResult<()> {
+        let Some((target, base)) = references.target(reference, &self.base) else {
+            return self.write("$ref", reference);
+        };
+        let (id, _) = self.reader.add(target, &base)?;
+        self.node.links.push(Link::AnyOf(vec![id]));
+        match (self.reader.reference(id - self.reader.root)?, &self.out) {
+            (Some(reference), Some(out)) => out.update(reference.as_mapping()),
+            _ => Ok(()),
+        }
+    }
+
+    /// Reads the values of `enum` or `const`, once the declared types are known.
+    fn choices(&mut self, values: Vec<Bound<'py, PyAny>>) -> PyResult<()> {
+        let values = values.into_iter().map(plain).collect::<PyResult<Vec<_>>>()?;
+        let listed: Types = values.iter().map(type_of).collect();
+        if !self.node.types.intersects(listed) {
+            let Some(out) = &self.out else { return Ok(()) };
+            return rare_shape(out.py(), "set_foreign_enum", (out, values)).map(drop);
+        }
+        self.node.types &= listed;
+        for text in values.iter().filter_map(|value| value.cast().ok()) {
+            self.node.links.push(Link::Choice(as_word(strings::view(text)?)));
+        }
+        self.write("enum", values)
     }
 }

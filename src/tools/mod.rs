@@ -1,8 +1,12 @@
 //! What the engine needs to know about the declared tools: names, and the types of arguments.
 
+mod declaration;
+mod schema;
+
 use foldhash::HashMap;
 
-use crate::text::Word;
+pub use declaration::{Declaration, Parameters};
+pub use schema::{Link, Node, NodeId, Schemas};
 
 bitflags::bitflags! {
     /// The JSON types that a value may have.
@@ -42,59 +46,16 @@ pub fn schema_type(spelling: &str) -> Option<(&'static str, Types)> {
     SPELLINGS.iter().find(|(names, _)| is_meant(names)).map(|&(names, types)| (names[0], types))
 }
 
-/// What a schema says about one argument.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Declaration {
-    /// The types that it may have.
-    pub types: Types,
-    /// The strings that its `enum` or `const` lists.
-    pub choices: Vec<Word>,
-}
-
-impl Declaration {
-    /// Any value of these types.
-    pub const fn of(types: Types) -> Self {
-        Self { types, choices: Vec::new() }
-    }
-
-    /// Widens this to what either declaration allows, as `anyOf` does.
-    pub fn or(&mut self, other: &Self) {
-        self.types |= other.types;
-        self.adopt_choices(other);
-    }
-
-    /// Narrows this to what both declarations allow, as `allOf` does.
-    pub fn and(&mut self, other: &Self) {
-        self.types &= other.types;
-        self.adopt_choices(other);
-    }
-
-    fn adopt_choices(&mut self, other: &Self) {
-        self.choices.extend_from_slice(&other.choices);
-        self.choices.sort_unstable();
-        self.choices.dedup();
-    }
-}
-
-/// What a tool's schema says about its arguments.
-#[derive(Clone, Debug, Default)]
-pub struct Parameters {
-    /// The arguments that it names.
-    pub named: HashMap<Word, Declaration>,
-    /// All the others, if the schema describes them.
-    pub others: Option<Declaration>,
-}
-
 /// A non-empty list of tools.
 pub trait Tools {
     /// Whether a tool has this name.
     fn declares(&self, name: &[u8]) -> bool;
 
-    /// The arguments of the tool with this name.
+    /// The arguments of the tool with this name, if it has a schema.
     fn parameters(&self, name: &[u8]) -> Option<&Parameters>;
 }
 
-/// Tools prepared once, for any number of responses and threads.
+/// Tools whose parameters are all known beforehand.
 pub type Toolset = HashMap<Box<[u8]>, Parameters>;
 
 impl Tools for Toolset {
