@@ -10,7 +10,7 @@ BENCH := $(BIN)/pytest benches -q --benchmark-quiet \
 	$(if $(CORPUS),--corpus=$(CORPUS)) $(if $(ORIGINAL),--original=$(ORIGINAL))
 FUZZ_SECONDS ?= 600
 
-.PHONY: demo test test-examples lint bench bench-docs fuzz build
+.PHONY: demo test test-examples test-floors lint bench bench-docs fuzz build
 
 demo: build
 	$(BIN)/python examples/demo.py
@@ -23,6 +23,14 @@ test: build $(VENV)/.has-test
 
 test-examples: build $(VENV)/.has-test $(VENV)/.has-integration
 	$(BIN)/pytest -q -m integration
+
+# Builds with the lowest maturin that we declare, and tests with the lowest version of each extra.
+test-floors: $(VENV)/pyvenv.cfg
+	$(BIN)/python -m venv --clear target/floors
+	target/floors/bin/pip install -q pytest hypothesis 'numpy<2' \
+		$$(grep -oE '"[a-z-]+>=[0-9.]+' pyproject.toml | sed 's/"//; s/>=/==/' | sort -u)
+	VIRTUAL_ENV=$(abspath target/floors) target/floors/bin/maturin develop --release
+	target/floors/bin/pytest -q tests/test_tool*.py tests/test_batches.py tests/test_command.py
 
 lint: build $(VENV)/.has-test $(VENV)/.has-lint
 	$(BIN)/ruff check .

@@ -1,10 +1,12 @@
 """`parse_batch` and `parse_arrow`."""
 
+import ctypes
 import json
 import multiprocessing
 import signal
 import sys
 import threading
+from types import SimpleNamespace
 
 import pyarrow as pa
 import pytest
@@ -135,6 +137,47 @@ def test_tools_and_prompts_by_row(copies):
 def test_bad_arguments_say_what_to_change(use, error, message):
     with pytest.raises(error, match=message):
         use()
+
+
+@pytest.mark.parametrize("type", [pa.string(), pa.large_string(), pa.string_view()], ids=str)
+@pytest.mark.parametrize("bad", [[b"\x80"], [b"a long row with \x80"], [b"\xc3", b"\xa9"]])
+def test_a_row_that_is_not_utf8_is_named(type, bad):
+    binary = getattr(pa, str(type).replace("string", "binary"))()
+    array = pa.array(["é".encode(), None, *bad], binary).view(type)
+    assert len(PARSER.parse_arrow(array.slice(0, 2))) == 2
+    with pytest.raises(ValueError, match="row 4 is not valid UTF-8"):
+        PARSER.parse_arrow(pa.chunked_array([array.slice(0, 2), array]))
+
+
+def test_a_failing_stream_gives_its_own_message():
+    def batches():
+        raise OSError("the disk is gone")
+        yield
+
+    # pyarrow's failing streams are of tables, so this one is given the type of a column.
+    reader = pa.RecordBatchReader.from_batches(pa.schema([("a", pa.string())]), batches())
+    capsule = reader.__arrow_c_stream__()
+    pointer = ctypes.PYFUNCTYPE(ctypes.c_void_p, ctypes.py_object, ctypes.c_char_p)(
+        ("PyCapsule_GetPointer", ctypes.pythonapi)
+    )(capsule, b"arrow_array_stream")
+    get_schema = ctypes.CFUNCTYPE(ctypes.c_int, ctypes.c_void_p, ctypes.c_void_p)(
+        lambda _, out: pa.string()._export_to_c(out) or 0
+    )
+    ctypes.c_void_p.from_address(pointer).value = ctypes.cast(get_schema, ctypes.c_void_p).value
+    with pytest.raises(ValueError, match="the disk is gone"):
+        PARSER.parse_arrow(SimpleNamespace(__arrow_c_stream__=lambda: capsule))
+
+
+def test_pandas_nulls_are_null_rows_and_a_table_is_refused():
+    pd = pytest.importorskip("pandas")
+    for dtype in "str", "string":
+        texts = pd.Series([hermes(), hermes(), None], dtype=dtype)
+        tools = pd.Series([None, '["other"]', None], dtype=dtype)
+        *results, null = PARSER.parse_batch(texts, tools, prompt=texts.shift(3))
+        assert (list(map(statuses, results)), null) == ([["ok"], ["unknown_tool"]], None)
+    for table in pd.DataFrame({"text": [""]}), pa.table({"text": [""]}):
+        with pytest.raises(TypeError, match="not a table"):
+            PARSER.parse_batch(table)
 
 
 def count_calls():

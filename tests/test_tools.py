@@ -46,8 +46,12 @@ def test_tools_for_one_call_replace_the_parsers():
         ([{"name": ""}], ValueError, "empty name"),
         ([{"name": 7}], TypeError, r"name of tools\[0\] must be a str"),
         ([{"function": "f"}], TypeError, "must be a dict"),
-        ([{"name": "f", "parameters": "{}"}], TypeError, r"schema of tools\[0\]"),
-        (['{"name": "f"}'], ValueError, "json.loads"),
+        ([{"name": "f", "parameters": 7}], TypeError, r"schema of tools\[0\]"),
+        ([{"name": "f", "parameters": "{"}], ValueError, "not valid JSON"),
+        (['{"name": "f"'], ValueError, "not valid JSON"),
+        ([{"name": "f", "schema": SCHEMA}], ValueError, 'schema under "schema"'),
+        ([{"function": {"name": "f", "args": {"n": SCHEMA}}}], ValueError, 'under "args"'),
+        ([{"type": "function"}], ValueError, 'no "name"'),
     ],
 )
 def test_a_bad_tool_list_raises_at_once(tools, error, message):

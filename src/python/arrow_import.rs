@@ -14,24 +14,33 @@ use pyo3::prelude::*;
 use pyo3::types::PyCapsule;
 
 use super::{arrow_check, wrong_type};
+use crate::batch;
 
 /// The name of a capsule that holds an `ArrowArrayStream`.
 pub const STREAM: &CStr = c"arrow_array_stream";
 
-/// Checking this many bytes takes about a millisecond, which other threads can use.
-const BYTES_WORTH_DETACHING: usize = 8 << 20;
+/// Checking this many bytes takes a few milliseconds. Other threads and Ctrl-C then get a turn.
+const BYTES_AT_A_TIME: usize = 32 << 20;
 
 /// The chunks of `column`, each of one of the three string types or of the null type.
 ///
 /// Every row is null or valid UTF-8.
 pub fn string_chunks(column: &Bound<PyAny>) -> PyResult<Vec<ArrayRef>> {
     let chunks = import(column)?;
-    let size: usize = chunks.iter().map(Array::get_buffer_memory_size).sum();
-    let check = || arrow_check::first_flaw(&chunks);
-    match if size < BYTES_WORTH_DETACHING { check() } else { column.py().detach(check) } {
-        Some((row, flaw)) => Err(invalid(format!("row {row} {flaw}"))),
-        None => Ok(chunks),
+    let mut first_row = 0;
+    let weights = chunks.iter().map(Array::get_buffer_memory_size);
+    for run in batch::runs(weights, BYTES_AT_A_TIME) {
+        let run = &chunks[run];
+        let is_long =
+            run.iter().map(Array::get_buffer_memory_size).sum::<usize>() >= BYTES_AT_A_TIME;
+        let check = || arrow_check::first_flaw(run);
+        if let Some((row, flaw)) = if is_long { column.py().detach(check) } else { check() } {
+            return Err(invalid(format!("row {} {flaw}", first_row + row)));
+        }
+        first_row += run.iter().map(Array::len).sum::<usize>();
+        column.py().check_signals()?;
     }
+    Ok(chunks)
 }
 
 fn import(column: &Bound<PyAny>) -> PyResult<Vec<ArrayRef>> {
