@@ -13,6 +13,16 @@ type Flaw = (usize, &'static str);
 /// A view holds a string of up to this many bytes itself.
 const MAX_INLINE: usize = 12;
 
+/// About how many bytes checking `chunk` reads.
+pub fn size(chunk: &ArrayRef) -> usize {
+    match chunk.data_type() {
+        DataType::Utf8 => chunk.as_string::<i32>().value_data().len(),
+        DataType::LargeUtf8 => chunk.as_string::<i64>().value_data().len(),
+        DataType::Utf8View => chunk.as_string_view().lengths().map(|length| length as usize).sum(),
+        _ => 0,
+    }
+}
+
 /// The first row that is neither null nor a string.
 pub fn first_flaw(chunks: &[ArrayRef]) -> Option<Flaw> {
     let mut first_row = 0;

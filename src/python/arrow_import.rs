@@ -28,11 +28,10 @@ const BYTES_AT_A_TIME: usize = 32 << 20;
 pub fn string_chunks(column: &Bound<PyAny>) -> PyResult<Vec<ArrayRef>> {
     let chunks = import(column)?;
     let mut first_row = 0;
-    let weights = chunks.iter().map(Array::get_buffer_memory_size);
+    let weights = chunks.iter().map(arrow_check::size);
     for run in batch::runs(weights, BYTES_AT_A_TIME) {
         let run = &chunks[run];
-        let is_long =
-            run.iter().map(Array::get_buffer_memory_size).sum::<usize>() >= BYTES_AT_A_TIME;
+        let is_long = run.iter().map(arrow_check::size).sum::<usize>() >= BYTES_AT_A_TIME;
         let check = || arrow_check::first_flaw(run);
         if let Some((row, flaw)) = if is_long { column.py().detach(check) } else { check() } {
             return Err(invalid(format!("row {} {flaw}", first_row + row)));

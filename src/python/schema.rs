@@ -194,14 +194,14 @@ impl<'py> Reading<'_, 'py> {
         }
         let (mut types, mut standard) = (Types::empty(), Vec::new());
         for name in items(names) {
-            let (name, named) = match (named_type(&name), keyword(&name)) {
-                (Some((name, named)), _) => (name.to_owned(), named),
+            let (name, allowed) = match (named_type(&name), keyword(&name)) {
+                (Some((name, allowed)), _) => (name.to_owned(), allowed),
                 (_, b"any" | b"Any" | b"TYPE_UNSPECIFIED") => return Ok(()),
                 _ if name.is_none() => ("null".to_owned(), Types::NULL),
                 _ if !name.is_truthy()? => return Ok(()),
                 _ => (name.to_string(), Types::all()),
             };
-            types |= named;
+            types |= allowed;
             if !standard.contains(&name) {
                 standard.push(name);
             }
@@ -243,9 +243,10 @@ impl<'py> Reading<'_, 'py> {
         };
         let mut ids = Vec::new();
         let mut add = |part: Bound<'py, PyAny>| match type_of(&part) {
-            Types::BOOLEAN if !name.ends_with(b"f") => Ok(Some(part)),
+            // Branches always get a node. Elsewhere, `false` gives the clearest complaint as it is.
+            Types::BOOLEAN if !name.ends_with(b"Of") && !name.ends_with(b"_of") => Ok(Some(part)),
             // `dependencies` also maps a key to a list of the keys that it needs.
-            Types::ARRAY => Ok(Some(part)),
+            Types::ARRAY if is_map => Ok(Some(part)),
             _ => self.reader.add(part, &self.base).map(|(id, standard)| {
                 ids.push(id);
                 standard.map(Bound::into_any)

@@ -148,8 +148,8 @@ mod tests {
             node(Types::STRING, vec![Link::Choice(word(b"7"))]),
         ]));
         let parameters = Parameters::of(&schemas, 0);
-        for path in 0..1024 {
-            let mut keys = (0..100).map(|level| [b"a", b"b"][path >> (level % 10) & 1]);
+        for path in 0..1024_usize {
+            let mut keys = (0..100_usize).map(|level| [b"a", b"b"][(path >> (level % 10)) & 1]);
             let deep = keys.try_fold(parameters.get(b"a").unwrap(), |at, key| at.member(key));
             assert_eq!(deep.unwrap().types, Types::OBJECT | Types::NULL);
             let tag = deep.unwrap().member(b"tags").unwrap().item().unwrap();
