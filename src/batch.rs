@@ -7,13 +7,12 @@ use std::ops::Range;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::mpsc::{self, Receiver};
 use std::thread;
-use std::time::Duration;
 
+use crate::document::{Attempt, Document, Pieces};
 use crate::grammar::Rules;
-use crate::scan::{Start, Transcript};
-use crate::text::Text;
-use crate::value::{Arena, Node};
-use crate::with_units;
+use crate::scan::{Goal, Scanner, Start};
+use crate::tape::Tape;
+use crate::text::Input;
 
 /// The work of a row beyond its length, as a number of code units.
 const ROW_WEIGHT: usize = 1024;
@@ -37,24 +36,29 @@ pub fn runs(weights: impl Iterator<Item = usize>, target: usize) -> Vec<Range<us
     runs
 }
 
-/// The results for one run of rows.
+/// The documents of a run of rows, in a few allocations.
 #[derive(Debug, Default)]
 pub struct Parsed {
-    /// Every value.
-    pub arena: Arena,
-    /// A transcript for each row that has a text.
-    pub rows: Vec<Option<Transcript<Node>>>,
+    /// The values of all rows.
+    pub tape: Tape,
+    /// Their attempts.
+    pub attempts: Vec<Attempt>,
+    /// For each row that has a text: which attempts are its own, and its pieces.
+    pub rows: Vec<Option<(Range<usize>, Pieces)>>,
 }
 
 impl Parsed {
     /// Parses a run of rows.
-    pub fn of<'a>(rows: impl Iterator<Item = Option<(Text<'a>, Start, Rules<'a>)>>) -> Self {
-        let mut arena = Arena::default();
+    pub fn of<'a>(rows: impl Iterator<Item = Option<(Input<'a>, Start, Rules<'a>)>>) -> Self {
+        let (mut document, mut attempts) =
+            (Document::default(), Vec::with_capacity(rows.size_hint().0));
         let rows = rows.map(|row| {
-            let (text, start, rules) = row?;
-            Some(with_units!(text, units => Transcript::of(units, start, &rules, &mut arena)))
+            let ((input, start, rules), first) = (row?, attempts.len());
+            Scanner::new(start).advance(input, Goal::End, &rules, &mut document);
+            attempts.append(&mut document.attempts);
+            Some((first..attempts.len(), std::mem::take(&mut document.pieces)))
         });
-        Self { rows: rows.collect(), arena }
+        Self { rows: rows.collect(), attempts, tape: document.tape }
     }
 }
 
@@ -67,14 +71,10 @@ pub struct Jobs<'a, T> {
 }
 
 impl<T> Jobs<'_, T> {
-    /// A result that is ready now.
-    pub fn ready(&mut self) -> Option<(usize, T)> {
-        self.done.try_recv().ok()
-    }
-
-    /// Takes a job that nobody has begun, to do it in some other way.
-    pub fn claim(&mut self) -> Option<usize> {
-        claim(self.next, self.count)
+    /// The next result, if that takes no waiting for another thread.
+    pub fn at_hand(&mut self) -> Option<(usize, T)> {
+        let do_one = || claim(self.next, self.count).map(|job| (job, (self.work)(job)));
+        self.done.try_recv().ok().or_else(do_one)
     }
 }
 
@@ -83,9 +83,7 @@ impl<T> Iterator for Jobs<'_, T> {
     type Item = (usize, T);
 
     fn next(&mut self) -> Option<(usize, T)> {
-        self.ready()
-            .or_else(|| self.claim().map(|job| (job, (self.work)(job))))
-            .or_else(|| self.done.recv().ok())
+        self.at_hand().or_else(|| self.done.recv().ok())
     }
 }
 
@@ -128,50 +126,6 @@ pub fn share<T: Send, R>(
     })
 }
 
-/// How long the calling thread takes to adopt a run that another has parsed, and to parse one.
-///
-/// Where cores share no cache, the first can take longer. Only trying shows that.
-#[derive(Debug, Default)]
-pub struct Pace {
-    /// The runs that it has adopted.
-    pub adopted: Timings,
-    /// Those that it has parsed itself.
-    pub parsed: Timings,
-}
-
-/// A number of runs, and their time together.
-#[derive(Debug, Default)]
-pub struct Timings {
-    runs: u32,
-    time: Duration,
-}
-
-impl Timings {
-    /// Counts a run.
-    pub fn add(&mut self, time: Duration) {
-        (self.runs, self.time) = (self.runs + 1, self.time + time);
-    }
-}
-
-impl Pace {
-    /// How many runs of each kind make a fair comparison.
-    const MIN_RUNS: u32 = 3;
-    /// One more run is parsed for each so many that are adopted, as the pace drifts.
-    const SAMPLING: u32 = 12;
-
-    /// Whether the next run should be parsed, even if it could be adopted.
-    pub fn needs_sample(&self) -> bool {
-        self.parsed.runs < Self::MIN_RUNS + self.adopted.runs / Self::SAMPLING
-    }
-
-    /// Whether other threads help, for all that is known.
-    pub fn sharing_pays(&self) -> bool {
-        let Self { adopted, parsed } = self;
-        adopted.runs.min(parsed.runs) < Self::MIN_RUNS
-            || adopted.time / adopted.runs < parsed.time / parsed.runs
-    }
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -180,22 +134,6 @@ mod tests {
     fn runs_cover_every_row_once() {
         assert_eq!(runs([5, 5, 20, 1].into_iter(), 10), [0..2, 2..3, 3..4]);
         assert!(runs(std::iter::empty(), 10).is_empty());
-    }
-
-    #[test]
-    fn sharing_ends_only_once_adopting_has_proved_slower() {
-        for (adopting, expected_runs) in [(9, 100), (11, 6)] {
-            let (mut pace, mut runs) = (Pace::default(), 0);
-            while runs < 100 && pace.sharing_pays() {
-                if pace.needs_sample() {
-                    pace.parsed.add(Duration::from_micros(10));
-                } else {
-                    pace.adopted.add(Duration::from_micros(adopting));
-                }
-                runs += 1;
-            }
-            assert_eq!(runs, expected_runs);
-        }
     }
 
     #[test]

@@ -1,7 +1,11 @@
 //! Why an attempt is not a call. A fault is a cause and an offset; words are made on demand.
 
 use crate::repair::Repairs;
-use crate::value::{MAX_DEPTH, MAX_DIGITS};
+use crate::tape::MAX_DEPTH;
+use crate::text::{Cursor, Marker, Unit};
+
+/// The most digits in an integer. It is Python's own default, as conversion is quadratic.
+pub const MAX_DIGITS: usize = 4300;
 
 /// The verdict on an attempt.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -22,11 +26,13 @@ pub enum Status {
     SchemaError,
     /// It nests past the limit.
     TooDeep,
+    /// It comes after the reply's end.
+    OutOfTurn,
 }
 
 impl Status {
     /// Every status, in order of declaration.
-    pub const ALL: [Self; 8] = [
+    pub const ALL: [Self; 9] = [
         Self::Ok,
         Self::Truncated,
         Self::Malformed,
@@ -35,6 +41,7 @@ impl Status {
         Self::UnknownTool,
         Self::SchemaError,
         Self::TooDeep,
+        Self::OutOfTurn,
     ];
 
     /// The public name.
@@ -48,26 +55,34 @@ impl Status {
             Self::UnknownTool => "unknown_tool",
             Self::SchemaError => "schema_error",
             Self::TooDeep => "too_deep",
+            Self::OutOfTurn => "out_of_turn",
         }
     }
 }
 
 /// What went wrong.
 #[derive(Clone, Debug, PartialEq, Eq)]
-#[repr(usize)] // Whole words are copied at once; a narrow tag has the rest copied in bits.
 pub enum Cause {
     /// The text ends too early.
     Cut,
+    /// The model ends its reply too early.
+    Unfinished,
     /// Something, described in words, is missing.
     Expected(&'static str),
     /// This exact text is missing.
-    ExpectedMarker(&'static str),
+    ExpectedMarker(Box<str>),
     /// A value is a name or an expression.
     NotLiteral,
     /// An argument of a Python call has no keyword.
     Positional,
-    /// A keyword or tagged key is given twice.
+    /// A key is given twice, with different values.
     RepeatedKey,
+    /// A string has an invalid escape, so its `\n` or the like may be no escape either.
+    UnclearEscapes,
+    /// A raw value has markup in it that could be damage, or its own text.
+    MarkupInValue,
+    /// Markup of a call stands where no call was opened, or is misspelled.
+    StrayMarkup,
     /// An integer has more than [`MAX_DIGITS`] digits.
     HugeInteger,
     /// Nesting reaches [`MAX_DEPTH`].
@@ -82,6 +97,10 @@ pub enum Cause {
     NotAnObject,
     /// There is no arguments key, but there are others.
     FlatArguments,
+    /// A parameter, or a second set of arguments, stands beside the arguments.
+    StrayArgument(Box<str>),
+    /// The reply had ended before it.
+    OutOfTurn,
     /// The name is not among the tools.
     UnknownTool,
     /// The schema validator's complaint.
@@ -90,28 +109,49 @@ pub enum Cause {
 
 impl Cause {
     /// This cause at offset `at`.
+    #[cold]
     pub fn at(self, at: usize) -> Fault {
-        Fault { cause: self, at }
+        Box::new(Located { cause: self, at })
     }
 }
 
+impl<U: Unit> Cursor<'_, U> {
+    /// A fault at the cursor: `cause`, unless the text may simply have been cut off.
+    #[cold]
+    pub fn fault(&self, cause: Cause) -> Fault {
+        if self.starved { Cause::Cut.at(self.units.len()) } else { cause.at(self.at) }
+    }
+
+    /// The fault of a text that lacks `marker` at the cursor.
+    #[cold]
+    pub fn lacks(&self, marker: &Marker) -> Fault {
+        self.fault(Cause::ExpectedMarker(marker.as_str().into()))
+    }
+}
+
+/// Boxed, so that a good call carries no room for one, and a `Result` fits a register.
+pub type Fault = Box<Located>;
+
 /// A cause, and where in the text it lies.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Fault {
+pub struct Located {
     /// What went wrong.
     pub cause: Cause,
     /// The offset, in code units.
     pub at: usize,
 }
 
-impl Fault {
+impl Located {
     /// The status of an attempt with this fault.
     pub fn status(&self) -> Status {
         match self.cause {
             Cause::Cut => Status::Truncated,
             Cause::TooDeep => Status::TooDeep,
             Cause::MissingName => Status::MissingName,
-            Cause::NotAnObject | Cause::FlatArguments => Status::BadArguments,
+            Cause::NotAnObject | Cause::FlatArguments | Cause::StrayArgument(_) => {
+                Status::BadArguments
+            }
+            Cause::OutOfTurn => Status::OutOfTurn,
             Cause::UnknownTool => Status::UnknownTool,
             Cause::Schema(_) => Status::SchemaError,
             _ => Status::Malformed,
@@ -128,6 +168,20 @@ impl Fault {
         let (at, name) = (self.at, String::from_utf8_lossy(name));
         match &self.cause {
             Cause::Cut => format!("The text ends at position {at}, before the call is complete."),
+            Cause::Unfinished => {
+                format!("The reply ends at position {at}, before the call is complete.")
+            }
+            Cause::UnclearEscapes => format!(
+                "The string at position {at} has both valid and invalid escapes: write each backslash as two."
+            ),
+            Cause::MarkupInValue => format!("A value has a stray or broken tag at position {at}."),
+            Cause::StrayMarkup => {
+                format!("The markup at position {at} is misspelled, or belongs to no open call.")
+            }
+            Cause::StrayArgument(key) => format!(
+                "The call at position {at} has {key:?} beside its arguments: put it among them."
+            ),
+            Cause::OutOfTurn => format!("The call at position {at} comes after the reply's end."),
             Cause::Expected(what) => format!("Expected {what} at position {at}."),
             Cause::ExpectedMarker(marker) => format!("Expected {marker:?} at position {at}."),
             Cause::NotLiteral => {

@@ -1,18 +1,21 @@
 //! The core of tool-call-parser. `docs/architecture.md` maps it.
 //!
-//! Text flows one way: [`scan`] finds a [`mod@format`]'s markers, a [`grammar`] reads the call
-//! between them, [`value`] reads and builds its arguments, and the [`attempt`] is checked against
-//! the [`tools`]. Only the `python` module knows PyO3.
+//! A compiled [`mod@format`] goes in, and one [`document`] comes out. [`scan`] finds the format's
+//! markers, [`call`] reads an attempt by a [`grammar`], and [`literal`] puts its values on a
+//! [`tape`]. Damaged text is handed to [`recover`]. Only the `python` module knows PyO3.
 
-pub mod attempt;
 pub mod batch;
+pub mod builtin;
+mod call;
 pub mod catalog;
+pub mod document;
 pub mod fault;
 pub mod first_call;
 pub mod format;
 pub mod grammar;
+pub mod literal;
 pub mod message;
-pub mod records;
+mod recover;
 pub mod repair;
 pub mod scan;
 pub mod score;
@@ -21,7 +24,6 @@ pub mod table;
 pub mod tape;
 pub mod text;
 pub mod tools;
-pub mod value;
 
 #[cfg(feature = "python")]
 mod python;

@@ -3,7 +3,7 @@
 bitflags::bitflags! {
     /// A set of repairs.
     #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-    pub struct Repairs: u16 {
+    pub struct Repairs: u32 {
         /// Single quotes, `True`, `None`, tuples and Python's other spellings.
         const PYTHON_LITERAL = 1;
         /// A raw newline, tab or other control character in a string.
@@ -32,11 +32,19 @@ bitflags::bitflags! {
         const EXTRA_KEYS = 1 << 12;
         /// Two calls of a list with no comma between them.
         const MISSING_COMMA = 1 << 13;
+        /// One `}` too many or too few at the end of the body.
+        const OUTER_BRACE = 1 << 14;
+        /// OpenAI's `{"type": "function", "function": {...}}` around the call.
+        const FUNCTION_WRAPPER = 1 << 15;
+        /// JSON inside the markers of a tagged or Python format.
+        const JSON_BODY = 1 << 16;
+        /// A tag that is lost, doubled or has a quoted name.
+        const DAMAGED_TAG = 1 << 17;
     }
 }
 
 /// The public name of each repair, in bit order, and what a model is told when it is refused.
-const DESCRIPTIONS: [(&str, &str); 14] = [
+const DESCRIPTIONS: [(&str, &str); 18] = [
     ("python_literal", "uses Python's spelling in place of JSON's"),
     ("control_character", "has an unescaped control character in a string"),
     ("non_finite_number", "has a number that is not finite"),
@@ -51,6 +59,10 @@ const DESCRIPTIONS: [(&str, &str); 14] = [
     ("unclosed_reasoning", "is inside reasoning that was never closed"),
     ("extra_keys", "has other keys beside its name and arguments"),
     ("missing_comma", "lacks a comma before the next call"),
+    ("outer_brace", "has one closing brace too many or too few"),
+    ("function_wrapper", "is wrapped in a \"function\" object"),
+    ("json_body", "is written as JSON in place of its format's own syntax"),
+    ("damaged_tag", "has a tag that is lost, doubled or quoted"),
 ];
 
 impl Repairs {

@@ -5,14 +5,14 @@
 //! runs again only when they may have ended. The watch decides when events come, never what the
 //! result is.
 
-use std::ops::{ControlFlow, Range};
+use std::ops::Range;
 
-use crate::attempt::Attempt;
-use crate::format::{Grammar, Layout};
-use crate::grammar::{Rules, Skim, Token};
-use crate::scan::{Channel, Pieces, Scanner, Sink, Start, Trimmer};
-use crate::text::{Buffer, Cursor, Text, Unit, Word};
-use crate::value::{Arena, Node};
+use crate::document::{Attempt, Channel, Document, PieceKind, Trimmer};
+use crate::format::Format;
+use crate::grammar::Rules;
+use crate::recover::{Skim, Token};
+use crate::scan::{Goal, Scanner, Start};
+use crate::text::{Buffer, Cursor, Input, Text, Unit, Word};
 use crate::with_units;
 
 /// Reading the same text again is free up to this many units.
@@ -27,24 +27,23 @@ pub enum Event {
     Name(Word),
     /// New raw text of the open call's arguments.
     Partial(Range<usize>),
-    /// A finished attempt. Its values are in [`Stream::arena`] until the next chunk.
-    Attempt(Box<Attempt<Node>>),
+    /// A finished attempt, by its number in [`Stream::document`].
+    Attempt(usize),
     /// All attempts so far stood in reasoning.
     Retract,
 }
 
-/// How promising it is to run the scanner, as a number of times that it may read stuck text.
-#[derive(Clone, Copy, PartialEq, Eq)]
-enum Prospect {
-    None = 0,
-    Possible = 6,
-    Likely = 24,
-}
+/// How many times the scanner may read the text that it is stuck on.
+const REREADINGS: usize = 6;
+
+/// The same, after a chunk with a closing bracket, which makes the call's end likely.
+const REREADINGS_AT_CLOSER: usize = 24;
 
 /// Follows the arguments of the open call.
 #[derive(Debug)]
 struct Watch {
     call_start: usize,
+    form: Option<usize>,
     name: Word,
     is_draft: bool,
     /// The arguments have been reported up to here, once they have begun.
@@ -64,7 +63,9 @@ enum Follower {
 /// Turns what the scanner finds into events.
 #[derive(Debug)]
 struct Reporter {
-    pieces: Pieces,
+    /// The last piece that has been seen, which may still grow, and the end of the text reported.
+    last_piece: usize,
+    reported: usize,
     content: Trimmer,
     reasoning: Trimmer,
     watch: Option<Watch>,
@@ -76,7 +77,7 @@ struct Reporter {
 pub struct Stream {
     buffer: Buffer,
     scanner: Scanner,
-    arena: Arena,
+    document: Document,
     reporter: Reporter,
     /// How much the scanner has read since it last moved on.
     reread: usize,
@@ -88,9 +89,10 @@ impl Stream {
         Self {
             buffer: Buffer::default(),
             scanner: Scanner::new(start),
-            arena: Arena::default(),
+            document: Document::default(),
             reporter: Reporter {
-                pieces: Pieces::default(),
+                last_piece: 0,
+                reported: 0,
                 content: Trimmer::new(Channel::Content),
                 reasoning: Trimmer::new(Channel::Reasoning),
                 watch: None,
@@ -105,19 +107,14 @@ impl Stream {
         self.buffer.text()
     }
 
-    /// The values of the attempts among [`Self::events`].
-    pub fn arena(&self) -> &Arena {
-        &self.arena
+    /// The pieces so far, and the attempts among [`Self::events`].
+    pub fn document(&self) -> &Document {
+        &self.document
     }
 
     /// What the last chunk, or the end, made certain.
     pub fn events(&self) -> &[Event] {
         &self.reporter.events
-    }
-
-    /// Where the content and the reasoning are.
-    pub fn pieces(&self) -> &Pieces {
-        &self.reporter.pieces
     }
 
     /// Takes the next chunk.
@@ -126,66 +123,153 @@ impl Stream {
         let old_length = self.text().len();
         self.buffer.push(chunk);
         self.reporter.events.clear();
-        let prospect = with_units!(self.buffer.text(), text => self.reporter.follow(text, old_length, rules.layout));
+        let rereadings = with_units!(self.buffer.text(), text => self.reporter.follow(text, old_length, rules.format));
         let backlog = self.text().len() - self.scanner.position();
-        if prospect != Prospect::None && self.reread <= prospect as usize * backlog + FREE_REREADING
-        {
-            self.advance(false, rules);
+        if rereadings.is_some_and(|times| self.reread <= times * backlog + FREE_REREADING) {
+            self.advance(Goal::Certain, rules);
         }
     }
 
     /// Ends the response.
     pub fn finish(&mut self, rules: &Rules) {
         self.reporter.events.clear();
-        self.advance(true, rules);
-        let (length, pads_calls) = (self.text().len(), self.scanner.pads_calls(rules));
-        let Reporter { pieces, content, reasoning, events, .. } = &mut self.reporter;
-        pieces.pads_calls = pads_calls;
+        self.advance(Goal::End, rules);
+        let (length, pads_calls) = (self.text().len(), self.document.pieces.pads_calls);
+        let Reporter { content, reasoning, events, .. } = &mut self.reporter;
         for (channel, trimmer) in [(Channel::Reasoning, reasoning), (Channel::Content, content)] {
             trimmer.finish(length, pads_calls, |range| events.push(Event::Text(channel, range)));
         }
     }
 
-    fn advance(&mut self, is_finished: bool, rules: &Rules) {
-        let rules = Rules { locates_arguments: true, ..*rules };
-        let start = self.scanner.position();
-        self.arena.clear();
-        with_units!(self.buffer.text(), text => {
-            let mut sink = Reporting { reporter: &mut self.reporter, text, layout: rules.layout };
-            self.scanner.advance(text, is_finished, &rules, &mut self.arena, &mut sink);
-        });
+    fn advance(&mut self, goal: Goal, rules: &Rules) {
+        let Self { buffer, scanner, document, reporter, .. } = self;
+        let (start, retractions) = (scanner.position(), scanner.retractions);
+        document.tape.clear();
+        document.attempts.clear();
+        let is_draft = scanner.advance(Input::from(buffer.text()), goal, rules, document);
+        let open = is_draft.and_then(|is_draft| Some((document.attempts.pop()?, is_draft)));
+        if scanner.retractions != retractions {
+            (reporter.last_piece, reporter.reported, reporter.watch) = (0, 0, None);
+            reporter.content = Trimmer::new(Channel::Content);
+            reporter.events.push(Event::Retract);
+        }
+        with_units!(buffer.text(), text => reporter.report(text, rules.format, document, open));
         let is_stuck = self.scanner.position() == start;
         self.reread = if is_stuck { self.reread + self.text().len() - start } else { 0 };
     }
 }
 
 impl Reporter {
-    /// Follows the open call through the text from `old_length` on.
+    /// Follows the open call through the text from `old_length` on. Unless that shows it to be
+    /// still open, this gives how many rereadings are worth it.
     #[inline]
-    fn follow<U: Unit>(&mut self, text: &[U], old_length: usize, layout: &Layout) -> Prospect {
+    fn follow<U: Unit>(&mut self, text: &[U], old_length: usize, format: &Format) -> Option<usize> {
         if let Some(watch) = &mut self.watch
-            && let Some((certain_end, may_have_ended)) = watch.follow(text, layout)
+            && let Some((certain_end, may_have_ended)) = watch.follow(text, format)
         {
             watch.show(certain_end, &mut self.events);
-            if !may_have_ended {
-                return Prospect::None;
-            }
+            may_have_ended.then_some(())?;
         }
         let closes = |unit: &U| matches!(unit.byte(), b'>' | b']' | b'}' | b')');
-        if text[old_length..].iter().any(closes) { Prospect::Likely } else { Prospect::Possible }
+        Some(if text[old_length..].iter().any(closes) { REREADINGS_AT_CLOSER } else { REREADINGS })
+    }
+
+    /// Makes events of what a scan has added to `document`, and of the call that it left `open`.
+    #[inline]
+    fn report<U: Unit>(
+        &mut self,
+        text: &[U],
+        format: &Format,
+        document: &Document,
+        open: Option<(Attempt, bool)>,
+    ) {
+        for (number, attempt) in document.attempts.iter().enumerate() {
+            self.report_text(text, document, attempt.span.start);
+            self.catch_up(text, format, document, attempt, false);
+            self.watch = None;
+            self.events.push(Event::Attempt(number));
+        }
+        self.report_text(text, document, text.len());
+        if let Some((attempt, is_draft)) = open {
+            self.catch_up(text, format, document, &attempt, is_draft);
+            if let Some(watch) = &mut self.watch
+                && let Some((end, _)) = watch.follow(text, format)
+            {
+                watch.show(end, &mut self.events);
+            }
+        }
+    }
+
+    /// Reports the new content and reasoning that start before offset `end`.
+    #[inline]
+    fn report_text<U: Unit>(&mut self, text: &[U], document: &Document, end: usize) {
+        let pieces = document.pieces.list.iter().enumerate().skip(self.last_piece);
+        for (number, piece) in pieces.take_while(|(_, piece)| piece.start < end) {
+            self.last_piece = number;
+            let (PieceKind::Text(channel), true) = (piece.kind, piece.end > self.reported) else {
+                continue;
+            };
+            self.watch.take_if(|watch| watch.call_start < piece.end);
+            let new = piece.start.max(std::mem::replace(&mut self.reported, piece.end))..piece.end;
+            let trimmer =
+                if channel == Channel::Content { &mut self.content } else { &mut self.reasoning };
+            trimmer.push(text, new, |range| self.events.push(Event::Text(channel, range)));
+        }
+    }
+
+    /// Brings the watch and its events up to what the grammar has read of `attempt`.
+    fn catch_up<U: Unit>(
+        &mut self,
+        text: &[U],
+        format: &Format,
+        document: &Document,
+        attempt: &Attempt,
+        is_draft: bool,
+    ) {
+        let (call_start, form) = (attempt.span.start, attempt.form);
+        self.watch.take_if(|watch| {
+            (watch.call_start, watch.is_draft, watch.form) != (call_start, is_draft, form)
+        });
+        let is_new = self.watch.is_none();
+        let watch = self.watch.get_or_insert_with(|| Watch {
+            call_start,
+            form,
+            name: Word::new(),
+            is_draft,
+            shown: None,
+            follower: Follower::Idle,
+        });
+        let name = attempt.name_text(&document.tape, U::view(text)).with_utf8(Word::from_slice);
+        if !is_draft && (is_new || watch.name != name) {
+            watch.name.clone_from(&name);
+            self.events.push(Event::Name(name));
+        }
+        let Some(arguments) = attempt.arguments_span.clone().filter(|span| span.start < text.len())
+        else {
+            return;
+        };
+        if watch.shown.is_none() {
+            watch.shown = Some(arguments.start);
+            if form.is_some_and(|form| format.forms[form].body.is_raw()) {
+                watch.follower = Follower::Raw;
+            } else if b"{(".contains(&text[arguments.start].byte()) {
+                watch.follower = Follower::Brackets(Skim::new(arguments.start, 0));
+            }
+        }
+        watch.show(arguments.end, &mut self.events);
     }
 }
 
 impl Watch {
     /// How far the arguments certainly reach, and whether they may end there.
     #[inline]
-    fn follow<U: Unit>(&mut self, text: &[U], layout: &Layout) -> Option<(usize, bool)> {
+    fn follow<U: Unit>(&mut self, text: &[U], format: &Format) -> Option<(usize, bool)> {
         let mut cursor = Cursor::new(text, self.shown?);
         match &mut self.follower {
             Follower::Idle => None,
             Follower::Brackets(skim) => {
                 let end = loop {
-                    match skim.next(&mut cursor, layout) {
+                    match skim.next(&mut cursor, format, &format.forms[self.form?]) {
                         None => return Some((skim.at, false)),
                         Some(Token::Comma(_)) => {}
                         Some(Token::Balanced(at)) => break at + 1,
@@ -197,8 +281,8 @@ impl Watch {
                 Some((end, true))
             }
             Follower::Raw => {
-                while layout.seek_candidate(&mut cursor) {
-                    let is_marker = layout.sees_marker(&mut cursor).is_some();
+                while format.content_markers.seek_candidate(&mut cursor) {
+                    let is_marker = format.content_markers.sees(&mut cursor).is_some();
                     if is_marker || cursor.starved {
                         return Some((cursor.at, is_marker));
                     }
@@ -218,84 +302,5 @@ impl Watch {
                 events.push(Event::Partial(shown..end));
             }
         }
-    }
-}
-
-/// The reporter, for the length of one scan.
-struct Reporting<'r, U> {
-    reporter: &'r mut Reporter,
-    text: &'r [U],
-    layout: &'r Layout,
-}
-
-impl<U: Unit> Reporting<'_, U> {
-    /// Brings the watch and its events up to what the grammar has read of `attempt`.
-    fn catch_up(&mut self, attempt: &Attempt<Node>, is_draft: bool, is_open: bool) {
-        let Reporter { watch, events, .. } = &mut *self.reporter;
-        let call_start = attempt.span.start;
-        watch.take_if(|watch| watch.call_start != call_start || watch.is_draft != is_draft);
-        let is_new = watch.is_none();
-        let watch = watch.get_or_insert_with(|| Watch {
-            call_start,
-            name: Word::new(),
-            is_draft,
-            shown: None,
-            follower: Follower::Idle,
-        });
-        if !is_draft && (is_new || watch.name != attempt.name) {
-            watch.name.clone_from(&attempt.name);
-            events.push(Event::Name(attempt.name.clone()));
-        }
-        let Some(arguments) =
-            attempt.arguments_span.clone().filter(|span| span.start < self.text.len())
-        else {
-            return;
-        };
-        if watch.shown.is_none() {
-            watch.shown = Some(arguments.start);
-            watch.follower = match self.layout.calls[attempt.tags].frame.grammar {
-                Grammar::Tagged(_) => Follower::Raw,
-                grammar if b"{(".contains(&self.text[arguments.start].byte()) => {
-                    Follower::Brackets(Skim::new(arguments.start, grammar, 0))
-                }
-                _ => Follower::Idle,
-            };
-        }
-        watch.show(arguments.end, events);
-        if is_open && let Some((end, _)) = watch.follow(self.text, self.layout) {
-            watch.show(end, events);
-        }
-    }
-}
-
-impl<U: Unit> Sink<Arena> for Reporting<'_, U> {
-    fn text(&mut self, channel: Channel, range: Range<usize>) {
-        let Reporter { pieces, content, reasoning, events, watch } = &mut *self.reporter;
-        watch.take_if(|watch| watch.call_start < range.end);
-        pieces.push(channel, range.clone());
-        let trimmer = if channel == Channel::Content { content } else { reasoning };
-        trimmer.push(self.text, range, |range| events.push(Event::Text(channel, range)));
-    }
-
-    fn attempt(
-        &mut self,
-        attempt: &mut Attempt<Node>,
-        _arena: &mut Arena,
-        _is_certain: bool,
-    ) -> ControlFlow<()> {
-        self.catch_up(attempt, false, false);
-        self.reporter.watch = None;
-        self.reporter.events.push(Event::Attempt(Box::new(attempt.take())));
-        ControlFlow::Continue(())
-    }
-
-    fn retract(&mut self) {
-        self.reporter.pieces.clear();
-        self.reporter.content = Trimmer::new(Channel::Content);
-        self.reporter.events.push(Event::Retract);
-    }
-
-    fn unfinished(&mut self, attempt: &Attempt<Node>, is_draft: bool) {
-        self.catch_up(attempt, is_draft, true);
     }
 }

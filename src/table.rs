@@ -1,16 +1,17 @@
 //! Results as Arrow record batches. `docs/batches.md` gives the schema.
 
+use std::borrow::Cow;
+use std::fmt::Write;
 use std::sync::Arc;
 
 use arrow_array::builder::{ArrayBuilder, Int64Builder, LargeStringBuilder, NullBufferBuilder};
-use arrow_array::{Array, ArrayRef, LargeListArray, RecordBatch, StructArray};
+use arrow_array::{Array, ArrayRef, BooleanArray, LargeListArray, RecordBatch, StructArray};
 use arrow_buffer::OffsetBufferBuilder;
 use arrow_schema::{Field, SchemaRef};
 
-use crate::attempt::Attempt;
 use crate::batch::Parsed;
-use crate::scan::Channel;
-use crate::value::{Arena, Node};
+use crate::document::{Attempt, Channel, PieceKind};
+use crate::tape::{Spacing, Tape};
 
 /// The schema of every batch.
 pub fn schema() -> SchemaRef {
@@ -22,47 +23,69 @@ pub fn record_batch(parsed: &Parsed, texts: &[Option<&str>]) -> RecordBatch {
     let (mut calls, mut attempts) = (Calls::default(), Attempts::default());
     let (mut call_lists, mut attempt_lists) = (Lists::default(), Lists::default());
     let mut json = Vec::new();
-    for (transcript, text) in parsed.rows.iter().zip(texts) {
-        let mut positions = CharPositions { text: text.unwrap_or_default(), bytes: 0, chars: 0 };
-        for attempt in transcript.iter().flat_map(|transcript| &transcript.attempts) {
-            let arguments = arguments_json(attempt, &parsed.arena, &mut json);
+    for (row, text) in parsed.rows.iter().zip(texts) {
+        let text = text.unwrap_or_default();
+        let mut positions = CharPositions { text, bytes: 0, chars: 0 };
+        for attempt in row.iter().flat_map(|(own, _)| &parsed.attempts[own.clone()]) {
+            let call = Call::of(attempt, &parsed.tape, text, &mut json);
             if attempt.fault.is_none() {
-                calls.push(attempt, arguments);
+                calls.push(&call);
             }
-            attempts.push(attempt, arguments, &mut positions);
+            attempts.push(attempt, &call, &mut positions);
         }
-        call_lists.end_list(calls.name.len(), transcript.is_some());
-        attempt_lists.end_list(attempts.status.len(), transcript.is_some());
+        call_lists.end_list(calls.name.len(), row.is_some());
+        attempt_lists.end_list(attempts.status.len(), row.is_some());
     }
+    let truncated =
+        parsed.rows.iter().map(|row| row.as_ref().map(|(_, pieces)| pieces.is_truncated));
     RecordBatch::from(structure(vec![
         ("calls", call_lists.finish(structure(calls.finish()))),
         ("attempts", attempt_lists.finish(structure(attempts.finish()))),
         ("content", channel_column(Channel::Content, parsed, texts)),
         ("reasoning", channel_column(Channel::Reasoning, parsed, texts)),
+        ("truncated", Arc::new(BooleanArray::from_iter(truncated))),
     ]))
 }
 
-fn arguments_json<'j>(attempt: &Attempt<Node>, arena: &Arena, json: &'j mut Vec<u8>) -> &'j str {
-    let Some(arguments) = attempt.arguments else { return "{}" };
-    json.clear();
-    arena.write_json(arguments, json);
-    simdutf8::basic::from_utf8(json).expect("JSON is written as UTF-8")
+/// What calls and attempts have in common, as text.
+struct Call<'a> {
+    name: Cow<'a, str>,
+    arguments: &'a str,
+    id: Option<Cow<'a, str>>,
+}
+
+impl<'a> Call<'a> {
+    fn of(attempt: &Attempt, tape: &'a Tape, source: &'a str, json: &'a mut Vec<u8>) -> Self {
+        let text = |index: Option<usize>| match tape.value(index?, source.into()).text()?.to_utf8()
+        {
+            Cow::Borrowed(bytes) => Some(String::from_utf8_lossy(bytes)),
+            Cow::Owned(bytes) => Some(String::from_utf8_lossy(&bytes).into_owned().into()),
+        };
+        json.clear();
+        match attempt.arguments {
+            Some(index) => tape.value(index, source.into()).write_json(Spacing::Compact, json),
+            None => json.extend(b"{}"),
+        }
+        let arguments = simdutf8::basic::from_utf8(json).expect("JSON is written as UTF-8");
+        Self { name: text(attempt.name).unwrap_or_default(), arguments, id: text(attempt.id) }
+    }
 }
 
 fn channel_column(channel: Channel, parsed: &Parsed, texts: &[Option<&str>]) -> ArrayRef {
-    let rows =
-        || parsed.rows.iter().zip(texts).map(|(transcript, text)| transcript.as_ref().zip(*text));
-    let length = rows().flatten().map(|(transcript, _)| transcript.pieces.length(channel)).sum();
-    let mut column = LargeStringBuilder::with_capacity(texts.len(), length);
-    for row in rows() {
-        let Some((transcript, text)) = row else {
+    let pieces = parsed.rows.iter().flatten().flat_map(|(_, pieces)| &pieces.list);
+    let own = pieces.filter(|piece| piece.kind == PieceKind::Text(channel));
+    let mut column = LargeStringBuilder::with_capacity(
+        texts.len(),
+        own.map(|piece| piece.end - piece.start).sum(),
+    );
+    for row in parsed.rows.iter().zip(texts) {
+        let (Some((_, pieces)), Some(text)) = row else {
             column.append_null();
             continue;
         };
-        for range in transcript.pieces.ranges(channel, text.as_bytes()) {
-            std::fmt::Write::write_str(&mut column, &text[range])
-                .expect("a builder takes every write");
-        }
+        pieces.ranges(channel, text.as_bytes(), |range| {
+            column.write_str(&text[range]).expect("a builder takes every write");
+        });
         column.append_value("");
     }
     Arc::new(column.finish())
@@ -131,10 +154,10 @@ struct Calls {
 }
 
 impl Calls {
-    fn push(&mut self, attempt: &Attempt<Node>, arguments: &str) {
-        self.name.append_value(String::from_utf8_lossy(&attempt.name));
-        self.arguments.append_value(arguments);
-        self.id.append_option(attempt.id.as_deref().map(String::from_utf8_lossy));
+    fn push(&mut self, call: &Call) {
+        self.name.append_value(&call.name);
+        self.arguments.append_value(call.arguments);
+        self.id.append_option(call.id.as_ref());
     }
 
     fn finish(mut self) -> Vec<(&'static str, ArrayRef)> {
@@ -158,18 +181,15 @@ struct Attempts {
 }
 
 impl Attempts {
-    fn push(&mut self, attempt: &Attempt<Node>, arguments: &str, positions: &mut CharPositions) {
-        self.call.push(attempt, arguments);
+    fn push(&mut self, attempt: &Attempt, call: &Call, positions: &mut CharPositions) {
+        self.call.push(call);
         self.status.append_value(attempt.status().name());
         self.repairs.extend(attempt.repairs.names().map(Some));
         self.repair_lists.end_list(self.repairs.len(), true);
         self.start.append_option(positions.of(attempt.span.start).try_into().ok());
-        self.error.append_option(
-            attempt
-                .fault
-                .as_ref()
-                .map(|fault| fault.cause.clone().at(positions.of(fault.at)).message(&attempt.name)),
-        );
+        self.error.append_option(attempt.fault.as_ref().map(|fault| {
+            fault.cause.clone().at(positions.of(fault.at)).message(call.name.as_bytes())
+        }));
         self.end.append_option(positions.of(attempt.span.end).try_into().ok());
     }
 

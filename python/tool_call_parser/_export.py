@@ -4,7 +4,7 @@ import json
 from itertools import count
 from typing import Any
 
-from tool_call_parser._core import REPAIRS, Event, Parser, ParseResult, ToolCall
+from tool_call_parser._core import REPAIRS, Event, Parser, ParseResult, Segment, ToolCall
 
 _strict = json.JSONEncoder(ensure_ascii=False, allow_nan=False).encode
 
@@ -79,6 +79,11 @@ def result_repr(result: ParseResult) -> str:
     return _describe(result, always, content=result.content, reasoning=result.reasoning)
 
 
+def segment_repr(segment: Segment) -> str:
+    always = {"kind": segment.kind, "span": segment.span, "text": segment.text}
+    return _describe(segment, dict(always), opened=segment.opened, closed=segment.closed)
+
+
 def event_repr(event: Event) -> str:
     return _describe(event, {"kind": event.kind}, name=event.name, text=event.text, call=event.call)
 
@@ -93,4 +98,6 @@ def parser_repr(parser: Parser) -> str:
         options.append(f"repairs={parser.repairs or False!r}")
     if parser.validate:
         options.append("validate=True")
+    if parser.calls_in_reasoning:
+        options.append("calls_in_reasoning=True")
     return f"Parser({', '.join(options)})"

@@ -16,6 +16,7 @@ class Status(str, Enum):
     UNKNOWN_TOOL = "unknown_tool"
     SCHEMA_ERROR = "schema_error"
     TOO_DEEP = "too_deep"
+    OUT_OF_TURN = "out_of_turn"
 
     def __str__(self) -> str:
         return self.value

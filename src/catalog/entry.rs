@@ -63,7 +63,7 @@ impl Entry {
 }
 
 /// Adds to `whole` what it lacks of `part`: fields, and the items of lists.
-fn merge(whole: &mut Value, part: Value) {
+pub(super) fn merge(whole: &mut Value, part: Value) {
     match (whole, part) {
         (Value::Object(whole), Value::Object(part)) => {
             for (key, value) in part {

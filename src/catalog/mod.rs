@@ -14,7 +14,7 @@ use std::sync::OnceLock;
 
 pub use entry::Entry;
 
-use crate::format::declaration::Declaration;
+use crate::format::declaration::{Declaration, VERSION};
 
 /// Pairs each name with the text of its file.
 macro_rules! files {
@@ -27,11 +27,15 @@ macro_rules! files {
 const FORMATS: &[(&str, &str)] = files!("formats":
     hermes qwen3_xml glm deepseek_v3 deepseek_v31 deepseek_dsml kimi_k2 kimi_k3 mistral json
     llama3_json pythonic harmony gemma4 function_gemma minimax_m2 seed_oss granite phi4_mini
+    llama_function llama muse inkling minimax_m3 hunyuan cohere command_r minicpm5 nemotron_json
+    beam k2_horizon tool_calls_json apertus dots step3 gigachat3 gigachat35 mimo internlm longcat
+    zaya ergo iquest ernie45 ernie55 xing4 plamo3 solar_open functionary_v32 sarashina
+    granite_20b_fc openhands react invoke_xml mcp_xml tool_code
 );
 
 const PARTS: &[(&str, &str)] = files!("parts":
-    think tool_response chatml llama3_turns llama4_turns granite_turns deepseek_turns
-    minimax_turns gemma_turns
+    chatml cohere_turns deepseek_turns gemma_turns gigachat_turns granite_turns llama3_turns
+    llama4_turns minimax_turns think tool_response
 );
 
 /// The name of the format that is all the others at once. It has no file.
@@ -59,6 +63,17 @@ pub fn names() -> impl Iterator<Item = &'static str> {
 /// The declaration of the format whose own name this is.
 pub fn declaration(name: &str) -> Option<Declaration> {
     names().position(|own| own == name).map(|index| entry(index).declaration.clone())
+}
+
+/// The fields that a user's own format starts with.
+pub fn custom_defaults() -> serde_json::Value {
+    let mut fields = serde_json::json!({"version": VERSION, "name": "custom", "pads_calls": true});
+    for (_, part) in
+        PARTS.iter().filter(|(name, _)| ["think", "chatml", "llama3_turns"].contains(name))
+    {
+        entry::merge(&mut fields, serde_json::from_str(part).expect("built-in files are JSON"));
+    }
+    fields
 }
 
 /// The declarations that `auto` is made of.

@@ -6,7 +6,8 @@
 //! `Qwen3.5`, `qwen3_5` and `qwen-35` are alike, and `Qwen3-5B` is not.
 //!
 //! Versions often change the format, so `Qwen3` does not fit `Qwen3.9`. A family that has kept one
-//! format ends in `.x`. A family with a `/` is the whole id of one model.
+//! format ends in `.x`. A family with a `/` counts only under that owner, and without `.x` is the
+//! whole id of one model.
 
 use std::ops::Range;
 
@@ -62,7 +63,7 @@ fn words(name: &str) -> Vec<String> {
             end = if is_size { unit + 1 } else { end };
         }
         if end > at {
-            words.push(name[at..end].iter().collect());
+            words.push(name[at..end].iter().filter(|&&char| char != '.').collect());
         }
         at = end.max(at + 1);
     }
@@ -87,8 +88,8 @@ pub(super) fn own_part(model: &str) -> (&str, &str) {
     let mut parts =
         parts.flat_map(|part| part.rsplitn(if part.starts_with("models--") { 3 } else { 1 }, "--"));
     let mut name = parts.next().unwrap_or_default();
-    // An owner's `step3` is a model, so only a folder with a version or size in its name is taken
-    // for the model that the checkpoints under it are of. That also rules out a home folder.
+    // The folder above a checkpoint counts only with a version or size in its name, which rules
+    // out an owner or a home folder.
     if is_checkpoint_folder(name) {
         let mut above = parts.clone();
         let folder = above.find(|part| !is_checkpoint_folder(part));
@@ -136,7 +137,10 @@ pub(super) fn families_of(
     for entry in entries {
         for family in entry.families() {
             if let Some((its_owner, its_name)) = family.split_once('/') {
-                if owner.eq_ignore_ascii_case(its_owner) && words(its_name) == name {
+                let is_named = |place| family.ends_with(".x") || place == (0..name.len());
+                if owner.eq_ignore_ascii_case(its_owner)
+                    && find(its_name, &name).is_some_and(is_named)
+                {
                     return vec![(family, entry.name)];
                 }
             } else if let Some(place) = find(family, &name) {

@@ -33,6 +33,11 @@ macro_rules! sparse_structs {
             #[serde(skip_serializing_if = "is_default")]
             pub $field: $type,
         )*}
+
+        impl $name {
+            /// The names of its fields.
+            pub const FIELDS: &[&str] = &[$(stringify!($field)),*];
+        }
     )*};
 }
 
@@ -256,5 +261,55 @@ pub enum Body {
 impl Default for Body {
     fn default() -> Self {
         Self::Json(Json::default())
+    }
+}
+
+impl Declaration {
+    /// Reads a declaration that a user wrote.
+    pub fn from_json(fields: serde_json::Value) -> Result<Self, String> {
+        serde_json::from_value(fields)
+            .map_err(|error| format!("the format's declaration is wrong: {error}"))
+    }
+
+    /// Runs `visit` on every marker, but for those in the patterns of heads.
+    pub(super) fn for_each_marker(&mut self, visit: &mut dyn FnMut(&mut String)) {
+        let mut tags = Vec::new();
+        for form in &mut self.calls {
+            [&mut form.open, &mut form.tail, &mut form.close].into_iter().for_each(&mut *visit);
+            match &mut form.body {
+                Body::Tagged(tagged) => {
+                    let Tagged {
+                        call, key, json_tag, after_name, value_open, type_markers, ..
+                    } = &mut **tagged;
+                    tags.extend(call.iter_mut().chain([key]).chain(json_tag));
+                    let types = type_markers.iter_mut().flat_map(|(open, close)| [open, close]);
+                    types.chain([after_name, value_open]).for_each(&mut *visit);
+                }
+                Body::Elements(elements) => tags.push(&mut elements.call),
+                Body::Arguments(arguments) => visit(&mut arguments.quote),
+                _ => {}
+            }
+        }
+        let tags = tags.into_iter().flat_map(|tag| [&mut tag.open, &mut tag.end, &mut tag.close]);
+        let pairs = self.sections.iter_mut().chain(&mut self.tool_responses);
+        let reasoning = self
+            .reasoning
+            .iter_mut()
+            .flat_map(|kind| kind.close.iter_mut().chain([&mut kind.open]));
+        let Turns { assistant, other, start, .. } = &mut self.turns;
+        let lists = [
+            &mut self.end_of_turn,
+            &mut self.weak_end_of_turn,
+            &mut self.ignored,
+            &mut self.ignored_at_start,
+            &mut self.line_markers,
+            assistant,
+            other,
+            start,
+        ];
+        tags.chain(pairs.flat_map(|(open, close)| [open, close]))
+            .chain(reasoning)
+            .chain(lists.into_iter().flatten())
+            .for_each(visit);
     }
 }

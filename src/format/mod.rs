@@ -1,144 +1,91 @@
-//! Formats as data: which markers a model writes, and which grammar reads what is between them.
+//! Formats: declared as data, and compiled once into what the scanner and the grammars look for.
+//!
+//! [`declaration`] explains the words *marker*, *form*, *head* and *body*. Built-in formats, users'
+//! own, the drop-in's tags and `auto` all go through [`Format::compile`]; `auto` is merely compiled
+//! from many declarations at once.
 
+mod body;
+mod check;
+mod compile;
 pub mod declaration;
-mod layout;
-mod names;
-mod table;
+mod form;
+mod roles;
 
-pub use layout::{CallTags, Layout, Marker, Role};
-pub use names::{for_model, named};
-pub use table::{AUTO, FORMATS, HERMES, JSON, LLAMA3_JSON};
+use std::sync::OnceLock;
 
-use crate::repair::Repairs;
-use crate::value::lenient::Dialect;
+pub use body::{ArgumentsBody, Body, ElementsBody, JsonBody, Markup, Tag, TaggedBody};
+pub use form::{Field, Form, Head, MessageHead, Part};
+pub use roles::{Meaning, Role, TurnRole};
 
-/// One row of the table of formats.
+use crate::text::{Marker, MarkerSet};
+use declaration::Declaration;
+
+/// A compiled format.
 #[derive(Debug)]
 pub struct Format {
-    /// The public name.
-    pub name: &'static str,
-    /// What vLLM and SGLang call it.
-    pub aliases: &'static [&'static str],
-    /// Parts of the names of models that write it, in lower case. The longest match wins.
-    pub models: &'static [&'static str],
-    /// The ways in which it writes a call. Of several with one opener, the first that fits is used.
-    pub frames: &'static [Frame],
-    /// The markers around a run of calls, if it has any.
-    pub sections: &'static [(&'static str, &'static str)],
-    /// The markers around reasoning.
-    pub reasoning: &'static [Reasoning],
-    /// Tokens that end or start a turn, or are otherwise markup with no meaning here.
-    pub turn_tokens: &'static [&'static str],
-    /// Whether the template puts white space between the content and the calls.
-    pub pads_calls: bool,
+    /// What it was compiled from. That of `auto` has only a name.
+    pub declaration: Declaration,
+    /// The declarations that it reads: for `auto` many, and otherwise just its own.
+    pub members: Vec<Declaration>,
+    /// Every way to write a call: first the declared ones, then those that repairs allow.
+    pub forms: Vec<Form>,
+    /// The markers that count anywhere.
+    pub markers: MarkerSet<Meaning>,
+    /// Those, and what shows a damaged call in the content.
+    pub content_markers: MarkerSet<Meaning>,
+    /// What is looked for between two of the model's turns.
+    pub turn_markers: MarkerSet<TurnRole>,
+    /// The kinds of reasoning block.
+    pub reasoning: Vec<ReasoningKind>,
+    /// The closers of the kinds of tool response.
+    pub response_closers: Vec<Marker>,
+    /// Markup that counts only at the start of the reply.
+    pub ignored_at_start: Vec<Marker>,
+    /// The forms that are tried, with no marker to go by, where a call is expected.
+    pub unmarked: Vec<usize>,
+    /// The forms that are tried there without their opener.
+    pub recoverable: Vec<usize>,
+    /// The form of a JSON call directly inside a section of tagged calls.
+    pub json_in_section: Option<usize>,
+    /// The same format for a conversation whose special tokens were stripped.
+    stripped: OnceLock<Option<Box<Format>>>,
 }
 
-/// The markers of a reasoning block.
-#[derive(Debug)]
-pub struct Reasoning {
-    /// Opens the block.
-    pub open: &'static str,
-    /// Each of these closes it.
-    pub close: &'static [&'static str],
-    /// Whether the closers close nothing else, so that one implies an opener in the prompt.
-    pub close_implies_open: bool,
-}
-
-/// One way to write a call.
+/// What the scanner needs to know about a kind of reasoning block.
 #[derive(Clone, Copy, Debug)]
-pub struct Frame {
-    /// The opening marker. If empty, the call starts the reply, unmarked.
-    pub open: &'static str,
-    /// The closing marker, or empty.
-    pub close: &'static str,
-    /// What stands between them.
-    pub grammar: Grammar,
-    /// Deviations that are the norm here, and so need no repair.
-    pub customs: Repairs,
-    /// Repairs that this frame is in itself.
-    pub needs: Repairs,
+pub struct ReasoningKind {
+    /// Whether a closer that comes before any opener shows that the prompt opened the block.
+    pub may_open_in_prompt: bool,
+    /// Whether the opener of a call closes it.
+    pub ends_at_call: bool,
 }
 
-/// The syntax of a call.
-#[derive(Clone, Copy, Debug)]
-pub enum Grammar {
-    /// One JSON object that holds the name and the arguments.
-    Object,
-    /// A name in a header, then the arguments as one object.
-    Header(&'static Header),
-    /// Tagged keys with raw values.
-    Tagged(&'static Tagged),
-    /// `name(key=value)`.
-    Python,
-    /// A Harmony message, whose header says whether it is a call.
-    Harmony,
-}
-
-/// The markers of [`Grammar::Header`].
-#[derive(Debug)]
-pub struct Header {
-    /// Comes before the name.
-    pub prefix: &'static str,
-    /// Comes between the name and the arguments.
-    pub separator: &'static str,
-    /// Where the call's id is.
-    pub id: CallId,
-    /// The notation of the arguments.
-    pub dialect: Dialect,
-}
-
-/// Where a header has the call's id.
+/// How much of damaged text a format looks for.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum CallId {
-    /// It has none.
-    Absent,
-    /// After the name and this marker, if at all.
-    After(&'static str),
-    /// In place of the name, as `functions.NAME:INDEX`.
-    HoldsName,
-}
-
-/// The markers of [`Grammar::Tagged`].
-#[derive(Debug)]
-pub struct Tagged {
-    /// The tag that names the tool.
-    pub call: Tag,
-    /// The tag that names an argument.
-    pub key: Tag,
-    /// Comes between that tag and the value, or is empty.
-    pub value_open: &'static str,
-    /// Whether the template puts a newline on each side of a value.
-    pub pads_values: bool,
-    /// Whether attributes escape `&` and `"` as entities.
-    pub escapes_attributes: bool,
-}
-
-/// A tag that carries a name: `open`, the name or attributes, `end`, the contents, `close`.
-#[derive(Debug)]
-pub struct Tag {
-    /// Starts the opening tag.
-    pub open: &'static str,
-    /// The attribute that holds the name. If empty, the name follows `open` directly.
-    pub attribute: &'static str,
-    /// Ends the opening tag, or is empty.
-    pub end: &'static str,
-    /// The closing tag.
-    pub close: &'static str,
+pub enum Scope {
+    /// Lost, misspelled and stray markers too.
+    Damage,
+    /// Only the markers as they are declared, as the drop-in must.
+    Exact,
 }
 
 impl Format {
-    /// Whether values are raw text that the tools' schemas give types to.
-    pub fn uses_schemas(&self) -> bool {
-        self.members()
-            .flat_map(|format| format.frames)
-            .any(|frame| matches!(frame.grammar, Grammar::Tagged(_)))
+    /// The public name.
+    pub fn name(&self) -> &str {
+        &self.declaration.name
     }
 
-    /// The formats that this one reads: all of them for `auto`, and otherwise itself.
-    pub fn members(&self) -> impl Iterator<Item = &'static Self> {
-        FORMATS
-            .iter()
-            .copied()
-            .filter(move |format| self.name == AUTO.name || self.name == format.name)
+    /// The declaration that a form is from.
+    pub fn owner(&self, form: usize) -> &Declaration {
+        &self.members[self.forms[form].owner]
+    }
+
+    /// Whether it looks for calls that no marker announces.
+    #[inline]
+    pub fn guesses(&self) -> bool {
+        !(self.unmarked.is_empty()
+            && self.recoverable.is_empty()
+            && self.ignored_at_start.is_empty())
+            || self.json_in_section.is_some()
     }
 }

@@ -2,78 +2,112 @@
 
 use std::ops::Range;
 
-use super::Reader;
-use super::seen_keys::SeenKeys;
+use super::{Grammar, Reading};
 use crate::fault::{Cause, Fault};
-use crate::text::{Cursor, Unit, set_word};
-use crate::value::lenient::{self, Dialect, separator_fault, skip_blanks};
-use crate::value::{Builder, Container};
+use crate::format::Form;
+use crate::format::declaration::Python;
+use crate::literal::{ARGUMENT_DEPTH, Dialect, OpenMap, separator_fault, skip_blanks};
+use crate::text::{Cursor, Text, Unit, word};
 
 /// Reads an identifier. Tools and their arguments also have dots and hyphens in their names.
+#[inline]
 fn identifier<U: Unit>(cursor: &mut Cursor<U>) -> Option<Range<usize>> {
     let is_letter = |byte: u8| byte.is_ascii_alphabetic() || byte == b'_' || !byte.is_ascii();
     cursor.peek().filter(|&byte| is_letter(byte))?;
-    let name =
-        cursor.label(|byte| is_letter(byte) || byte.is_ascii_digit() || b".-".contains(&byte));
+    let name = cursor.label(|byte| is_letter(byte) || matches!(byte, b'0'..=b'9' | b'.' | b'-'));
     (!name.is_empty()).then_some(name)
 }
 
 /// Reads a function's name, up to its parenthesis.
-pub(super) fn read_name<U: Unit>(cursor: &mut Cursor<U>) -> Option<Range<usize>> {
+fn eat_name<U: Unit>(cursor: &mut Cursor<U>) -> Option<Range<usize>> {
     let name = identifier(cursor)?;
-    cursor.label(|byte| byte == b' ');
+    if cursor.peek() == Some(b' ') {
+        cursor.label(|byte| byte == b' ');
+    }
     (cursor.peek() == Some(b'(')).then_some(name)
 }
 
-impl<U: Unit, B: Builder> Reader<'_, '_, U, B> {
-    #[inline(never)]
-    pub(super) fn python_call(&mut self) -> Result<(), Fault> {
-        let units = self.cursor.units;
-        let start = self.cursor.at;
-        let Some(name) = read_name(self.cursor) else {
-            self.cursor.at = start;
-            return Err(self.cursor.fault(Cause::Expected("a function call")));
-        };
-        set_word(&mut self.call.attempt.name, units, name);
-        self.resync_from = self.cursor.at;
-        self.call.expect_arguments();
-        self.call.value_starts(self.cursor.at);
-        let arguments = self.call.open().expect("the arguments are within the limit");
-        self.cursor.at += 1;
+impl Grammar for Python {
+    fn fits<U: Unit>(&self, cursor: &mut Cursor<U>, form: &Form) -> bool {
+        // Where calls have a suffix, a function without it is code.
+        let needs_suffix = form.next_with_opener.is_some() && !self.name_suffix.is_empty();
+        eat_name(cursor).is_some_and(|name| {
+            !needs_suffix || word(&cursor.units[name]).ends_with(self.name_suffix.as_bytes())
+        })
+    }
 
-        let mut seen = SeenKeys::default();
-        while skip_blanks(self.cursor, Dialect::Python) != Some(b')') {
-            let key = self.keyword()?;
-            if !seen.insert(&units[key.clone()]) {
-                return Err(Cause::RepeatedKey.at(key.start));
-            }
-            self.call.has_arguments = true;
-            self.call.key(&units[key]);
-            lenient::read(self.cursor, Dialect::Python, &mut self.call)?;
-            match skip_blanks(self.cursor, Dialect::Python) {
-                Some(b',') => self.cursor.at += 1,
-                Some(b')') => {}
-                _ => return Err(separator_fault(self.cursor, b')')),
-            }
-            self.call.confirm();
+    #[inline(never)]
+    fn read<U: Unit>(&self, call: &mut Reading<U>) -> Result<(), Fault> {
+        let Some(mut name) = call.cursor.try_to(eat_name) else {
+            return Err(call.cursor.fault(Cause::Expected("a function call")));
+        };
+        call.resync_from = call.cursor.at;
+        let units = call.cursor.units;
+        let is_wrapper =
+            !self.wrapper.is_empty() && U::view(&units[name.clone()]) == Text::from(&*self.wrapper);
+        let wrapped = call.cursor.try_to(|ahead| {
+            is_wrapper.then(|| ahead.at += 1)?;
+            skip_blanks(ahead, Dialect::Python);
+            eat_name(ahead)
+        });
+        name = wrapped.clone().unwrap_or(name);
+        if !(self.name_prefix.is_empty() && self.name_suffix.is_empty()) {
+            name = self.without_affixes(name, call);
         }
-        self.cursor.at += 1;
-        self.call.close(Container::Map, arguments);
-        self.call.value_ends(self.cursor.at);
+        call.set_name(name);
+
+        let start = call.cursor.at;
+        call.attempt.arguments_span = Some(start..start);
+        let mut map = OpenMap::new(call.tape);
+        call.attempt.arguments = Some(map.index);
+        let read = keywords(&mut map, call);
+        read.and(map.close(call.tape, units, call.cursor.at))?;
+        call.attempt.arguments_span = Some(start..call.cursor.at);
+        if wrapped.is_some()
+            && !(skip_blanks(&mut call.cursor, Dialect::Python).is_some()
+                && call.cursor.eat_byte(b')'))
+        {
+            return Err(call.cursor.fault(Cause::Expected("')'")));
+        }
         Ok(())
     }
+}
 
-    /// Reads `key=`.
-    fn keyword(&mut self) -> Result<Range<usize>, Fault> {
-        let start = self.cursor.at;
-        if let Some(key) = identifier(self.cursor)
-            && skip_blanks(self.cursor, Dialect::Python) == Some(b'=')
-            && self.cursor.peek_at(1) != Some(b'=')
-        {
-            self.cursor.at += 1;
-            return Ok(key);
+impl Python {
+    fn without_affixes<U: Unit>(&self, mut name: Range<usize>, call: &Reading<U>) -> Range<usize> {
+        let spelling = word(&call.cursor.units[name.clone()]);
+        let length = |affix: &str| if U::IS_UTF8 { affix.len() } else { affix.chars().count() };
+        if call.rules.declares(&spelling) {
+            return name;
         }
-        self.cursor.at = start;
-        Err(self.cursor.fault(Cause::Positional))
+        let rest = spelling.strip_prefix(self.name_prefix.as_bytes());
+        name.start += rest.map_or(0, |_| length(&self.name_prefix));
+        if rest.unwrap_or(&spelling).ends_with(self.name_suffix.as_bytes()) {
+            name.end -= length(&self.name_suffix);
+        }
+        name
     }
+}
+
+/// Reads the arguments, with their parentheses.
+fn keywords<U: Unit>(map: &mut OpenMap, call: &mut Reading<U>) -> Result<(), Fault> {
+    call.cursor.at += 1;
+    while skip_blanks(&mut call.cursor, Dialect::Python) != Some(b')') {
+        let key = call.cursor.try_to(|ahead| {
+            let key = identifier(ahead)?;
+            (skip_blanks(ahead, Dialect::Python)? == b'=' && ahead.peek_at(1) != Some(b'='))
+                .then_some(key)
+        });
+        call.tape.push_source(key.ok_or_else(|| call.cursor.fault(Cause::Positional))?);
+        (call.cursor.at, call.has_arguments) = (call.cursor.at + 1, true);
+        call.literals(Dialect::Python).value(ARGUMENT_DEPTH)?;
+        match skip_blanks(&mut call.cursor, Dialect::Python) {
+            Some(b',') => call.cursor.at += 1,
+            Some(b')') => {}
+            _ => return Err(separator_fault(&mut call.cursor, b')')),
+        }
+        map.confirm(call.tape);
+    }
+    call.cursor.at += 1;
+    Ok(())
 }

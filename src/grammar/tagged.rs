@@ -1,167 +1,243 @@
-//! The grammar of tagged keys with raw values.
+//! The grammar of tagged keys with raw values. [`super::value_end`] finds where each value ends.
 
-use std::borrow::Cow;
-use std::ops::Range;
-
-use super::Reader;
-use super::raw_value::{self, Stated};
-use super::seen_keys::SeenKeys;
-use super::tag_head::{eat_head, eat_key, unescape};
+use super::tag::{Opening, eat_key, eat_opening, push_name, sees_call};
+use super::value_end::{Argument, ValueEnd};
+use super::{Finish, Grammar, Reading, arguments, raw_value};
+use crate::document::Ending;
 use crate::fault::{Cause, Fault};
-use crate::format::Tagged;
+use crate::format::{Form, Tag, TaggedBody};
+use crate::literal::{ARGUMENT_DEPTH, Dialect, OpenMap};
 use crate::repair::Repairs;
-use crate::text::{Unit, word};
+use crate::text::{Cursor, Unit};
 use crate::tools::Parameters;
-use crate::value::{Builder, Container};
-
-/// The fault of text between a call's arguments.
-pub(super) const STRAY_TEXT: Cause = Cause::Expected("an argument or the end of the call");
 
 /// What is known about the call being read.
-pub(super) struct Call<'a, 't, U> {
-    pub syntax: &'static Tagged,
-    /// Whether its opening tag has a line of its own.
+pub(super) struct State<'r> {
+    pub body: &'r TaggedBody,
+    pub parameters: Option<&'r Parameters>,
+    /// Whether its tags have lines of their own.
     pub is_on_lines: bool,
-    pub parameters: Option<&'a Parameters>,
-    pub seen: SeenKeys<'t, U>,
+    /// Before this offset, a key's tag inside a value is known to start the next argument.
+    pub unclosed_until: usize,
     /// The first fault. Reading goes on after it, to find where the call ends.
     pub fault: Option<Fault>,
+    map: OpenMap,
+    /// Whether the last value was of another type than text, and so can have no tag in it.
+    last_is_typed: bool,
 }
 
-impl<'t, U: Unit, B: Builder> Reader<'_, 't, U, B> {
-    #[inline(never)]
-    pub(super) fn tagged(&mut self, syntax: &'static Tagged) -> Result<(), Fault> {
-        let mut call = Call {
-            syntax,
-            is_on_lines: false,
-            parameters: None,
-            seen: SeenKeys::default(),
-            fault: None,
-        };
-        self.call.expect_arguments();
-        match eat_head(self.cursor, &syntax.call) {
-            Some(head) => {
-                let name = self.name(syntax, head.name);
-                self.call.attempt.name = word(&name);
-                if head.is_empty {
-                    return Ok(());
-                }
-            }
-            None if self.cursor.eat(syntax.call.open) => {
-                call.fault = Some(self.cursor.fault(Cause::Expected("the tool's name")));
-            }
-            None => call.fault = Some(self.cursor.fault(Cause::ExpectedMarker(syntax.call.open))),
+impl Grammar for TaggedBody {
+    fn fits<U: Unit>(&self, cursor: &mut Cursor<U>, form: &Form) -> bool {
+        cursor.skip_space();
+        match &self.call {
+            Some(_) => sees_call(cursor, self),
+            None => cursor.sees(&self.key.open) || cursor.sees(&form.close),
         }
-        if self.cursor.peek().is_none() || self.cursor.starved {
-            // The name may have been cut short.
-            if syntax.call.end.is_empty() {
-                self.call.attempt.name.clear();
-            }
-            return Err(self.cursor.fault(Cause::Cut));
-        }
-        call.is_on_lines = self.cursor.peek() == Some(b'\n');
-        call.parameters =
-            self.rules.tools.and_then(|tools| tools.parameters(&self.call.attempt.name));
+    }
 
-        if call.fault.is_none() {
-            self.call.value_starts(self.cursor.at);
+    #[inline(never)]
+    fn read<U: Unit>(&self, call: &mut Reading<U>) -> Result<(), Fault> {
+        let mut fault = None;
+        if let Some(tag) = &self.call {
+            match read_call_tag(tag, self.entities, call) {
+                Ok(true) => return Ok(()),
+                Ok(false) => {}
+                Err(cut) if cut.cause == Cause::Cut => return Err(cut),
+                Err(other) => fault = Some(other),
+            }
         }
-        let arguments = self.call.open().expect("the arguments are within the limit");
-        let read = self.tagged_arguments(&mut call);
-        if let Some(fault) = call.fault.or(read.err()) {
-            return Err(fault);
+        if !self.after_name.is_empty() {
+            call.cursor.try_to(|ahead| {
+                ahead.skip_space();
+                ahead.eat(&self.after_name).then_some(())
+            });
         }
-        let is_prose = syntax.call.end.is_empty()
-            && call.seen.is_empty()
-            && self.call.attempt.name.contains(&b' ');
-        if is_prose && !self.rules.declares(&self.call.attempt.name) {
-            self.call.attempt.name.clear();
-            return Err(Cause::Expected("the tool's name").at(self.resync_from));
+        let start = call.cursor.at;
+        let is_on_lines = matches!(call.cursor.peek(), Some(b'\n' | b'\r'));
+        call.cursor.skip_space();
+        if fault.is_none() && self.read_json_arguments(call)? {
+            return self.read_end(call).ok_or_else(|| call.cursor.fault(STRAY_TEXT));
         }
-        self.call.close(Container::Map, arguments);
+        call.attempt.arguments_span = fault.is_none().then_some(start..start);
+        let map = OpenMap::new(call.tape);
+        call.attempt.arguments = Some(map.index);
+        let parameters = call.parameters();
+        let mut state = State {
+            body: self,
+            parameters,
+            is_on_lines,
+            unclosed_until: 0,
+            fault,
+            map,
+            last_is_typed: false,
+        };
+        let read = state.arguments(call);
+        let closed = state.map.close(call.tape, call.cursor.units, call.cursor.at);
+        state.fault.map_or(read, Err).and(closed)?;
+
+        // With nothing to end the name, a sentence in the tags must not pass for one.
+        let is_endless = self.call.as_ref().is_some_and(|tag| tag.end.is_empty());
+        if is_endless
+            && state.map.members == 0
+            && call.name().with_utf8(|name| name.contains(&b' '))
+            && !call.is_declared()
+        {
+            call.attempt.name = None;
+            return Err(Cause::Expected("the tool's name").at(call.resync_from));
+        }
         Ok(())
     }
+}
 
-    pub(super) fn name(&self, syntax: &Tagged, range: Range<usize>) -> Cow<'t, [U]> {
-        let units = &self.cursor.units[range];
-        if syntax.escapes_attributes && units.contains(&U::ascii(b'&')) {
-            return Cow::Owned(unescape(units));
+/// The fault of text between a call's arguments.
+const STRAY_TEXT: Cause = Cause::Expected("an argument or the end of the call");
+
+/// Reads the tag that names the tool, and says whether it closes itself.
+pub(super) fn read_call_tag<U: Unit>(
+    tag: &Tag,
+    entities: bool,
+    call: &mut Reading<U>,
+) -> Result<bool, Fault> {
+    let start = call.cursor.at;
+    let Some(opening) = eat_opening(&mut call.cursor, tag) else {
+        return Err(if call.cursor.eat(&tag.open) {
+            call.cursor.fault(Cause::Expected("the tool's name"))
+        } else {
+            call.cursor.lacks(&tag.open)
+        });
+    };
+    if call.cursor.starved && tag.end.is_empty() {
+        // The name may have been cut short.
+        return Err(call.cursor.fault(Cause::Cut));
+    }
+    if !opening.name.is_empty() {
+        let name = push_name(opening.name.clone(), entities, call)?;
+        call.attempt.name = call.value(name).text().filter(|name| !name.is_empty()).map(|_| name);
+    }
+    if opening.is_empty {
+        call.attempt.ending = Ending::Closer(start);
+    }
+    Ok(opening.is_empty)
+}
+
+impl TaggedBody {
+    /// Reads the arguments if they are one JSON object, in place of tags.
+    fn read_json_arguments<U: Unit>(&self, call: &mut Reading<U>) -> Result<bool, Fault> {
+        let tag = self.json_tag.as_ref().filter(|tag| eat_opening(&mut call.cursor, tag).is_some());
+        call.cursor.skip_space();
+        if call.cursor.peek() != Some(b'{') || call.attempt.name.is_none() {
+            return if tag.is_some() {
+                Err(call.cursor.fault(Cause::Expected("a JSON object")))
+            } else {
+                Ok(false)
+            };
         }
-        Cow::Borrowed(units)
+        call.resync_from = call.cursor.at;
+        let read = arguments::read_object(Dialect::Json, call);
+        call.lacks_brace = false;
+        read?;
+        call.cursor.skip_space();
+        match tag {
+            Some(tag) if !call.cursor.eat(&tag.close) => return Err(call.cursor.lacks(&tag.close)),
+            Some(_) => call.cursor.skip_space(),
+            None => call.attempt.repairs |= Repairs::JSON_BODY,
+        }
+        Ok(true)
     }
 
-    /// Reads arguments up to and including the call's closing tag.
-    fn tagged_arguments(&mut self, call: &mut Call<'_, 't, U>) -> Result<(), Fault> {
-        let syntax = call.syntax;
-        loop {
-            self.cursor.skip_space();
-            self.reach(self.cursor.at);
-            if let Some(head) = eat_key(self.cursor, syntax) {
-                self.tagged_argument(call, head.name, head.stated, head.is_empty)?;
-            } else if self.cursor.eat(syntax.call.close) {
-                return Ok(());
-            } else if !self.tags.close.is_empty() && self.cursor.sees(&self.tags.close) {
-                if call.fault.is_none() {
-                    self.call.attempt.repairs |= Repairs::MISSING_CLOSER;
+    /// Steps over the call's closing tag, or finds that the call has ended without it.
+    fn read_end<U: Unit>(&self, call: &mut Reading<U>) -> Option<()> {
+        let start = call.cursor.at;
+        if self.call.as_ref().is_some_and(|tag| call.cursor.eat(&tag.close)) {
+            call.attempt.ending = Ending::Closer(start);
+            return Some(());
+        }
+        if call.cursor.sees(&call.form.close) {
+            if self.call.is_some() {
+                call.attempt.repairs |= Repairs::MISSING_CLOSER;
+            }
+            return Some(());
+        }
+        // More arguments could have followed, unless the model is known to have stopped here.
+        let is_customary = call.form.customary.contains(Repairs::MISSING_CLOSER);
+        let has_stopped = match call.rules.format.markers.sees(&mut call.cursor) {
+            Some(meaning) => meaning.role.ends_reply(),
+            None if call.cursor.starved && call.rules.finish != Finish::Length => {
+                let mut rest = Cursor::new(call.cursor.units, start);
+                let is_cut_closer =
+                    self.call.as_ref().is_some_and(|tag| !rest.eat(&tag.close) && rest.starved);
+                let is_at_end =
+                    start == rest.units.len() || (is_cut_closer && rest.units.len() - start > 1);
+                let has_stopped = is_at_end && (is_customary || call.rules.finish == Finish::Stop);
+                if has_stopped {
+                    call.cursor.exhaust();
                 }
+                has_stopped
+            }
+            None => false,
+        };
+        has_stopped.then(|| call.attempt.repairs |= Repairs::MISSING_CLOSER)
+    }
+}
+
+impl State<'_> {
+    /// Reads arguments up to and including the call's closing tag.
+    fn arguments<U: Unit>(&mut self, call: &mut Reading<U>) -> Result<(), Fault> {
+        loop {
+            call.cursor.skip_space();
+            call.reach(call.cursor.at);
+            if let Some((key, has_opener)) = eat_key(&mut call.cursor, self.body) {
+                self.argument(key, has_opener, call)?;
+            } else if self.body.read_end(call).is_some() {
                 return Ok(());
+            } else if self.last_is_typed && call.cursor.eat(&self.body.key.close) {
+                call.attempt.repairs |= Repairs::DAMAGED_TAG;
             } else {
-                let at_marker = self.rules.layout.sees_marker(self.cursor).is_some();
-                let fault = self.cursor.fault(STRAY_TEXT);
-                if at_marker || self.cursor.starved || self.is_draft {
-                    if self.cursor.starved {
-                        self.cursor.exhaust();
-                    }
+                let at_marker = call.rules.format.markers.sees(&mut call.cursor).is_some();
+                let fault = call.cursor.fault(STRAY_TEXT);
+                if at_marker || call.cursor.starved || call.is_draft {
                     return Err(fault);
                 }
-                call.fault.get_or_insert(fault);
-                self.cursor.at += 1;
-                self.rules.layout.seek_candidate(self.cursor);
+                self.fault.get_or_insert(fault);
+                call.cursor.at += 1;
+                call.rules.format.content_markers.seek_candidate(&mut call.cursor);
             }
         }
     }
 
-    fn tagged_argument(
+    fn argument<U: Unit>(
         &mut self,
-        call: &mut Call<'_, 't, U>,
-        key: Range<usize>,
-        stated: Option<Stated>,
-        is_empty: bool,
+        key: Opening,
+        has_opener: bool,
+        call: &mut Reading<U>,
     ) -> Result<(), Fault> {
-        let units = self.cursor.units;
-        if !call.seen.insert(&units[key.clone()]) {
-            call.fault.get_or_insert(Cause::RepeatedKey.at(key.start));
-        }
-        let key = self.name(call.syntax, key);
-        let declared = call.parameters.and_then(|parameters| parameters.get(&word(&key)));
-        let start = self.cursor.at;
-        let end = if is_empty { start } else { self.value_end(call, declared)? };
-        if call.fault.is_none() {
-            self.call.key(&key);
-            let value = self.unpadded(call.syntax, start..end);
-            let customs = self.tags.frame.customs;
-            match raw_value::read(&units[value.clone()], stated, declared, customs, &mut self.call)
-            {
-                Ok(()) => self.call.confirm(),
-                Err(fault) => call.fault = Some(fault.cause.at(value.start + fault.at)),
+        let index = call.tape.next_index();
+        let declared = match push_name(key.name.clone(), self.body.entities, call) {
+            Ok(name) => self
+                .parameters
+                .zip(call.value(name).text())
+                .and_then(|(all, key)| key.with_utf8(|key| all.get(key))),
+            Err(fault) => {
+                self.fault.get_or_insert(fault);
+                None
             }
+        };
+        let found = match key.is_empty {
+            true => ValueEnd::Value(call.cursor.at..call.cursor.at),
+            false => self.value_end(&Argument { key: key.name, declared, has_opener }, call)?,
+        };
+        match found {
+            ValueEnd::Value(raw) if self.fault.is_none() => {
+                match raw_value::read(raw, key.stated, declared, ARGUMENT_DEPTH, call) {
+                    Ok(()) => {
+                        self.map.confirm(call.tape);
+                        self.last_is_typed = call.value(index + 1).text().is_none();
+                    }
+                    Err(fault) => self.fault = Some(fault),
+                }
+            }
+            _ => call.tape.truncate(index),
         }
         Ok(())
-    }
-
-    pub(super) fn unpadded(&self, syntax: &Tagged, mut value: Range<usize>) -> Range<usize> {
-        let is_padding = |unit: Option<&U>| syntax.pads_values && unit == Some(&U::ascii(b'\n'));
-        value.start += usize::from(is_padding(self.cursor.units[value.clone()].first()));
-        value.end -= usize::from(is_padding(self.cursor.units[value.clone()].last()));
-        value
-    }
-
-    /// Notes that the arguments' text certainly reaches offset `at`.
-    pub(super) fn reach(&mut self, at: usize) {
-        if !self.cursor.starved
-            && let Some(span) = &mut self.call.attempt.arguments_span
-        {
-            span.end = at;
-        }
     }
 }

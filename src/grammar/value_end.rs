@@ -1,233 +1,400 @@
 //! Where a raw value ends.
 //!
-//! Raw values have no escapes, so a marker in one ends it only if the call's structure goes on
-//! after it. Where a closing tag seems lost, the value ends only if it is surely whole.
+//! Raw values have no escapes, so the format's own markup in one needs a rule. It is the value's
+//! text only where it evidently is: in matched pairs, or set in a line of prose as a word is. Any
+//! other markup, or a piece or misspelling of it, is damage. A lost closing tag is repaired where
+//! one reading is left; all other damage is a fault.
 
 use std::ops::Range;
 
-use super::tag_head::{eat_head, eat_key, sees_call};
-use super::tagged::{Call, STRAY_TEXT};
-use super::{Reader, raw_value};
+use super::tag::{eat_key, eat_opening, sees_call};
+use super::tagged::State;
+use super::{Finish, Reading, raw_value};
 use crate::fault::{Cause, Fault};
-use crate::format::{Role, Tagged};
+use crate::format::{Markup, Role, TaggedBody};
 use crate::repair::Repairs;
-use crate::text::{Unit, trim, word};
+use crate::text::setting::{self, Side};
+use crate::text::{Cursor, Resemblance, Unit, trim};
 use crate::tools::Declaration;
-use crate::value::Builder;
 
-impl<'t, U: Unit, B: Builder> Reader<'_, 't, U, B> {
+/// The argument whose value is being read.
+pub(super) struct Argument<'a> {
+    pub key: Range<usize>,
+    pub declared: Option<&'a Declaration>,
+    /// Whether the marker before the value is there, if the format has one.
+    pub has_opener: bool,
+}
+
+/// What follows a key's tag.
+pub(super) enum ValueEnd {
+    /// Its value, without the template's white space.
+    Value(Range<usize>),
+    /// The same tag again, or damage that has been noted as the call's fault.
+    Nothing,
+}
+
+/// What the search for a value's end has come across.
+#[derive(Default)]
+struct Seen {
+    /// How many quoted elements of each level are open.
+    open: [usize; 3],
+    /// The first key's tag that is inside no other: the next argument, if the closing tag is lost.
+    first_key: Option<usize>,
+    /// The first damage.
+    damage: Option<usize>,
+}
+
+impl State<'_> {
     /// Finds the end of the value at the cursor, and moves to the structure after it.
-    pub(super) fn value_end(
+    pub(super) fn value_end<U: Unit>(
         &mut self,
-        call: &mut Call<'_, 't, U>,
-        mut declared: Option<&Declaration>,
-    ) -> Result<usize, Fault> {
-        let (syntax, start) = (call.syntax, self.cursor.at);
-        // The last closing tag that was taken for data, with the white space after it.
-        let mut passed_closer: Option<Range<usize>> = None;
-        // How many calls that the value quotes are open.
-        let mut quoted_calls = 0_usize;
-        let is_padded = syntax.pads_values && self.cursor.peek() == Some(b'\n');
+        argument: &Argument,
+        call: &mut Reading<U>,
+    ) -> Result<ValueEnd, Fault> {
+        let (body, start, mut seen) = (self.body, call.cursor.at, Seen::default());
+        if !body.cdata_end.is_empty() && call.cursor.eat(CDATA) {
+            return self.cdata(call);
+        }
         loop {
-            let was_starved = self.cursor.starved;
-            if !self.cursor.seek([b'<'; 2]) {
-                self.cursor.starved = was_starved;
-                self.reach(self.cursor.at);
-                self.cursor.exhaust();
-                return Err(self.cursor.fault(Cause::Cut));
+            let was_starved = call.cursor.starved;
+            if !body.markup.seek_candidate(&mut call.cursor) {
+                call.cursor.starved = was_starved;
+                call.reach(call.cursor.at);
+                call.cursor.exhaust();
+                return Err(call.cursor.fault(Cause::Cut));
             }
-            let here = self.cursor.at;
-            self.reach(here);
-            let starts_line = self.cursor.follows("\n");
-            if quoted_calls == 0 && self.cursor.eat(syntax.key.close) {
-                let is_inline = is_padded && !starts_line && self.cursor.peek() != Some(b'\n');
-                self.cursor.skip_space();
-                // A misspelled key tag on the next line is a fault, not part of this value.
-                let key_tag = syntax.key.open.trim_end_matches('=');
-                if self.structure_goes_on(call, is_inline)
-                    || (is_padded && starts_line && self.cursor.sees(key_tag))
-                    || self.is_surely_whole(syntax, start..here, &mut declared)
-                {
-                    return Ok(here);
+            let here = call.cursor.at;
+            call.reach(here);
+            let Some(markup) = eat_markup(&mut call.cursor, body) else { continue };
+            match markup {
+                Markup::Close(level) if seen.open[level] > 0 => seen.open[level] -= 1,
+                Markup::Close(0) if !self.is_mention_of_closer(start, here, call) => {
+                    return Ok(self.closed(argument, start..here, &seen, call));
                 }
-                passed_closer = Some(here..self.cursor.at);
-            } else if self.cursor.eat(syntax.call.close) {
-                if quoted_calls > 0 {
-                    quoted_calls -= 1;
-                    continue;
+                _ if setting::is_word(&mut call.cursor, start, here)
+                    && !self.starts_declared_key(start, here, call) => {}
+                Markup::Call if seen.damage.is_some() => {
+                    return Ok(self.damaged(seen.damage.unwrap_or(here), here, call));
                 }
-                let is_whole = self.is_surely_whole(syntax, start..here, &mut declared);
-                let may_end = starts_line || !is_padded || passed_closer.is_some();
-                if is_whole || (may_end && self.call_ends_here(syntax)) {
-                    self.cursor.at = here;
-                    return Ok(self.end_at_structure(call, passed_closer));
+                Markup::Key if here < self.unclosed_until => {
+                    return Ok(self.unclosed(argument, start..here, true, call));
                 }
-            } else if self.quoted_call_starts(call) {
-                quoted_calls += 1;
-                self.cursor.at += 1;
-            } else if quoted_calls == 0 && self.next_argument_starts(call, start, starts_line) {
-                return Ok(self.end_at_structure(call, passed_closer));
-            } else {
-                self.rules.layout.pass_candidate(self.cursor);
+                Markup::Key => {
+                    seen.first_key = seen.first_key.or((seen.open == [0; 3]).then_some(here));
+                    seen.open[0] += 1;
+                }
+                Markup::Call => seen.open[1] += 1,
+                Markup::Element(level) | Markup::Open(level) => seen.open[level] += 1,
+                Markup::Token => _ = seen.damage.get_or_insert(here),
+                Markup::Close(_) | Markup::End => {
+                    if let Some(found) =
+                        self.at_end_of_call(argument, start..here, markup, &mut seen, call)
+                    {
+                        return Ok(found);
+                    }
+                }
             }
         }
     }
 
-    /// Whether the schema shows that a value ends here. It is asked once, which keeps time linear.
-    fn is_surely_whole(
+    /// After a value's closing tag that starts at offset `here`: whether it is only a word.
+    fn is_mention_of_closer<U: Unit>(
         &self,
-        syntax: &Tagged,
-        value: Range<usize>,
-        declared: &mut Option<&Declaration>,
+        start: usize,
+        here: usize,
+        call: &mut Reading<U>,
     ) -> bool {
-        let value = &self.cursor.units[self.unpadded(syntax, value)];
-        declared.take().is_some_and(|declared| raw_value::is_whole(value, declared))
-    }
-
-    /// After a value's closing tag: whether what follows shows that it was one.
-    ///
-    /// Where the template gives that tag a line of its own, an `inline` one needs more proof.
-    fn structure_goes_on(&mut self, call: &Call<'_, 't, U>, is_inline: bool) -> bool {
-        let syntax = call.syntax;
-        if let Some(head) = self.cursor.look(|ahead| eat_key(ahead, syntax)) {
-            return !is_inline || self.is_declared(call, head.name) != Some(false);
+        let (body, cursor) = (self.body, &mut call.cursor);
+        if !setting::is_word(cursor, start, here) {
+            return false;
         }
-        !is_inline
-            && (self.cursor.sees(syntax.call.close)
-                || (!self.tags.close.is_empty() && self.cursor.sees(&self.tags.close))
-                || self.next_call_starts(syntax)
-                || self.cursor.peek().is_none()
-                || self.turn_ends())
-    }
-
-    /// Whether the tool's schema names this key, if it names any.
-    fn is_declared(&self, call: &Call<'_, 't, U>, key: Range<usize>) -> Option<bool> {
-        let named = &call.parameters.filter(|parameters| !parameters.named.is_empty())?.named;
-        Some(named.contains_key(&word(&self.name(call.syntax, key))))
-    }
-
-    /// The end of a value that runs into the structure at the cursor.
-    fn end_at_structure(
-        &mut self,
-        call: &mut Call<'_, 't, U>,
-        passed_closer: Option<Range<usize>>,
-    ) -> usize {
-        match passed_closer {
-            Some(closer) if closer.end == self.cursor.at => return closer.start,
-            Some(closer) => drop(call.fault.get_or_insert(STRAY_TEXT.at(closer.end))),
-            None => self.call.attempt.repairs |= Repairs::MISSING_CLOSER,
-        }
-        self.cursor.at
-    }
-
-    /// Inside a value: whether a call starts here, laid out as this one is.
-    fn quoted_call_starts(&mut self, call: &Call<'_, 't, U>) -> bool {
-        let syntax = call.syntax;
-        self.cursor.look(|ahead| {
-            let head = eat_head(ahead, &syntax.call);
-            let is_alike = head.is_some_and(|head| !head.is_empty && !head.name.is_empty())
-                && (!call.is_on_lines || ahead.peek() == Some(b'\n'));
-            is_alike && {
+        // Where the template gives the tag a line of its own, one inside a line is not it.
+        let is_padded = body.pads_values && matches!(cursor.units[start].byte(), b'\n' | b'\r');
+        (is_padded && setting::after(cursor) != Side::LineEnd)
+            || !cursor.look(|ahead| {
                 ahead.skip_space();
-                ahead.sees(syntax.call.close) || eat_key(ahead, syntax).is_some()
-            }
-        })
-    }
-
-    /// Inside a value: whether the next argument starts here, after a lost closing tag.
-    fn next_argument_starts(
-        &mut self,
-        call: &Call<'_, 't, U>,
-        value_start: usize,
-        starts_line: bool,
-    ) -> bool {
-        let (syntax, units, here) = (call.syntax, self.cursor.units, self.cursor.at);
-        let Some(head) = eat_key(self.cursor, syntax) else { return false };
-        let is_plausible = match self.is_declared(call, head.name.clone()) {
-            Some(is_declared) => is_declared && (starts_line || !syntax.pads_values),
-            // Three tags in a row are no accident, wherever they stand.
-            None => starts_line || !syntax.value_open.is_empty(),
-        };
-        let starts = is_plausible
-            && !call.seen.contains(&units[head.name])
-            && !trim(units, value_start..here).is_empty()
-            && self.has_own_value(call);
-        self.cursor.at = here;
-        starts
-    }
-
-    /// After a key tag inside a value: whether a value follows that does not close as a quotation.
-    fn has_own_value(&mut self, call: &Call<'_, 't, U>) -> bool {
-        let syntax = call.syntax;
-        self.cursor.skip_space();
-        let start = self.cursor.at;
-        while self.cursor.seek([b'<'; 2]) {
-            let is_empty = self.cursor.at == start;
-            if self.cursor.eat(syntax.key.close) {
-                self.cursor.skip_space();
-                return !is_empty && self.structure_goes_on(call, false);
-            }
-            if self.cursor.sees(syntax.key.open) || self.cursor.sees(syntax.call.close) {
-                break;
-            }
-            self.rules.layout.pass_candidate(self.cursor);
-        }
-        true
-    }
-
-    /// After a call's closing tag inside a value: whether the call really ends there.
-    ///
-    /// It does if only closing markup stands between it and the next call or the end. At the end,
-    /// one closing tag alone could be part of a value that was cut off.
-    fn call_ends_here(&mut self, syntax: &'static Tagged) -> bool {
-        let mut closers = 0;
-        loop {
-            self.cursor.skip_space();
-            if self.cursor.peek().is_none() {
-                return closers > 0;
-            }
-            if self.next_call_starts(syntax) {
-                return true;
-            }
-            let start = self.cursor.at;
-            match self.rules.layout.eat_marker(self.cursor) {
-                Some(marker)
-                    if matches!(marker.role, Role::SectionCloser | Role::Turn)
-                        || marker.text == self.tags.close =>
-                {
-                    closers += 1;
-                }
-                _ => {
-                    self.cursor.at = start;
-                    return false;
-                }
-            }
-        }
-    }
-
-    fn next_call_starts(&mut self, syntax: &Tagged) -> bool {
-        let layout = self.rules.layout;
-        self.cursor.look(|ahead| {
-            sees_call(ahead, syntax) || {
-                let role = layout.eat_marker(ahead).map(|marker| marker.role);
-                matches!(role, Some(Role::Opener(_) | Role::SectionOpener)) && {
-                    ahead.skip_space();
-                    sees_call(ahead, syntax)
-                }
-            }
-        })
-    }
-
-    fn turn_ends(&mut self) -> bool {
-        let role = self.rules.layout.sees_marker(self.cursor);
-        matches!(role, Some(Role::SectionCloser))
-            || (matches!(role, Some(Role::Turn)) && {
-                let layout = self.rules.layout;
-                self.cursor.look(|ahead| {
-                    layout.eat_marker(ahead);
-                    ahead.skip_space();
-                    ahead.peek().is_none()
-                })
+                ahead.peek().is_none()
+                    || eat_key(ahead, body).is_some()
+                    || body.call.as_ref().is_some_and(|tag| ahead.sees(&tag.close))
+                    || ahead.sees(&call.form.close)
             })
     }
+
+    /// Whether the tag of a declared parameter starts a line at offset `here`.
+    fn starts_declared_key<U: Unit>(&self, start: usize, here: usize, call: &Reading<U>) -> bool {
+        setting::before(call.cursor.units, start, here) == Side::LineEnd
+            && self.is_declared_at(here, call.cursor.units) == Some(true)
+    }
+
+    /// Whether the tool's schema names the key whose tag is at offset `at`, if it names any.
+    fn is_declared_at<U: Unit>(&self, at: usize, units: &[U]) -> Option<bool> {
+        let parameters = self.parameters.filter(|parameters| parameters.names_any())?;
+        let key = eat_key(&mut Cursor::new(units, at), self.body);
+        Some(key.is_some_and(|(key, _)| {
+            U::view(&units[key.name]).with_utf8(|key| parameters.names(key))
+        }))
+    }
+
+    /// The value in `raw`, whose closing tag has been passed.
+    #[inline]
+    fn closed<U: Unit>(
+        &mut self,
+        argument: &Argument,
+        raw: Range<usize>,
+        seen: &Seen,
+        call: &mut Reading<U>,
+    ) -> ValueEnd {
+        let units = call.cursor.units;
+        let mut damage = seen.damage.or((seen.open != [0; 3]).then_some(raw.start));
+        if !argument.has_opener {
+            // White space before the value could be the template's, and a tag a piece of the opener.
+            let is_clean = trim(units, raw.clone()).start
+                == raw.start + usize::from(self.is_on_lines && !raw.is_empty())
+                && !has_bracket(units[raw.clone()].iter().skip(usize::from(self.is_on_lines)));
+            damage = damage.or((!is_clean).then_some(raw.start));
+            call.attempt.repairs |= Repairs::DAMAGED_TAG;
+        }
+        match damage {
+            Some(at) => self.damaged(at, call.cursor.at, call),
+            None if !argument.has_opener => ValueEnd::Value(
+                raw.start + usize::from(self.is_on_lines && !raw.is_empty())..raw.end,
+            ),
+            None => ValueEnd::Value(self.unpadded(units, raw)),
+        }
+    }
+
+    fn unpadded<U: Unit>(&self, units: &[U], raw: Range<usize>) -> Range<usize> {
+        if !self.body.pads_values {
+            return raw;
+        }
+        let mut cursor = Cursor::new(&units[..raw.end], raw.start);
+        let newline = if cursor.eat("\r\n") { "\r\n" } else { "\n" };
+        if newline == "\n" {
+            cursor.eat_byte(b'\n');
+        }
+        let (start, end) =
+            (cursor.at, Cursor::new(&units[cursor.at..raw.end], raw.end - cursor.at));
+        start
+            ..raw.end
+                - [newline, "\n"]
+                    .into_iter()
+                    .find(|newline| end.follows(newline))
+                    .map_or(0, str::len)
+    }
+
+    /// Notes damage at offset `at`, and goes on from offset `resume`.
+    #[cold]
+    fn damaged<U: Unit>(&mut self, at: usize, resume: usize, call: &mut Reading<U>) -> ValueEnd {
+        self.fault.get_or_insert(Cause::MarkupInValue.at(at));
+        call.cursor.at = resume;
+        ValueEnd::Nothing
+    }
+
+    /// After markup that could end the call, where the value has had no closing tag.
+    #[cold]
+    fn at_end_of_call<U: Unit>(
+        &mut self,
+        argument: &Argument,
+        raw: Range<usize>,
+        markup: Markup,
+        seen: &mut Seen,
+        call: &mut Reading<U>,
+    ) -> Option<ValueEnd> {
+        let units = call.cursor.units;
+        if let Some(key) =
+            seen.first_key.filter(|&key| seen.damage.is_none_or(|damage| damage > key))
+        {
+            self.unclosed_until = raw.end;
+            return Some(self.unclosed(argument, raw.start..key, true, call));
+        }
+        let value = &units[trim(units, raw.clone())];
+        let is_whole = seen.damage.is_none()
+            && argument.declared.is_some_and(|declared| raw_value::is_whole(value, declared));
+        if markup == Markup::End {
+            return Some(self.damaged(raw.end, raw.end, call));
+        }
+        if !is_whole && !call_ends_here(self.body, call) {
+            seen.damage.get_or_insert(raw.end);
+            return None;
+        }
+        Some(match seen.damage.or((seen.open != [0; 3]).then_some(raw.start)) {
+            Some(at) => self.damaged(at, raw.end, call),
+            None => self.unclosed(argument, raw, false, call),
+        })
+    }
+
+    /// The value in `raw`, if its closing tag is all that is lost before the next tag.
+    #[cold]
+    fn unclosed<U: Unit>(
+        &mut self,
+        argument: &Argument,
+        raw: Range<usize>,
+        key_follows: bool,
+        call: &mut Reading<U>,
+    ) -> ValueEnd {
+        let (units, body) = (call.cursor.units, self.body);
+        let text = trim(units, raw.clone());
+        call.cursor.at = raw.end;
+        let next_key =
+            call.cursor.look(|ahead| eat_key(ahead, body)).map(|(key, _)| &units[key.name]);
+        if text.is_empty() && next_key == Some(&units[argument.key.clone()]) {
+            call.attempt.repairs |= Repairs::DAMAGED_TAG;
+            return ValueEnd::Nothing;
+        }
+        let starts_line = setting::before(units, 0, raw.end) == Side::LineEnd;
+        let is_next_key = match self.is_declared_at(raw.end, units) {
+            Some(is_declared) => is_declared && (starts_line || !self.is_on_lines),
+            // Three tags in a row are no accident, wherever they stand.
+            None => starts_line || !body.value_open.is_empty(),
+        };
+        // Only the template's own newlines can be told from the value's white space.
+        let mut value = self.unpadded(units, raw.clone());
+        if self.is_on_lines || starts_line {
+            let end = Cursor::new(&units[value.clone()], value.len());
+            value.end -=
+                ["\r\n", "\n"].into_iter().find(|newline| end.follows(newline)).map_or(0, str::len);
+        }
+        let is_clean =
+            value.end == text.end && !text.is_empty() && !has_bracket(units[text].iter().rev());
+        if !is_clean || !argument.has_opener || (key_follows && !is_next_key) {
+            return self.damaged(raw.end, raw.end, call);
+        }
+        call.attempt.repairs |= Repairs::MISSING_CLOSER;
+        ValueEnd::Value(value)
+    }
+
+    /// Reads a CDATA section whose start has been passed.
+    fn cdata<U: Unit>(&mut self, call: &mut Reading<U>) -> Result<ValueEnd, Fault> {
+        let (start, body) = (call.cursor.at, self.body);
+        if !call.cursor.seek(&body.cdata_end) {
+            return Err(call.cursor.fault(Cause::Cut));
+        }
+        let raw = start..call.cursor.at;
+        call.cursor.eat(&body.cdata_end);
+        // With its own end lost, a section would reach to the end of a later one.
+        let is_later = |at: usize| Cursor::new(call.cursor.units, at).sees(CDATA);
+        let later = raw.clone().find(|&at| call.cursor.units[at].byte() == b'<' && is_later(at));
+        match later {
+            None if call.cursor.eat(&body.key.close) => Ok(ValueEnd::Value(raw)),
+            _ if call.cursor.starved => Err(call.cursor.fault(Cause::Cut)),
+            _ => Ok(self.damaged(later.unwrap_or(raw.end), call.cursor.at, call)),
+        }
+    }
+}
+
+const CDATA: &str = "<![CDATA[";
+
+/// Whether the first line of these units has an angle bracket, which could be left of a tag.
+fn has_bracket<'u, U: Unit>(units: impl Iterator<Item = &'u U>) -> bool {
+    units
+        .map(|unit| unit.byte())
+        .take_while(|&byte| byte != b'\n')
+        .any(|byte| byte == b'<' || byte == b'>')
+}
+
+/// Steps over the candidate at the cursor, and gives what markup it is, if it is any that counts.
+#[inline]
+fn eat_markup<U: Unit>(cursor: &mut Cursor<U>, body: &TaggedBody) -> Option<Markup> {
+    let here = cursor.at;
+    let found = match body.markup.eat(cursor) {
+        Some(&(_, markup @ (Markup::Key | Markup::Call | Markup::Element(_)))) => {
+            eat_opening_markup(cursor, body, here, markup)
+        }
+        Some(&(_, markup)) => return Some(markup),
+        None => None,
+    };
+    match found {
+        Some(markup) => markup,
+        None => eat_lookalike(cursor, body, here),
+    }
+}
+
+/// Steps over the rest of an opening tag at offset `here`. The inner `None` is a tag that needs
+/// no closing.
+#[cold]
+#[expect(clippy::option_option, reason = "see above")]
+fn eat_opening_markup<U: Unit>(
+    cursor: &mut Cursor<U>,
+    body: &TaggedBody,
+    here: usize,
+    markup: Markup,
+) -> Option<Option<Markup>> {
+    let marker_end = std::mem::replace(&mut cursor.at, here);
+    match (markup, &body.call) {
+        (Markup::Key, _) => match eat_key(cursor, body) {
+            Some((key, has_opener)) => {
+                return Some((has_opener && !key.is_empty).then_some(markup));
+            }
+            None if !body.value_open.is_empty() => {
+                cursor.at = marker_end;
+                return Some(Some(Markup::Token));
+            }
+            None => {}
+        },
+        (Markup::Call, Some(tag)) if tag.end.is_empty() => {
+            cursor.at = marker_end;
+            return Some(Some(markup));
+        }
+        (Markup::Call, Some(tag)) if let Some(opening) = eat_opening(cursor, tag) => {
+            return Some((!opening.is_empty).then_some(markup));
+        }
+        _ => {}
+    }
+    let level = match markup {
+        Markup::Element(level) => level,
+        other => usize::from(other == Markup::Call),
+    };
+    cursor.at = marker_end;
+    matches!(cursor.peek()?, b' ' | b'>').then_some(())?;
+    cursor.label_before(b"<>");
+    let is_empty = cursor.follows("/");
+    cursor.eat_byte(b'>').then_some((!is_empty).then_some(Markup::Element(level)))
+}
+
+/// Steps over a misspelled marker, or a piece of one that ends at a tag or a line's end.
+#[inline(never)]
+fn eat_lookalike<U: Unit>(
+    cursor: &mut Cursor<U>,
+    body: &TaggedBody,
+    here: usize,
+) -> Option<Markup> {
+    cursor.at = here;
+    let is_damage = match body.markup.eat_lookalike(cursor) {
+        Some((Resemblance::Misspelled, _)) => true,
+        Some((Resemblance::Piece, _)) => matches!(cursor.peek(), Some(b'\n' | b'\r' | b'<')),
+        None => false,
+    };
+    if !is_damage {
+        cursor.at = here + 1;
+    }
+    is_damage.then_some(Markup::Token)
+}
+
+/// After a closing tag of the call inside a value: whether the call really ends there.
+///
+/// It does if only closing markup stands between it and the next call or the end. At the end, one
+/// closing tag alone could be part of a value that was cut off.
+fn call_ends_here<U: Unit>(body: &TaggedBody, call: &mut Reading<U>) -> bool {
+    let (markers, has_stopped) = (&call.rules.format.markers, call.rules.finish == Finish::Stop);
+    call.cursor.look(|ahead| {
+        // No template has more closing markers in a row than this.
+        for closers in 0..4 {
+            ahead.skip_space();
+            if ahead.peek().is_none() {
+                return closers > 0 || has_stopped;
+            }
+            if sees_call(ahead, body) {
+                return true;
+            }
+            match markers.eat(ahead).map(|(_, meaning)| meaning.role) {
+                Some(Role::Closer(_) | Role::SectionCloser | Role::Ignored) => {}
+                Some(role) => {
+                    return role.ends_reply()
+                        || matches!(role, Role::Opener(_) | Role::SectionOpener);
+                }
+                None => return closers > 0,
+            }
+        }
+        true
+    })
 }

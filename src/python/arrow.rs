@@ -1,22 +1,19 @@
 //! `Parser.parse_arrow`.
 
 use std::num::NonZeroUsize;
-use std::time::Instant;
 
 use arrow_array::cast::AsArray;
 use arrow_array::ffi_stream::FFI_ArrowArrayStream;
 use arrow_array::{Array, ArrayRef, RecordBatch, RecordBatchIterator};
-use arrow_schema::DataType;
+use arrow_schema::{DataType, SchemaRef};
 use pyo3::prelude::*;
 use pyo3::types::PyCapsule;
 
-use super::builder::PyBuilder;
-use super::parser::Parser;
-use super::tools::Validators;
+use super::builder::{Builder, Scratch};
+use super::settings::Settings;
 use super::{arrow_import, rows};
 use crate::batch::{self, Parsed};
 use crate::table;
-use crate::text::Text;
 
 /// The weight of the rows in one record batch of the result.
 const RUN_WEIGHT: usize = 2 << 20;
@@ -24,7 +21,8 @@ const RUN_WEIGHT: usize = 2 << 20;
 /// A table with a row for each response. Arrow libraries read it with no copy.
 #[pyclass(frozen, module = "tool_call_parser")]
 pub struct ArrowResults {
-    batches: Vec<RecordBatch>,
+    pub schema: SchemaRef,
+    pub batches: Vec<RecordBatch>,
 }
 
 #[pymethods]
@@ -38,7 +36,7 @@ impl ArrowResults {
     ) -> PyResult<Bound<'py, PyCapsule>> {
         let _ = requested_schema;
         let reader =
-            RecordBatchIterator::new(self.batches.clone().into_iter().map(Ok), table::schema());
+            RecordBatchIterator::new(self.batches.clone().into_iter().map(Ok), self.schema.clone());
         PyCapsule::new_with_value(
             py,
             FFI_ArrowArrayStream::new(Box::new(reader)),
@@ -58,7 +56,8 @@ impl ArrowResults {
     }
 }
 
-fn texts(chunks: &[ArrayRef]) -> Vec<Option<&str>> {
+/// The strings of a column.
+pub fn texts(chunks: &[ArrayRef]) -> Vec<Option<&str>> {
     let mut texts = Vec::with_capacity(chunks.iter().map(Array::len).sum());
     for chunk in chunks {
         match chunk.data_type() {
@@ -78,16 +77,17 @@ enum Done {
 }
 
 pub fn parse<'py>(
-    parser: &Parser,
+    parser: &Settings,
     column: &Bound<'py, PyAny>,
     tools: Option<&Bound<'py, PyAny>>,
     prompt: Option<&Bound<'py, PyAny>>,
+    finish_reason: Option<&Bound<'py, PyAny>>,
     threads: Option<NonZeroUsize>,
 ) -> PyResult<ArrowResults> {
     let py = column.py();
     let chunks = arrow_import::string_chunks(column)?;
     let texts = texts(&chunks);
-    let starts = rows::starts(parser, prompt, texts.len())?;
+    let context = rows::contexts(parser, prompt, finish_reason, texts.len())?;
     let tools = rows::prepare(py, parser, &rows::tool_lists(tools, texts.len())?)?;
     let runs =
         batch::runs(texts.iter().map(|text| batch::weight(text.map_or(0, str::len))), RUN_WEIGHT);
@@ -96,9 +96,9 @@ pub fn parse<'py>(
         let run = runs[job].clone();
         let parsed = Parsed::of(run.clone().map(|row| {
             Some((
-                Text::Utf8(texts[row]?.as_bytes()),
-                *starts.get(row),
-                parser.rules(tools.get(row).as_tools()),
+                texts[row]?.into(),
+                context(row).start,
+                parser.rules(tools.get(row).as_tools(), context(row).finish),
             ))
         }));
         if parser.validate {
@@ -108,55 +108,26 @@ pub fn parse<'py>(
         }
     };
     let mut batches = vec![None; runs.len()];
-    batch::share(runs.len(), threads, &work, |jobs| {
-        loop {
-            let done: Vec<_> = py.detach(|| {
-                let (began, first) = (Instant::now(), jobs.next());
-                let more = std::iter::from_fn(|| {
-                    (began.elapsed() < rows::STRETCH).then(|| jobs.next())?
-                });
-                first.into_iter().chain(more).collect()
-            });
-            if done.is_empty() {
-                return PyResult::Ok(());
-            }
-            for (job, done) in done {
-                py.check_signals()?;
-                let run = runs[job].clone();
-                batches[job] = Some(match done {
-                    Done::Written(batch) => batch,
-                    Done::Unvalidated(mut parsed) => {
-                        validate(
-                            py,
-                            &mut parsed,
-                            run.clone().map(|row| tools.get(row).validators.as_ref()),
-                        )?;
-                        table::record_batch(&parsed, &texts[run])
+    rows::share(py, runs.len(), threads, &work, &mut |job, done| {
+        let run = runs[job].clone();
+        batches[job] = Some(match done {
+            Done::Written(batch) => batch,
+            Done::Unvalidated(mut parsed) => {
+                let Parsed { tape, attempts, rows } = &mut parsed;
+                for (row, found) in run.clone().zip(rows) {
+                    if let (Some((own, _)), Some(text), Some(validators)) =
+                        (found, texts[row], &tools.get(row).validators)
+                    {
+                        Scratch::with(|Scratch { keys, .. }| {
+                            Builder { py, keys, tape, source: text.into() }
+                                .validate(&mut attempts[own.clone()], validators)
+                        })?;
                     }
-                });
+                }
+                table::record_batch(&parsed, &texts[run])
             }
-        }
+        });
+        Ok(())
     })?;
-    Ok(ArrowResults { batches: batches.into_iter().flatten().collect() })
-}
-
-fn validate<'a>(
-    py: Python,
-    parsed: &mut Parsed,
-    validators: impl Iterator<Item = Option<&'a Validators>>,
-) -> PyResult<()> {
-    let builder = &mut PyBuilder::new(py);
-    for (transcript, validators) in parsed.rows.iter_mut().zip(validators) {
-        let (Some(transcript), Some(validators)) = (transcript, validators) else { continue };
-        for attempt in transcript.attempts.iter_mut().filter(|attempt| attempt.fault.is_none()) {
-            let arguments = attempt.arguments.map(|node| parsed.arena.rebuild(node, builder));
-            builder.finish()?;
-            attempt.fault = validators.check(
-                &builder.name(&attempt.name)?,
-                &builder.arguments(arguments),
-                attempt.span.start,
-            )?;
-        }
-    }
-    Ok(())
+    Ok(ArrowResults { schema: table::schema(), batches: batches.into_iter().flatten().collect() })
 }

@@ -1,9 +1,9 @@
-//! Builds values as Python objects, in the same pass that reads them.
+//! Makes Python objects of the values on a tape, and keeps each thread's memory between calls.
 
 #![allow(unsafe_code)]
 
-use std::cell::Cell;
-use std::rc::Rc;
+use std::cell::RefCell;
+use std::slice::Iter;
 
 use num_bigint::BigInt;
 use pyo3::ffi;
@@ -13,172 +13,170 @@ use pyo3::types::{PyBool, PyDict, PyFloat, PyInt, PyString};
 
 use super::key_cache::KeyCache;
 use super::strings;
-use crate::text::Unit;
-use crate::value::{Builder, Scalar};
+use super::tools::Validators;
+use crate::document::{Attempt, Document};
+use crate::tape::{Pool, Tape, Token, Value};
+use crate::text::Text;
+use crate::with_units;
 
-/// The most items that a thread keeps room for between calls.
-const KEPT_STACK: usize = 4096;
+/// The most memory, in bytes, that a thread's document keeps between calls.
+const KEPT_BYTES: usize = 256 * 1024;
 
-/// What a thread's builders hand on to each other. Free-threaded Python needs no lock for it.
-struct Scratch {
-    keys: KeyCache,
-    /// An empty stack, kept for its allocation.
-    stack: Cell<Vec<Bound<'static, PyAny>>>,
+/// What a thread reuses from call to call. Free-threaded Python needs no lock for it.
+#[derive(Default)]
+pub struct Scratch {
+    pub document: Document,
+    pub keys: KeyCache,
 }
 
 impl Scratch {
-    #[cold]
-    fn new() -> Rc<Self> {
-        Rc::new(Self { keys: KeyCache::new(), stack: Cell::default() })
-    }
-}
-
-/// Making an object fails only when memory runs out. The readers need not know: the first error
-/// is kept for [`PyBuilder::finish`], and `None` stands in for the object.
-pub struct PyBuilder<'py> {
-    py: Python<'py>,
-    scratch: Rc<Scratch>,
-    stack: Vec<Bound<'py, PyAny>>,
-    error: Option<Box<PyErr>>,
-}
-
-impl<'py> PyBuilder<'py> {
-    #[inline(always)]
-    pub fn new(py: Python<'py>) -> Self {
-        thread_local! {
-            static SCRATCH: Rc<Scratch> = Scratch::new();
-        }
-        // A thread that is ending has lost its own.
-        let scratch = SCRATCH.try_with(Rc::clone).unwrap_or_else(|_| Scratch::new());
-        Self { py, stack: scratch.stack.take(), scratch, error: None }
-    }
-
-    pub fn py(&self) -> Python<'py> {
-        self.py
-    }
-
-    /// Fails if any value so far could not be made.
-    #[inline(always)]
-    pub fn finish(&mut self) -> PyResult<()> {
-        self.error.take().map_or(Ok(()), |error| Err(*error))
-    }
-
-    /// A tool's name.
+    /// Lends this thread's.
     #[inline]
-    pub fn name(&self, name: &[u8]) -> PyResult<Bound<'py, PyString>> {
-        self.scratch.keys.get(self.py, name).ok_or_else(|| PyErr::fetch(self.py))
+    pub fn with<R>(work: impl FnOnce(&mut Self) -> R) -> R {
+        thread_local!(static SCRATCH: RefCell<Scratch> = RefCell::default());
+        let (own, mut spare) = (SCRATCH.try_with(std::ptr::from_ref), None);
+        // SAFETY: a thread's locals are not destroyed while it runs this function.
+        let mut own = own.ok().and_then(|own| unsafe { &*own }.try_borrow_mut().ok());
+        // A thread that is ending has lost its own, and a finalizer can run while it is lent.
+        let scratch = own.as_deref_mut().unwrap_or_else(|| &mut **spare.insert(Box::default()));
+        let result = work(scratch);
+        let Document { tape, attempts, .. } = &scratch.document;
+        if tape.capacity() + size_of::<Attempt>() * attempts.capacity() > KEPT_BYTES {
+            scratch.document = Document::default();
+        }
+        result
+    }
+}
+
+/// The object for `value`.
+pub fn to_object<'py>(py: Python<'py>, value: Value) -> PyResult<Bound<'py, PyAny>> {
+    let (tape, source) = value.origin();
+    Scratch::with(|scratch| {
+        Builder { py, keys: &mut scratch.keys, tape, source }.value(value.index())
+    })
+}
+
+/// Makes the objects of one response.
+pub struct Builder<'a, 'py> {
+    pub py: Python<'py>,
+    pub keys: &'a mut KeyCache,
+    pub tape: &'a Tape,
+    /// The text that the tape was read from.
+    pub source: Text<'a>,
+}
+
+/// An object, or `None` with an exception set. This fits a register; a `PyResult` does not.
+type Made<'py> = Option<Bound<'py, PyAny>>;
+
+impl<'py> Builder<'_, 'py> {
+    /// The value at `index` of the tape.
+    #[inline]
+    pub fn value(&mut self, index: usize) -> PyResult<Bound<'py, PyAny>> {
+        self.next(&mut self.tape.tokens()[index..].iter()).ok_or_else(|| PyErr::fetch(self.py))
+    }
+
+    /// An attempt's name.
+    #[inline]
+    pub fn name(&mut self, attempt: &Attempt) -> PyResult<Bound<'py, PyString>> {
+        let name = attempt.name_text(self.tape, self.source);
+        with_units!(name, units => self.keys.get(self.py, units))
+            .ok_or_else(|| PyErr::fetch(self.py))
     }
 
     /// An attempt's arguments.
-    #[inline(always)]
-    pub fn arguments(&self, arguments: Option<Bound<'py, PyAny>>) -> Bound<'py, PyAny> {
-        arguments.unwrap_or_else(|| PyDict::new(self.py).into_any())
+    #[inline]
+    pub fn arguments(&mut self, attempt: &Attempt) -> PyResult<Bound<'py, PyAny>> {
+        attempt.arguments.map_or_else(
+            {
+                let py = self.py;
+                move || Ok(PyDict::new(py).into_any())
+            },
+            |index| self.value(index),
+        )
     }
 
-    #[cold]
-    fn failed(&mut self, error: PyErr) -> Bound<'py, PyAny> {
-        self.error.get_or_insert(Box::new(error));
-        self.py.None().into_bound(self.py)
+    /// Fails those of the calls whose arguments break their schemas.
+    pub fn validate(&mut self, attempts: &mut [Attempt], validators: &Validators) -> PyResult<()> {
+        for call in attempts.iter_mut().filter(|attempt| attempt.fault.is_none()) {
+            call.fault =
+                validators.check(&self.name(call)?, &self.arguments(call)?, call.span.start)?;
+        }
+        Ok(())
     }
 
-    #[cold]
-    fn raised(&mut self) -> Bound<'py, PyAny> {
-        self.failed(PyErr::fetch(self.py))
-    }
-
-    /// Takes over what a constructor of the C API returned.
-    ///
-    /// # Safety
-    /// `object` must be a new reference, or null with an exception set.
-    #[inline(always)]
-    unsafe fn adopt(&mut self, object: *mut ffi::PyObject) -> Bound<'py, PyAny> {
-        // SAFETY: the caller vouches for the pointer.
-        unsafe { Bound::from_owned_ptr_or_opt(self.py, object) }.unwrap_or_else(|| self.raised())
-    }
-}
-
-impl Drop for PyBuilder<'_> {
-    #[inline(always)]
-    fn drop(&mut self) {
-        if self.stack.is_empty() && self.stack.capacity() <= KEPT_STACK {
-            // Collecting keeps the allocation, and ends its tie to this builder's lifetime.
-            let emptied = std::mem::take(&mut self.stack).into_iter().map_while(|_| None);
-            self.scratch.stack.set(emptied.collect());
+    #[inline]
+    fn next(&mut self, tokens: &mut Iter<Token>) -> Made<'py> {
+        let py = self.py;
+        match *tokens.next()? {
+            Token::Source(start, end) => {
+                with_units!(self.source, units => strings::try_new(py, &units[start..end]))
+                    .map(Bound::into_any)
+            }
+            // SAFETY: the function returns a new reference, or null with an exception set.
+            Token::Int(value) => unsafe {
+                Bound::from_owned_ptr_or_opt(py, ffi::PyLong_FromLongLong(value))
+            },
+            Token::Map(members, _) => self.map(members, tokens),
+            Token::List(items, _) => self.list(items, tokens),
+            other => self.scalar(other),
         }
     }
-}
 
-impl<'py> Builder for PyBuilder<'py> {
-    type Value = Bound<'py, PyAny>;
-
-    #[inline(always)]
-    fn scalar(&mut self, scalar: Scalar) -> Self::Value {
+    #[inline(never)]
+    fn scalar(&self, token: Token) -> Made<'py> {
         // One object for every NaN, as in the `json` module, so that equal results compare equal.
         static NAN: PyOnceLock<Py<PyFloat>> = PyOnceLock::new();
         let py = self.py;
-        match scalar {
-            Scalar::Null => py.None().into_bound(py),
-            Scalar::Bool(value) => PyBool::new(py, value).to_owned().into_any(),
-            Scalar::Float(value) if value.is_nan() => {
+        Some(match token {
+            Token::Bool(value) => PyBool::new(py, value).to_owned().into_any(),
+            Token::Float(value) if value.is_nan() => {
                 NAN.get_or_init(py, || PyFloat::new(py, value).unbind()).bind(py).clone().into_any()
             }
             // SAFETY: the function returns a new reference, or null with an exception set.
-            Scalar::Float(value) => unsafe { self.adopt(ffi::PyFloat_FromDouble(value)) },
-            // SAFETY: as above.
-            Scalar::Int(value) => unsafe { self.adopt(ffi::PyLong_FromLongLong(value)) },
-        }
-    }
-
-    fn big_int(&mut self, value: &BigInt) -> Self::Value {
-        // Hexadecimal is exempt from `sys.set_int_max_str_digits`.
-        let made = self.py.get_type::<PyInt>().call1((value.to_str_radix(16), 16));
-        made.unwrap_or_else(|error| self.failed(error))
-    }
-
-    #[inline]
-    fn string<U: Unit>(&mut self, units: &[U]) -> Self::Value {
-        strings::try_new(self.py, units).map_or_else(|| self.raised(), Bound::into_any)
-    }
-
-    #[inline(always)]
-    fn key<U: Unit>(&mut self, units: &[U]) -> Self::Value {
-        self.scratch.keys.get(self.py, units).map_or_else(|| self.raised(), Bound::into_any)
-    }
-
-    #[inline(always)]
-    fn stack(&mut self) -> &mut Vec<Self::Value> {
-        &mut self.stack
-    }
-
-    #[inline]
-    fn list(&mut self, start: usize) -> Self::Value {
-        let items = &self.stack[start..];
-        // SAFETY: `PyList_New` gives a new list of this many empty places, or null with an exception
-        // set. Each place takes over an item's reference, which the stack then forgets.
-        unsafe {
-            let list = ffi::PyList_New(items.len().cast_signed());
-            if list.is_null() {
-                self.stack.truncate(start);
-            } else {
-                for (index, item) in (0..).zip(items) {
-                    ffi::PyList_SET_ITEM(list, index, item.as_ptr());
-                }
-                self.stack.set_len(start);
+            Token::Float(value) => unsafe { Bound::from_owned_ptr_or_opt(py, ffi::PyFloat_FromDouble(value))? },
+            Token::Pooled(pool, start, end) => {
+                with_units!(self.tape.pooled(pool, start..end), units => strings::try_new(py, units))?.into_any()
             }
-            self.adopt(list)
+            Token::BigInt(start, end) => {
+                let number = BigInt::parse_bytes(&self.tape.pooled(Pool::Utf8, start..end).to_utf8(), 10);
+                // Hexadecimal is exempt from `sys.set_int_max_str_digits`.
+                let digits = number.expect("these are digits").to_str_radix(16);
+                py.get_type::<PyInt>().call1((digits, 16)).map_err(|error| error.restore(py)).ok()?
+            }
+            _ => py.None().into_bound(py),
+        })
+    }
+
+    #[inline(never)]
+    fn list(&mut self, items: usize, tokens: &mut Iter<Token>) -> Made<'py> {
+        // SAFETY: `PyList_New` gives a new list of this many empty places, or null with an exception
+        // set. Each place takes over an item's reference. A list with empty places may be freed.
+        unsafe {
+            let list = Bound::from_owned_ptr_or_opt(self.py, ffi::PyList_New(items.cast_signed()))?;
+            for index in 0..items.cast_signed() {
+                ffi::PyList_SET_ITEM(list.as_ptr(), index, self.next(tokens)?.into_ptr());
+            }
+            Some(list)
         }
     }
 
-    #[inline]
-    fn map(&mut self, start: usize) -> Self::Value {
+    #[inline(never)]
+    fn map(&mut self, members: usize, tokens: &mut Iter<Token>) -> Made<'py> {
         // SAFETY: the function returns a new reference, or null with an exception set.
-        let dict = unsafe { self.adopt(ffi::PyDict_New()) };
-        let is_filled = self.stack[start..].as_chunks().0.iter().all(|[key, value]| {
-            // SAFETY: all three objects are alive, and the function checks that the first is a dict.
-            unsafe { ffi::PyDict_SetItem(dict.as_ptr(), key.as_ptr(), value.as_ptr()) == 0 }
-        });
-        let dict = if is_filled { dict } else { self.raised() };
-        self.stack.truncate(start);
-        dict
+        let dict = unsafe { Bound::from_owned_ptr_or_opt(self.py, ffi::PyDict_New()) }?;
+        for _ in 0..members {
+            let key = if let [Token::Source(start, end), ..] = *tokens.as_slice() {
+                tokens.next();
+                with_units!(self.source, units => self.keys.get(self.py, &units[start..end]))?
+                    .into_any()
+            } else {
+                self.next(tokens)?
+            };
+            let value = self.next(tokens)?;
+            // SAFETY: all three objects are alive. The function sets an exception if it fails.
+            (unsafe { ffi::PyDict_SetItem(dict.as_ptr(), key.as_ptr(), value.as_ptr()) } == 0)
+                .then_some(())?;
+        }
+        Some(dict)
     }
 }

@@ -2,6 +2,7 @@
 
 use std::cell::RefCell;
 use std::rc::Rc;
+use std::sync::LazyLock;
 
 use pyo3::exceptions::PyException;
 use pyo3::intern;
@@ -9,18 +10,16 @@ use pyo3::prelude::*;
 use pyo3::types::{PyDict, PyList, PyString};
 
 use super::available::is_available;
-use super::builder::PyBuilder;
-use super::log;
+use super::builder::{Builder, Scratch};
 use super::options::text_argument;
-use super::strings::{self, with_python_units};
-use crate::attempt::Attempt;
-use crate::fault::{Cause, Fault};
-use crate::first_call::{Keep, first_body, first_call};
-use crate::format::{HERMES, Layout};
-use crate::value::Builder;
+use super::{log, strings};
+use crate::fault::Cause;
+use crate::first_call::Tags;
 
-/// How many lists of custom tags each thread keeps layouts for.
-const CACHED_LAYOUTS: usize = 8;
+/// How many lists of custom tags each thread keeps compiled.
+const CACHED_TAGS: usize = 8;
+
+static DEFAULT_TAGS: LazyLock<Tags> = LazyLock::new(|| Tags::new(vec!["tool_call".into()]));
 
 type Parsed<'py> = (Bound<'py, PyAny>, Bound<'py, PyAny>, bool);
 
@@ -34,12 +33,11 @@ pub fn extract_tool_call<'py>(
     text: &Bound<'py, PyAny>,
     preferred_tags: Option<&Bound<'py, PyAny>>,
 ) -> PyResult<Option<Bound<'py, PyString>>> {
-    let (py, text) = (text.py(), strings::view(text_argument("text", text)?)?);
-    let custom = custom_layout(preferred_tags)?;
-    let layout = custom.as_deref().unwrap_or_else(|| Layout::of(&HERMES));
-    with_python_units!(text, units => {
-        first_body(units, layout).map(|body| strings::new(py, &units[body])).transpose()
-    })
+    let (py, input) = (text.py(), strings::input(text_argument("text", text)?)?);
+    let custom = custom_tags(preferred_tags)?;
+    let tags = custom.as_deref().unwrap_or_else(|| &DEFAULT_TAGS);
+    let body = Scratch::with(|scratch| tags.first_body(input, &mut scratch.document));
+    body.map(|body| strings::from_text(py, input.text.slice(body))).transpose()
 }
 
 /// Return `(name, arguments, is_error)` for the first tool call in a response.
@@ -54,64 +52,32 @@ pub fn parse_tool_call<'py>(
     available_tools: Option<&Bound<'py, PyAny>>,
     preferred_tags: Option<&Bound<'py, PyAny>>,
 ) -> PyResult<Parsed<'py>> {
-    let (py, text) = (response.py(), strings::view(text_argument("response", response)?)?);
-    let custom = custom_layout(preferred_tags)?;
-    let layout = custom.as_deref().unwrap_or_else(|| Layout::of(&HERMES));
-    let mut builder = PyBuilder::new(py);
-    let found: Option<(Kept, _)> =
-        with_python_units!(text, units => first_call(units, layout, &mut builder));
-    builder.finish()?;
-    match (found, available_tools) {
-        (Some((Kept::Call(name, arguments), _)), None) => Ok((name, arguments, false)),
-        (Some((Kept::Call(name, arguments), body)), Some(tools)) => {
-            let tool = name.cast()?;
-            match is_available(tool, tools) {
-                Ok(true) => Ok((name, arguments, false)),
-                Ok(false) => failure(py, Some(arguments), || {
-                    Cause::UnknownTool.at(body.start).message(tool.to_string_lossy().as_bytes())
-                }),
-                Err(error) => unreadable_tools(py, error),
-            }
+    let (py, input) = (response.py(), strings::input(text_argument("response", response)?)?);
+    let custom = custom_tags(preferred_tags)?;
+    let tags = custom.as_deref().unwrap_or_else(|| &DEFAULT_TAGS);
+    Scratch::with(|Scratch { document, keys }| {
+        let Some((first, body)) = tags.first_call(input, document) else {
+            return failure(py, None, || {
+                "The response has no closed tool call tag outside reasoning.".into()
+            });
+        };
+        let (attempt, tape) = (&document.attempts[first], &document.tape);
+        let reason = || attempt.error(tape, input.text).unwrap_or_default();
+        // As in the original, a call with no name keeps its arguments if the tools can be read.
+        if attempt.fault.as_ref().is_some_and(|fault| fault.cause != Cause::MissingName) {
+            return failure(py, None, reason);
         }
-        (Some((Kept::Failed(failed), _)), _) => rejection(py, *failed, available_tools),
-        (None, _) => failure(py, None, || {
-            "The response has no closed tool call tag outside reasoning.".into()
-        }),
-    }
-}
-
-/// What is needed of the first attempt. A call is taken apart, as moving all of it is slow.
-enum Kept<'py> {
-    Call(Bound<'py, PyAny>, Bound<'py, PyAny>),
-    Failed(Box<(Fault, Attempt<Bound<'py, PyAny>>)>),
-}
-
-impl<'py> Keep<PyBuilder<'py>> for Kept<'py> {
-    #[inline(always)]
-    fn keep(attempt: &mut Attempt<Bound<'py, PyAny>>, builder: &mut PyBuilder<'py>) -> Self {
-        // Taking first would copy a fault's worth of bytes for every good call.
-        if attempt.fault.is_some()
-            && let Some(fault) = attempt.fault.take()
-        {
-            return Self::Failed(Box::new((fault, attempt.take())));
+        let mut builder = Builder { py, keys, tape, source: input.text };
+        let (name, arguments) = (builder.name(attempt)?, builder.arguments(attempt)?);
+        match available_tools.map_or(Ok(true), |tools| is_available(&name, tools)) {
+            Err(error) => unreadable_tools(py, error),
+            Ok(_) if attempt.fault.is_some() => failure(py, Some(arguments), reason),
+            Ok(true) => Ok((name.into_any(), arguments, false)),
+            Ok(false) => failure(py, Some(arguments), || {
+                Cause::UnknownTool.at(body.start).message(name.to_string_lossy().as_bytes())
+            }),
         }
-        Self::Call(builder.key(&attempt.name[..]), builder.arguments(attempt.arguments.take()))
-    }
-}
-
-#[inline(never)]
-fn rejection<'py>(
-    py: Python<'py>,
-    (fault, attempt): (Fault, Attempt<Bound<'py, PyAny>>),
-    tools: Option<&Bound<'py, PyAny>>,
-) -> PyResult<Parsed<'py>> {
-    // As in the original, a call with no name keeps its arguments if the tools can be read.
-    let is_nameless = fault.cause == Cause::MissingName;
-    if is_nameless && let Some(Err(error)) = tools.map(|tools| is_available(intern!(py, ""), tools))
-    {
-        return unreadable_tools(py, error);
-    }
-    failure(py, attempt.arguments.filter(|_| is_nameless), || fault.message(&attempt.name))
+    })
 }
 
 #[cold]
@@ -132,18 +98,18 @@ fn failure<'py>(
     Ok((intern!(py, "-ERROR-").clone().into_any(), arguments, true))
 }
 
-/// The layout for `tags`, unless they leave the default in place.
-#[inline(always)]
-fn custom_layout(tags: Option<&Bound<PyAny>>) -> PyResult<Option<Rc<Layout>>> {
+/// `tags` compiled, unless they leave the default in place.
+#[inline]
+fn custom_tags(tags: Option<&Bound<PyAny>>) -> PyResult<Option<Rc<Tags>>> {
     match tags {
-        Some(tags) if tags.is_truthy()? => layout_for(tags).map(Some),
+        Some(tags) if tags.is_truthy()? => compiled(tags).map(Some),
         _ => Ok(None),
     }
 }
 
-fn layout_for(tags: &Bound<PyAny>) -> PyResult<Rc<Layout>> {
+fn compiled(tags: &Bound<PyAny>) -> PyResult<Rc<Tags>> {
     thread_local! {
-        static RECENT: RefCell<Vec<Rc<Layout>>> = const { RefCell::new(Vec::new()) };
+        static RECENT: RefCell<Vec<Rc<Tags>>> = const { RefCell::new(Vec::new()) };
     }
     let tags: smallvec::SmallVec<[Bound<PyString>; 4]> =
         match (tags.cast(), tags.cast_exact::<PyList>()) {
@@ -154,15 +120,12 @@ fn layout_for(tags: &Bound<PyAny>) -> PyResult<Rc<Layout>> {
     let names: smallvec::SmallVec<[&str; 4]> =
         tags.iter().map(|tag| tag.to_str()).collect::<PyResult<_>>()?;
     Ok(RECENT.with_borrow_mut(|recent| {
-        if let Some(known) =
-            recent.iter().find(|layout| layout.tag_names().eq(names.iter().copied()))
-        {
+        if let Some(known) = recent.iter().find(|known| known.names.iter().eq(&names)) {
             return known.clone();
         }
-        let layout = Rc::new(Layout::with_tags(&names));
-        recent.truncate(CACHED_LAYOUTS - 1);
-        recent.insert(0, layout.clone());
-        layout
+        recent.truncate(CACHED_TAGS - 1);
+        recent.insert(0, Rc::new(Tags::new(names.iter().map(|&name| name.into()).collect())));
+        recent[0].clone()
     }))
 }
 

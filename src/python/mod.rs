@@ -10,44 +10,49 @@ mod available;
 mod batch;
 mod builder;
 mod drop_in;
+mod export;
+mod format;
 mod key_cache;
 mod log;
 mod options;
 mod parser;
-mod records;
 mod result;
 mod rows;
 mod schema;
 mod schema_parts;
+mod segment;
+mod settings;
 mod stream;
 mod strings;
 #[allow(dead_code)]
 mod to_tape;
+mod tool_call;
 mod tools;
 
 use pyo3::prelude::*;
 use pyo3::types::PyTuple;
 
-use crate::format::{AUTO, FORMATS};
+use crate::catalog::{self, AUTO};
 use crate::repair::Repairs;
 
 #[pymodule]
 mod _core {
-    use super::{AUTO, Bound, FORMATS, PyModule, PyModuleMethods, PyResult, PyTuple, Repairs};
+    use super::{AUTO, Bound, PyModule, PyModuleMethods, PyResult, PyTuple, Repairs, catalog};
     #[pymodule_export]
     use super::{
         arrow::ArrowResults,
         drop_in::{extract_tool_call, parse_tool_call},
+        format::Format,
         parser::{Parser, detect_format},
-        records::{Framer, Records},
-        result::{ParseResult, ToolCall},
+        result::ParseResult,
+        segment::Segment,
         stream::{Event, Stream},
+        tool_call::ToolCall,
     };
 
     #[pymodule_init]
     fn init(module: &Bound<PyModule>) -> PyResult<()> {
-        let formats: Vec<_> =
-            FORMATS.into_iter().chain([&AUTO]).map(|format| format.name).collect();
+        let formats: Vec<_> = catalog::names().chain([AUTO]).collect();
         let repairs: Vec<_> = Repairs::all().names().collect();
         module.add("FORMATS", PyTuple::new(module.py(), formats)?)?;
         module.add("REPAIRS", PyTuple::new(module.py(), repairs)?)?;

@@ -6,14 +6,15 @@ use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
 use pyo3::types::{PyBool, PyBytes, PyInt, PyList, PyMapping, PyString};
 
-use super::strings::{self, with_python_units};
-use super::wrong_type;
-use crate::format::{self, Format, HERMES, Layout};
+use super::{strings, wrong_type};
+use crate::format::Format;
+use crate::grammar::Finish;
 use crate::repair::Repairs;
-use crate::scan::Start;
+use crate::scan::{Context, Start};
+use crate::{builtin, with_units};
 
 /// The argument called `name`, which must be a string.
-#[inline(always)]
+#[inline]
 pub fn text_argument<'a, 'py>(
     name: &str,
     value: &'a Bound<'py, PyAny>,
@@ -42,24 +43,6 @@ pub fn as_list<'py>(expectation: &str, value: &Bound<'py, PyAny>) -> PyResult<Bo
     Ok(value.py().get_type::<PyList>().call1((value,))?.cast_into()?)
 }
 
-pub fn format(name: &str) -> PyResult<&'static Format> {
-    format::named(name).map_err(|nearest| {
-        PyValueError::new_err(format!(
-            "unknown format {name:?}; the nearest are {}. tool_call_parser.FORMATS lists them all",
-            nearest.join(", ")
-        ))
-    })
-}
-
-pub fn format_of_model(model: &str) -> PyResult<&'static Format> {
-    format::for_model(model).map_err(|nearest| {
-        PyValueError::new_err(format!(
-            "unknown model {model:?}; the nearest known families are {}. Name the format instead, or use \"auto\"",
-            nearest.join(", ")
-        ))
-    })
-}
-
 /// One string, or a collection of them.
 fn names(expectation: &str, value: &Bound<PyAny>) -> PyResult<Vec<String>> {
     if let Ok(name) = value.extract() {
@@ -73,28 +56,34 @@ fn names(expectation: &str, value: &Bound<PyAny>) -> PyResult<Vec<String>> {
         .collect()
 }
 
-/// The layout for custom tags, unless there are none.
-pub fn tags(tags: Option<&Bound<PyAny>>, format: &Format) -> PyResult<Option<Layout>> {
+/// The custom tags and the format that has them, unless there are none.
+pub fn tags(
+    tags: Option<&Bound<PyAny>>,
+    format: &Format,
+) -> PyResult<Option<(Vec<String>, Format)>> {
     let tags = tags.map_or(Ok(Vec::new()), |tags| names("tags must be a list of str", tags))?;
     if tags.is_empty() {
         return Ok(None);
     }
-    if format.name != HERMES.name {
+    if !builtin::named(builtin::DEFAULT)
+        .is_ok_and(|default| default.declaration == format.declaration)
+    {
         let message =
-            format!("tags apply to the hermes format only; leave them out for {}", format.name);
+            format!("tags apply to the hermes format only; leave them out for {}", format.name());
         return Err(PyValueError::new_err(message));
     }
     for tag in &tags {
         let advice = if tag.is_empty() || tag.contains(['<', '>']) || tag.starts_with('/') {
             "give the name without its brackets, such as \"tool_call\""
-        } else if format!("<{tag}>") == HERMES.reasoning[0].open {
+        } else if format!("<{tag}>") == format.declaration.reasoning[0].open {
             "it marks reasoning, which is in result.reasoning"
         } else {
             continue;
         };
         return Err(PyValueError::new_err(format!("{tag:?} cannot be a tag: {advice}")));
     }
-    Ok(Some(Layout::with_tags(&tags)))
+    let format = Format::compile(builtin::with_tags(&tags)).map_err(PyValueError::new_err)?;
+    Ok(Some((tags, format)))
 }
 
 /// The `repairs` option.
@@ -125,11 +114,33 @@ pub fn repairs(value: &Bound<PyAny>) -> PyResult<Repairs> {
     repairs.collect()
 }
 
-#[inline(always)]
-pub fn start(prompt: Option<&Bound<PyAny>>, layout: &Layout) -> PyResult<Start> {
+/// The `prompt` option.
+#[inline]
+pub fn start(prompt: Option<&Bound<PyAny>>, format: &Format) -> PyResult<Start> {
     let Some(prompt) = prompt else { return Ok(Start::Unknown) };
     let prompt = strings::view(text_argument("prompt", prompt)?)?;
-    Ok(with_python_units!(prompt, units => Start::after(units, layout)))
+    Ok(with_units!(prompt, units => Start::after(units, format)))
+}
+
+/// The `finish_reason` option.
+#[inline]
+pub fn finish(reason: Option<&Bound<PyAny>>) -> PyResult<Finish> {
+    let Some(reason) = reason else { return Ok(Finish::Unknown) };
+    Finish::named(&text_argument("finish_reason", reason)?.to_string_lossy()).ok_or_else(|| {
+        PyValueError::new_err(format!(
+            "unknown finish_reason {reason:?}; pass \"stop\", \"length\", another of OpenAI's values, or None"
+        ))
+    })
+}
+
+/// Both of those.
+#[inline]
+pub fn context(
+    format: &Format,
+    prompt: Option<&Bound<PyAny>>,
+    finish_reason: Option<&Bound<PyAny>>,
+) -> PyResult<Context> {
+    Ok(Context { start: start(prompt, format)?, finish: finish(finish_reason)? })
 }
 
 pub fn threads(threads: Option<&Bound<PyAny>>) -> PyResult<Option<NonZeroUsize>> {

@@ -1,253 +1,65 @@
-//! `ToolCall` and `ParseResult`. Text that is rarely read is made only when it is asked for.
+//! The `ParseResult` class. Its texts and segments are made only when they are asked for.
 
-use std::ops::Range;
-
-use pyo3::exceptions::PyValueError;
-use pyo3::intern;
 use pyo3::prelude::*;
-use pyo3::sync::PyOnceLock;
-use pyo3::types::{PyDict, PyList, PyString, PyTuple, PyType};
+use pyo3::types::{PyList, PyString};
+use pyo3::{PyTraverseError, PyVisit, intern};
 use smallvec::SmallVec;
 
-use super::builder::PyBuilder;
-use super::options;
-use super::strings::{self, with_python_units};
+use super::builder::Builder;
+use super::export::{Recipe, export};
+use super::segment::Segment;
+use super::strings;
+use super::tool_call::ToolCall;
 use super::tools::Validators;
-use crate::attempt::Attempt;
+use crate::document::{self, Attempt, Channel, Pieces};
 use crate::fault::Status;
-use crate::repair::Repairs;
-use crate::scan::{Channel, Pieces};
-use crate::text::Text;
-use crate::value::{Arena, Node};
-
-struct Failure {
-    status: Status,
-    error: Option<String>,
-    position: Option<usize>,
-}
-
-/// One attempt at a tool call. It is a call if its status is "ok".
-#[pyclass(frozen, module = "tool_call_parser")]
-pub struct ToolCall {
-    /// The tool's name, or "" if none could be read.
-    #[pyo3(get)]
-    pub name: Py<PyString>,
-    /// The arguments. For a broken attempt, those that were whole before the fault.
-    #[pyo3(get)]
-    arguments: Py<PyAny>,
-    /// The id that the model wrote, or None.
-    #[pyo3(get)]
-    id: Option<Py<PyString>>,
-    failure: Option<Box<Failure>>,
-    repairs: Repairs,
-    span: Range<usize>,
-    /// The response from offset `source_start` on, at least to the end of the span.
-    source: Py<PyString>,
-    source_start: usize,
-}
-
-/// What is needed to turn the attempts of one response into objects.
-pub struct CallMaker<'a, 'py> {
-    pub validators: Option<&'a Validators>,
-    pub source: &'a Bound<'py, PyString>,
-    pub source_start: usize,
-}
-
-impl<'py> CallMaker<'_, 'py> {
-    #[inline(always)]
-    pub fn call<V>(
-        &self,
-        attempt: &Attempt<V>,
-        arguments: Option<Bound<'py, PyAny>>,
-        builder: &mut PyBuilder<'py>,
-    ) -> PyResult<Py<ToolCall>> {
-        let py = builder.py();
-        builder.finish()?;
-        let name = builder.name(&attempt.name)?;
-        let arguments = builder.arguments(arguments);
-        let schema_fault = match self.validators {
-            Some(validators) if attempt.fault.is_none() => {
-                validators.check(&name, &arguments, attempt.span.start)?
-            }
-            _ => None,
-        };
-        let failure = attempt.fault.as_ref().or(schema_fault.as_ref()).map(|fault| {
-            let error = Some(fault.message(&attempt.name));
-            Box::new(Failure { status: fault.status(), error, position: Some(fault.at) })
-        });
-        let id =
-            attempt.id.as_deref().map(|id| strings::from_text(py, Text::Utf8(id))).transpose()?;
-        let call = ToolCall {
-            name: name.unbind(),
-            arguments: arguments.unbind(),
-            id: id.map(Bound::unbind),
-            failure,
-            repairs: attempt.repairs,
-            span: attempt.span.clone(),
-            source: self.source.clone().unbind(),
-            source_start: self.source_start,
-        };
-        Py::new(py, call)
-    }
-
-    /// As [`Self::call`], for an attempt that was read without the GIL.
-    pub fn call_from(
-        &self,
-        attempt: &Attempt<Node>,
-        arena: &Arena,
-        builder: &mut PyBuilder<'py>,
-    ) -> PyResult<Py<ToolCall>> {
-        let arguments = attempt.arguments.map(|node| arena.rebuild(node, builder));
-        self.call(attempt, arguments, builder)
-    }
-}
-
-/// A function of `_export.py`, which turns our objects into text and plain values.
-///
-/// The name is interned, as CPython's attribute cache would keep thousands of fresh copies alive.
-pub fn export<'py>(function: &Bound<'py, PyString>) -> PyResult<Bound<'py, PyAny>> {
-    static MODULE: PyOnceLock<Py<PyModule>> = PyOnceLock::new();
-    let py = function.py();
-    MODULE
-        .get_or_try_init(py, || py.import("tool_call_parser._export").map(Bound::unbind))?
-        .bind(py)
-        .getattr(function)
-}
-
-/// What `pickle` stores: a class, and the arguments that make an equal object.
-pub type Recipe<'py> = (Bound<'py, PyType>, Bound<'py, PyTuple>);
-
-#[pymethods]
-impl ToolCall {
-    #[new]
-    #[pyo3(signature = (name, arguments, status="ok", error=None, error_position=None, repairs=None, start=0, raw=None, id=None))]
-    #[expect(clippy::too_many_arguments, reason = "one for each field")]
-    fn new(
-        name: Bound<PyString>,
-        arguments: Bound<PyDict>,
-        status: &str,
-        error: Option<String>,
-        error_position: Option<usize>,
-        repairs: Option<&Bound<PyAny>>,
-        start: usize,
-        raw: Option<Bound<PyString>>,
-        id: Option<Py<PyString>>,
-    ) -> PyResult<Self> {
-        let known = Status::ALL.into_iter().find(|known| known.name() == status);
-        let status =
-            known.ok_or_else(|| PyValueError::new_err(format!("unknown status {status:?}")))?;
-        let raw = raw.unwrap_or_else(|| PyString::new(name.py(), ""));
-        Ok(Self {
-            name: name.unbind(),
-            arguments: arguments.into_any().unbind(),
-            id,
-            failure: (status != Status::Ok)
-                .then(|| Box::new(Failure { status, error, position: error_position })),
-            repairs: repairs.map_or(Ok(Repairs::empty()), options::repairs)?,
-            span: start..start.saturating_add(strings::view(&raw)?.len()),
-            source: raw.unbind(),
-            source_start: start,
-        })
-    }
-
-    /// The verdict, a member of the string enum `Status`.
-    #[getter]
-    fn status(&self, py: Python) -> PyResult<Py<PyAny>> {
-        static MEMBERS: PyOnceLock<Vec<Py<PyAny>>> = PyOnceLock::new();
-        let members = MEMBERS.get_or_try_init(py, || {
-            let class = py.import("tool_call_parser._status")?.getattr("Status")?;
-            Status::ALL
-                .iter()
-                .map(|status| class.call1((status.name(),)).map(Bound::unbind))
-                .collect()
-        })?;
-        Ok(members[self.verdict() as usize].clone_ref(py))
-    }
-
-    /// Why this is not a call, as a sentence fit to show the model, or None.
-    #[getter]
-    fn error(&self) -> Option<&str> {
-        self.failure.as_ref()?.error.as_deref()
-    }
-
-    /// The index in the response that `error` speaks of, or None.
-    #[getter]
-    fn error_position(&self) -> Option<usize> {
-        self.failure.as_ref()?.position
-    }
-
-    /// The names of the deviations that had to be forgiven, or would have had to be.
-    #[getter]
-    fn repairs<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyTuple>> {
-        PyTuple::new(py, self.repairs.names().collect::<SmallVec<[_; 4]>>())
-    }
-
-    /// Where the attempt starts and ends in the response.
-    #[getter]
-    fn span(&self) -> (usize, usize) {
-        (self.span.start, self.span.end)
-    }
-
-    /// The attempt as the model wrote it.
-    #[getter]
-    fn raw<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyString>> {
-        let range = self.span.start - self.source_start..self.span.end - self.source_start;
-        strings::from_text(py, strings::view(self.source.bind(py))?.slice(range))
-    }
-
-    /// Return every field in a dict of plain values.
-    fn to_dict<'py>(this: &Bound<'py, Self>) -> PyResult<Bound<'py, PyAny>> {
-        export(intern!(this.py(), "call_to_dict"))?.call1((this,))
-    }
-
-    fn __reduce__<'py>(&self, py: Python<'py>) -> PyResult<Recipe<'py>> {
-        let fields = (
-            &self.name,
-            &self.arguments,
-            self.verdict().name(),
-            self.error(),
-            self.error_position(),
-            self.repairs(py)?,
-            self.span.start,
-            self.raw(py)?,
-            &self.id,
-        );
-        Ok((py.get_type::<Self>(), fields.into_pyobject(py)?))
-    }
-
-    fn __eq__(&self, py: Python, other: &Self) -> PyResult<bool> {
-        self.__reduce__(py)?.1.eq(other.__reduce__(py)?.1)
-    }
-
-    fn __repr__<'py>(this: &Bound<'py, Self>) -> PyResult<Bound<'py, PyAny>> {
-        export(intern!(this.py(), "call_repr"))?.call1((this,))
-    }
-}
-
-impl ToolCall {
-    fn verdict(&self) -> Status {
-        self.failure.as_ref().map_or(Status::Ok, |failure| failure.status)
-    }
-}
+use crate::with_units;
 
 pub type Attempts = SmallVec<[Py<ToolCall>; 2]>;
 
-enum Texts {
-    InResponse { response: Py<PyString>, pieces: Pieces },
-    Given { content: Py<PyString>, reasoning: Py<PyString> },
+/// All of a result but its attempts.
+pub enum Texts {
+    InResponse {
+        response: Py<PyString>,
+        pieces: Pieces,
+    },
+    /// Pickles of version 1 have neither `truncated` nor `segments`.
+    Given {
+        content: Py<PyString>,
+        reasoning: Py<PyString>,
+        truncated: Option<bool>,
+        segments: Option<Vec<Py<Segment>>>,
+    },
 }
 
 /// Everything found in one response.
 #[pyclass(frozen, module = "tool_call_parser")]
 pub struct ParseResult {
-    attempts: Attempts,
-    texts: Texts,
+    pub attempts: Attempts,
+    pub texts: Texts,
 }
 
 impl ParseResult {
-    #[inline(always)]
-    pub fn of(attempts: Attempts, response: Py<PyString>, pieces: Pieces) -> Self {
-        Self { attempts, texts: Texts::InResponse { response, pieces } }
+    /// The result for `response`, which `builder` has the values of.
+    #[inline]
+    pub fn of<'py>(
+        response: &Bound<'py, PyString>,
+        found: &[Attempt],
+        pieces: Pieces,
+        mut builder: Builder,
+        validators: Option<&Validators>,
+    ) -> PyResult<Bound<'py, Self>> {
+        let mut attempts = Attempts::new();
+        for attempt in found {
+            attempts.push(ToolCall::of(attempt, &mut builder, validators, (response, 0))?);
+        }
+        Bound::new(
+            response.py(),
+            Self {
+                attempts,
+                texts: Texts::InResponse { response: response.clone().unbind(), pieces },
+            },
+        )
     }
 
     fn text<'py>(&self, py: Python<'py>, channel: Channel) -> PyResult<Bound<'py, PyString>> {
@@ -257,28 +69,40 @@ impl ParseResult {
                 Ok(text.bind(py).clone())
             }
             (Texts::InResponse { response, pieces }, _) => {
-                let text = strings::view(response.bind(py))?;
-                strings::join(
-                    py,
-                    text,
-                    &with_python_units!(text, units => pieces.ranges(channel, units)),
-                )
+                let (text, mut ranges) =
+                    (strings::view(response.bind(py))?, SmallVec::<[_; 4]>::new());
+                with_units!(text, units => pieces.ranges(channel, units, |range| ranges.push(range)));
+                strings::join(py, text, &ranges)
             }
         }
+    }
+
+    fn knows_segments(&self) -> bool {
+        !matches!(self.texts, Texts::Given { segments: None, .. })
     }
 }
 
 #[pymethods]
 impl ParseResult {
     #[new]
-    fn new(attempts: Vec<Py<ToolCall>>, content: Py<PyString>, reasoning: Py<PyString>) -> Self {
-        Self { attempts: attempts.into(), texts: Texts::Given { content, reasoning } }
+    #[pyo3(signature = (attempts, content, reasoning, truncated=None, segments=None))]
+    fn new(
+        attempts: Vec<Py<ToolCall>>,
+        content: Py<PyString>,
+        reasoning: Py<PyString>,
+        truncated: Option<bool>,
+        segments: Option<Vec<Py<Segment>>>,
+    ) -> Self {
+        Self {
+            attempts: attempts.into(),
+            texts: Texts::Given { content, reasoning, truncated, segments },
+        }
     }
 
     /// The attempts whose status is "ok".
     #[getter]
     fn calls<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyList>> {
-        let is_call = |attempt: &&Py<ToolCall>| attempt.get().failure.is_none();
+        let is_call = |attempt: &&Py<ToolCall>| attempt.get().verdict() == Status::Ok;
         if self.attempts.iter().all(|attempt| is_call(&attempt)) {
             return self.attempts(py);
         }
@@ -303,6 +127,43 @@ impl ParseResult {
         self.text(py, Channel::Reasoning)
     }
 
+    /// Whether the response was cut off, by `finish_reason` or else by where its text ends.
+    #[getter]
+    fn truncated(&self) -> bool {
+        let ends_in_call =
+            || self.attempts.last().is_some_and(|last| last.get().verdict() == Status::Truncated);
+        match &self.texts {
+            Texts::InResponse { pieces, .. } => pieces.is_truncated,
+            Texts::Given { truncated, .. } => truncated.unwrap_or_else(ends_in_call),
+        }
+    }
+
+    /// The parts of the response, in order.
+    #[getter]
+    fn segments(&self, py: Python) -> PyResult<Vec<Py<Segment>>> {
+        let attempts = self.attempts.iter().map(Py::get);
+        let make =
+            |place, text: Bound<PyString>| Py::new(py, Segment { place, text: text.unbind() });
+        match &self.texts {
+            Texts::InResponse { response, pieces } => {
+                let text = strings::view(response.bind(py))?;
+                let places = with_units!(text, units => document::segments(units, pieces, attempts.map(ToolCall::segment)));
+                places
+                    .into_iter()
+                    .map(|place| {
+                        make(place.clone(), strings::from_text(py, text.slice(place.span))?)
+                    })
+                    .collect()
+            }
+            Texts::Given { segments: Some(segments), .. } => {
+                Ok(segments.iter().map(|segment| segment.clone_ref(py)).collect())
+            }
+            Texts::Given { .. } => {
+                attempts.map(|attempt| make(attempt.segment(), attempt.raw(py)?)).collect()
+            }
+        }
+    }
+
     /// Return the content and the calls as an OpenAI assistant message.
     fn to_openai<'py>(this: &Bound<'py, Self>) -> PyResult<Bound<'py, PyAny>> {
         export(intern!(this.py(), "result_to_openai"))?.call1((this,))
@@ -314,12 +175,31 @@ impl ParseResult {
     }
 
     fn __reduce__<'py>(&self, py: Python<'py>) -> PyResult<Recipe<'py>> {
-        let fields = (self.attempts(py)?, self.content(py)?, self.reasoning(py)?);
+        let segments = self.knows_segments().then(|| self.segments(py)).transpose()?;
+        let fields = (
+            self.attempts(py)?,
+            self.content(py)?,
+            self.reasoning(py)?,
+            self.truncated(),
+            segments,
+        );
         Ok((py.get_type::<Self>(), fields.into_pyobject(py)?))
     }
 
+    fn __traverse__(&self, visit: PyVisit) -> Result<(), PyTraverseError> {
+        self.attempts.iter().try_for_each(|attempt| visit.call(attempt))?;
+        match &self.texts {
+            Texts::InResponse { response, .. } => visit.call(response),
+            Texts::Given { content, reasoning, .. } => {
+                visit.call(content).and_then(|()| visit.call(reasoning))
+            }
+        }
+    }
+
     fn __eq__(&self, py: Python, other: &Self) -> PyResult<bool> {
-        self.__reduce__(py)?.1.eq(other.__reduce__(py)?.1)
+        // A result of version 1 is compared by the three fields that it has.
+        let fields = if self.knows_segments() && other.knows_segments() { usize::MAX } else { 3 };
+        self.__reduce__(py)?.1.get_slice(0, fields).eq(other.__reduce__(py)?.1.get_slice(0, fields))
     }
 
     fn __repr__<'py>(this: &Bound<'py, Self>) -> PyResult<Bound<'py, PyAny>> {

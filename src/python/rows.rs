@@ -1,7 +1,8 @@
 //! What `parse_batch` and `parse_arrow` share: arguments that may differ by row.
 
+use std::num::NonZeroUsize;
 use std::sync::Arc;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use foldhash::HashMap;
 use pyo3::exceptions::{PyTypeError, PyValueError};
@@ -9,18 +10,19 @@ use pyo3::prelude::*;
 use pyo3::types::{PyDict, PyFloat, PyList, PyString};
 
 use super::options::{self, as_list, is_collection};
-use super::parser::Parser;
 use super::schema_parts::type_of;
+use super::settings::Settings;
 use super::strings;
 use super::tools::{self, Prepared};
-use crate::scan::Start;
+use crate::batch;
+use crate::scan::Context;
 use crate::text::Unit;
 use crate::tools::Types;
 use crate::with_units;
 
-/// How long the GIL is held, or left alone, at a time. It is the default switch interval, which
+/// How long the GIL is left alone at a time. It is the default switch interval, which
 /// is what taking the GIL back from a busy thread costs.
-pub const STRETCH: Duration = Duration::from_millis(5);
+const STRETCH: Duration = Duration::from_millis(5);
 
 /// An argument that is given once, or for each row.
 #[derive(Clone)]
@@ -30,7 +32,7 @@ pub enum ByRow<T> {
 }
 
 impl<T> ByRow<T> {
-    #[inline(always)]
+    #[inline]
     pub fn get(&self, row: usize) -> &T {
         match self {
             Self::Same(value) => value,
@@ -85,7 +87,7 @@ fn is_pandas_null(item: &Bound<PyAny>) -> PyResult<bool> {
     })
 }
 
-fn check_length(name: &str, values: &Bound<PyList>, rows: usize) -> PyResult<()> {
+pub fn check_length(name: &str, values: &Bound<PyList>, rows: usize) -> PyResult<()> {
     match values.len() {
         length if length == rows => Ok(()),
         length => Err(PyValueError::new_err(format!(
@@ -134,14 +136,42 @@ fn each<'py, T>(
     converted.collect::<PyResult<_>>().map(ByRow::Each)
 }
 
-/// Where each row's response starts.
+/// Gives each row's `prompt` and `finish_reason`.
 #[inline]
-pub fn starts(
-    parser: &Parser,
+pub fn contexts(
+    parser: &Settings,
     prompt: Option<&Bound<PyAny>>,
+    finish_reason: Option<&Bound<PyAny>>,
     rows: usize,
-) -> PyResult<ByRow<Start>> {
-    by_row("prompt", prompt, rows, |prompt| options::start(prompt, parser.layout()))
+) -> PyResult<impl Fn(usize) -> Context + Sync + use<>> {
+    let starts = by_row("prompt", prompt, rows, |prompt| options::start(prompt, &parser.format))?;
+    let finishes = by_row("finish_reason", finish_reason, rows, options::finish)?;
+    Ok(move |row| Context { start: *starts.get(row), finish: *finishes.get(row) })
+}
+
+/// Does `count` jobs without the GIL, and gives each one's number and result to `take`, with it.
+pub fn share<T: Send>(
+    py: Python,
+    count: usize,
+    threads: Option<NonZeroUsize>,
+    work: &(dyn Fn(usize) -> T + Sync),
+    take: &mut dyn FnMut(usize, T) -> PyResult<()>,
+) -> PyResult<()> {
+    batch::share(count, threads, work, |jobs| {
+        loop {
+            let done: Vec<_> = py.detach(|| {
+                let (began, first) = (Instant::now(), jobs.next());
+                let more =
+                    std::iter::from_fn(|| (began.elapsed() < STRETCH).then(|| jobs.next())?);
+                first.into_iter().chain(more).collect()
+            });
+            if done.is_empty() {
+                return Ok(());
+            }
+            py.check_signals()?;
+            done.into_iter().try_for_each(|(job, result)| take(job, result))?;
+        }
+    })
 }
 
 /// Each row's tools, where `None` means the parser's own.
@@ -198,7 +228,7 @@ fn has_rows(tools: &Bound<PyList>, is_column: bool) -> PyResult<bool> {
 /// Prepares each distinct list of tools once.
 pub fn prepare(
     py: Python,
-    parser: &Parser,
+    parser: &Settings,
     lists: &ByRow<Option<Bound<PyAny>>>,
 ) -> PyResult<ByRow<Arc<Prepared>>> {
     let lists = match lists {

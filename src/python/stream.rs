@@ -3,18 +3,22 @@
 use std::sync::Arc;
 
 use pyo3::exceptions::PyValueError;
-use pyo3::intern;
 use pyo3::prelude::*;
 use pyo3::types::{PyList, PyString};
+use pyo3::{PyTraverseError, PyVisit, intern};
 use smallvec::SmallVec;
 
-use super::builder::PyBuilder;
-use super::options::text_argument;
-use super::parser::Parser;
-use super::result::{Attempts, CallMaker, ParseResult, Recipe, ToolCall, export};
+use super::builder::{Builder, Scratch};
+use super::export::{Recipe, export};
+use super::options::{self, text_argument};
+use super::result::{Attempts, ParseResult, Texts};
+use super::settings::Settings;
 use super::strings;
+use super::tool_call::ToolCall;
 use super::tools::Prepared;
-use crate::scan::{Channel, Start};
+use crate::document::Channel;
+use crate::grammar::Finish;
+use crate::scan::Start;
 use crate::stream::{self, Event as Found};
 use crate::text::Text;
 
@@ -51,6 +55,11 @@ impl Event {
         ))
     }
 
+    fn __traverse__(&self, visit: PyVisit) -> Result<(), PyTraverseError> {
+        visit.call(&self.text)?;
+        visit.call(&self.call)
+    }
+
     fn __eq__(&self, py: Python, other: &Self) -> PyResult<bool> {
         self.__reduce__(py)?.1.eq(other.__reduce__(py)?.1)
     }
@@ -63,7 +72,7 @@ impl Event {
 /// One response that arrives in chunks. `Parser.stream` makes it.
 #[pyclass(module = "tool_call_parser")]
 pub struct Stream {
-    parser: Py<Parser>,
+    settings: Settings,
     tools: Arc<Prepared>,
     state: State,
     attempts: Attempts,
@@ -77,13 +86,13 @@ enum State {
 }
 
 impl Stream {
-    pub fn new(parser: Py<Parser>, tools: Arc<Prepared>, start: Start) -> Self {
+    pub fn new(settings: Settings, tools: Arc<Prepared>, start: Start) -> Self {
         let state = State::Open(Box::new(stream::Stream::new(start)));
-        Self { parser, tools, state, attempts: Attempts::new(), name: None }
+        Self { settings, tools, state, attempts: Attempts::new(), name: None }
     }
 
     /// The events that the last step found. Text that is just the `chunk` is that same object.
-    #[inline(always)]
+    #[inline]
     fn events<'py>(
         &mut self,
         py: Python<'py>,
@@ -124,14 +133,21 @@ impl Stream {
                     }
                     (intern!(py, "partial"), intern!(py, "").clone(), None)
                 }
-                Found::Attempt(attempt) => {
-                    let (source, source_start) = (&slice(&attempt.span)?, attempt.span.start);
-                    let maker = CallMaker {
-                        validators: self.tools.validators.as_ref(),
-                        source,
-                        source_start,
-                    };
-                    let call = maker.call_from(attempt, stream.arena(), &mut PyBuilder::new(py))?;
+                Found::Attempt(number) => {
+                    let (attempt, tape) =
+                        (&stream.document().attempts[*number], &stream.document().tape);
+                    let (source, validators) = (
+                        (&slice(&attempt.span)?, attempt.span.start),
+                        self.tools.validators.as_ref(),
+                    );
+                    let call = Scratch::with(|Scratch { keys, .. }| {
+                        ToolCall::of(
+                            attempt,
+                            &mut Builder { py, keys, tape, source: text },
+                            validators,
+                            source,
+                        )
+                    })?;
                     self.attempts.push(call.clone_ref(py));
                     (intern!(py, "call"), intern!(py, "").clone(), Some(call))
                 }
@@ -165,17 +181,28 @@ impl Stream {
             ));
         };
         let text = strings::view(chunk)?;
-        stream.feed(text, &self.parser.get().rules(self.tools.as_tools()));
+        stream.feed(text, &self.settings.rules(self.tools.as_tools(), Finish::Unknown));
         self.events(chunk.py(), Some((chunk, text.len())))
     }
 
     /// End the response, and return the events that were held back.
-    fn finish<'py>(&mut self, py: Python<'py>) -> PyResult<Bound<'py, PyList>> {
+    ///
+    /// `finish_reason` is as for `Parser.parse`.
+    #[pyo3(signature = (finish_reason=None))]
+    fn finish<'py>(
+        &mut self,
+        py: Python<'py>,
+        finish_reason: Option<&Bound<PyAny>>,
+    ) -> PyResult<Bound<'py, PyList>> {
         let State::Open(stream) = &mut self.state else { return Ok(PyList::empty(py)) };
-        stream.finish(&self.parser.get().rules(self.tools.as_tools()));
-        let (response, pieces) = (strings::from_text(py, stream.text())?, stream.pieces().clone());
+        stream.finish(&self.settings.rules(self.tools.as_tools(), options::finish(finish_reason)?));
+        let (response, pieces) =
+            (strings::from_text(py, stream.text())?, stream.document().pieces.clone());
         let events = self.events(py, None)?;
-        let result = ParseResult::of(std::mem::take(&mut self.attempts), response.unbind(), pieces);
+        let result = ParseResult {
+            attempts: std::mem::take(&mut self.attempts),
+            texts: Texts::InResponse { response: response.unbind(), pieces },
+        };
         self.state = State::Finished(Py::new(py, result)?);
         Ok(events)
     }
@@ -191,8 +218,13 @@ impl Stream {
         }
     }
 
+    fn __traverse__(&self, visit: PyVisit) -> Result<(), PyTraverseError> {
+        self.attempts.iter().try_for_each(|attempt| visit.call(attempt))?;
+        if let State::Finished(result) = &self.state { visit.call(result) } else { Ok(()) }
+    }
+
     fn __repr__(&self) -> String {
-        let format = self.parser.get().layout().format.name;
+        let format = self.settings.format.name();
         match &self.state {
             State::Open(stream) => {
                 format!("<Stream of {format}, {} characters so far>", stream.text().len())

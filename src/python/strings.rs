@@ -9,21 +9,21 @@ use pyo3::prelude::*;
 use pyo3::types::PyString;
 use pyo3::types::string::PyStringData;
 
-use crate::text::{Buffer, Text, Unit};
+use crate::text::{Buffer, Input, Text, Unit};
 use crate::{with_short, with_units};
 
-/// Like [`with_units`], for the three widths of Python strings only.
-macro_rules! with_python_units {
-    ($text:expr, $units:ident => $body:expr) => {
-        match $text {
-            $crate::text::Text::Latin1($units) => $body,
-            $crate::text::Text::Ucs2($units) => $body,
-            $crate::text::Text::Ucs4($units) => $body,
-            $crate::text::Text::Utf8(_) => unreachable!("Python strings have a fixed width"),
-        }
-    };
+/// The string's own buffer, to be parsed. An ASCII one is UTF-8 too, which `serde_json` can read.
+#[inline]
+pub fn input<'a>(string: &'a Bound<PyString>) -> PyResult<Input<'a>> {
+    let bytes = leading_bytes(string);
+    // Only an ASCII string has its characters directly after the shortest header. The flag that
+    // says so cannot be read from Python 3.14 on.
+    if bytes.as_ptr() == string.as_ptr().cast::<ffi::PyASCIIObject>().wrapping_add(1).cast() {
+        // SAFETY: ASCII is UTF-8.
+        return Ok(unsafe { str::from_utf8_unchecked(bytes) }.into());
+    }
+    view(string).map(Input::from)
 }
-pub(super) use with_python_units;
 
 /// The string's own buffer. Unlike `to_str`, this attaches no UTF-8 copy to the string.
 #[inline(always)]

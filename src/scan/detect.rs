@@ -1,58 +1,58 @@
-//! Names the format of a response, by reading it as `auto` does.
+//! Names the format of a response.
 
-use super::{Start, Transcript};
-use crate::attempt::Attempt;
-use crate::format::{AUTO, Format, Grammar, JSON, LLAMA3_JSON, Layout, Role};
+use std::cmp::Reverse;
+
+use super::{Start, parse};
+use crate::builtin;
+use crate::document::{Attempt, Channel, Document};
+use crate::format::{Form, Format, Head, Role};
 use crate::grammar::Rules;
-use crate::repair::Repairs;
-use crate::text::{Cursor, Unit};
-use crate::value::{Arena, Node};
+use crate::text::{Cursor, Input, Unit};
+use crate::with_units;
 
-/// The format of the first call in `text`, or else the only format that has its markup.
-pub fn detect_format<U: Unit>(text: &[U]) -> Option<&'static Format> {
-    let layout = Layout::of(&AUTO);
-    let found = Transcript::of(text, Start::Unknown, &Rules::new(layout), &mut Arena::default());
-    let mut attempts = found.attempts.iter().filter(|attempt| attempt.tags < layout.calls.len());
-    match attempts.clone().find(|attempt| attempt.is_whole()).or_else(|| attempts.next()) {
-        Some(attempt) => Some(format_of(attempt, text, layout)),
-        None => format_of_markup(text, layout),
+/// The format of the first call in the text, or else the only format that has its markup.
+pub fn detect_format(input: Input, document: &mut Document) -> Option<&'static str> {
+    let auto: &'static Format = builtin::auto();
+    parse(input, Start::Unknown, &Rules::new(auto), document);
+    let mut attempts = document.attempts.iter().filter(|attempt| attempt.form.is_some());
+    let first = attempts.clone().find(|attempt| attempt.is_whole()).or_else(|| attempts.next());
+    let Some(found) = first.and_then(|attempt| attempt.form).map(|form| &auto.forms[form]) else {
+        return with_units!(input.text, text => owner_of_markup(text, auto));
+    };
+    // Formats can share a form. The one that reads the text with the least to forgive is meant.
+    let is_alike = |form: &&Form| {
+        form.open == found.open
+            && std::mem::discriminant(&form.body) == std::mem::discriminant(&found.body)
+    };
+    let mut names: Vec<_> =
+        auto.forms.iter().filter(is_alike).map(|form| &*auto.members[form.owner].name).collect();
+    names.dedup();
+    if let [name] = names[..] {
+        return Some(name);
     }
-}
-
-/// Tells apart the formats that `auto` reads with one frame.
-fn format_of<U: Unit>(attempt: &Attempt<Node>, text: &[U], layout: &Layout) -> &'static Format {
-    let tags = &layout.calls[attempt.tags];
-    if tags.format.name == JSON.name && attempt.customs.contains(Repairs::PARAMETERS_KEY) {
-        let is_bare = text.get(attempt.span.start).is_some_and(|unit| unit.byte() == b'{');
-        return if is_bare { &LLAMA3_JSON } else { &JSON };
-    }
-    let has_closer =
-        |close: &str| !close.is_empty() && Cursor::new(text, attempt.span.end).seek_marker(close);
-    let closed_twin = layout.calls.iter().find(|twin| {
-        tags.close.is_empty()
-            && matches!(
-                (tags.frame.grammar, twin.frame.grammar),
-                (Grammar::Object, Grammar::Object)
-            )
-            && twin.open == tags.open
-            && has_closer(&twin.close)
-    });
-    closed_twin.unwrap_or(tags).format
-}
-
-fn format_of_markup<U: Unit>(text: &[U], layout: &Layout) -> Option<&'static Format> {
-    let mut cursor = Cursor::new(text, 0);
-    std::iter::from_fn(|| layout.next_marker(&mut cursor)).find_map(|(_, marker)| {
-        match marker.role {
-            Role::ReasoningOpener(_) | Role::ReasoningCloser(_) | Role::SectionOpener => {
-                marker.owner
-            }
-            Role::Opener(index)
-                if matches!(layout.calls[index].frame.grammar, Grammar::Harmony) =>
-            {
-                marker.owner
-            }
-            _ => None,
-        }
+    names.into_iter().min_by_key(|name| {
+        let format = builtin::named(name).expect("a member of auto is built in");
+        parse(input, Start::Unknown, &Rules::new(format), document);
+        let mut content = 0;
+        with_units!(input.text, text => document.pieces.ranges(Channel::Content, text, |range| content += range.len()));
+        let sum = |count: fn(&Attempt) -> u32| document.attempts.iter().map(count).sum::<u32>();
+        let whole = sum(|attempt| attempt.is_whole().into());
+        (Reverse(whole), sum(|attempt| attempt.repairs.bits().count_ones()), content, sum(|attempt| attempt.customary.bits().count_ones()))
     })
+}
+
+fn owner_of_markup<U: Unit>(text: &[U], auto: &'static Format) -> Option<&'static str> {
+    let mut cursor = Cursor::new(text, 0);
+    let mut markers =
+        std::iter::from_fn(|| auto.markers.next(&mut cursor)).map(|(_, (_, meaning))| meaning);
+    let found = markers.find(|meaning| match meaning.role {
+        Role::ReasoningOpener(_) | Role::ReasoningCloser(_) | Role::SectionOpener => {
+            !meaning.is_shared
+        }
+        Role::Opener(form) => {
+            matches!(auto.forms[form].head, Head::Message(_)) && auto.forms[form].leaves_opener
+        }
+        _ => false,
+    });
+    found.map(|meaning| &*auto.members[meaning.owner].name)
 }

@@ -1,45 +1,66 @@
 //! Walks a response from marker to marker, and sorts it into content, reasoning and attempts.
 //!
-//! The scanner is resumable. A whole text is one [`Scanner::advance`]; a stream is many, and
-//! each stops before the first step that more text could change.
+//! The scanner is resumable. A whole text is one [`Scanner::advance`]; a stream is many, and each
+//! stops before the first step that more text could change. This file has the state and the walk;
+//! [`markers`] says what each marker does, and [`blocks`] deals with calls.
+//!
+//! A *draft* is a call inside reasoning. It is reasoning, unless it ends a text whose reasoning
+//! was never closed.
 
 mod blocks;
 mod detect;
+mod markers;
 mod prompt;
-mod transcript;
+mod turns;
 
 use std::ops::{ControlFlow, Range};
 
 pub use detect::detect_format;
 pub use prompt::Start;
-pub use transcript::{Channel, Pieces, Transcript, Trimmer};
+pub use turns::parse_turns;
 
-use crate::attempt::Attempt;
-use crate::format::{Format, Marker, Reasoning, Role};
-use crate::grammar::{Block, Rules};
+use crate::call::Block;
+use crate::document::{Channel, Document, PieceKind};
+use crate::fault::Status;
+use crate::grammar::{Finish, Rules};
 use crate::repair::Repairs;
-use crate::text::{Cursor, Unit, trim};
-use crate::value::Builder;
+use crate::text::{Cursor, Input, Marker, Unit, trim};
+use crate::with_units;
 
-/// Takes what the scanner finds, in the order of the text.
-pub trait Sink<B: Builder> {
-    /// Takes text outside markup and attempts.
-    fn text(&mut self, channel: Channel, range: Range<usize>);
+/// Parses a whole response into `document`, in place of what that held.
+#[inline]
+pub fn parse(input: Input, start: Start, rules: &Rules, document: &mut Document) {
+    document.clear();
+    Scanner::new(start).advance(input, Goal::End, rules, document);
+}
 
-    /// Takes a finished attempt, and may stop the scan. Until it `is_certain`, a later closing
-    /// marker can still show that it stood in reasoning.
-    fn attempt(
-        &mut self,
-        attempt: &mut Attempt<B::Value>,
-        builder: &mut B,
-        is_certain: bool,
-    ) -> ControlFlow<()>;
+/// What is known of a response beside its text.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Context {
+    /// Where its prompt left off.
+    pub start: Start,
+    /// Why it ended.
+    pub finish: Finish,
+}
 
-    /// Forgets everything so far: it was reasoning, which will be reported anew.
-    fn retract(&mut self);
-
-    /// Takes what can be read of an attempt that needs more text.
-    fn unfinished(&mut self, _attempt: &Attempt<B::Value>, _is_draft: bool) {}
+/// How far a scan goes.
+#[derive(Clone, Copy, Debug)]
+pub enum Goal<'g> {
+    /// As far as is certain, as more text will come.
+    Certain,
+    /// To the end of the text.
+    End,
+    /// To the end of the reply.
+    EndOfReply,
+    /// Through the first block of a form, once no later marker can show that it was a draft.
+    FirstBlock {
+        /// The form.
+        form: usize,
+        /// That marker.
+        reasoning_closer: &'g Marker,
+        /// Whether only the extent of its body is wanted, not what it says.
+        skips_body: bool,
+    },
 }
 
 /// An open run of calls.
@@ -49,6 +70,18 @@ struct Section {
     empty_since: Option<usize>,
     /// The start of text in it that is no call.
     junk_since: Option<usize>,
+    /// Whether only a message's header has opened it so far.
+    is_implied: bool,
+}
+
+/// Whether a call that no marker announces could start here.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+enum Expecting {
+    Nothing,
+    /// At the start of the reply, or after markup.
+    AnyCall,
+    /// After a call, where only a list or an object is more than prose.
+    MoreCalls,
 }
 
 /// The state of a scan.
@@ -57,60 +90,88 @@ struct Section {
 pub struct Scanner {
     /// Where scanning goes on.
     at: usize,
-    /// Everything before this has been reported.
-    reported: usize,
-    /// The reasoning that is open.
-    reasoning: Option<&'static Reasoning>,
+    /// Everything before this is in the document.
+    recorded: usize,
+    /// Where the reply starts, and where the last markup or attempt ends.
+    reply_start: usize,
+    markup_end: usize,
+    /// The kind of reasoning that is open.
+    reasoning: Option<usize>,
     /// Whether the prompt may have opened reasoning, for all that is known so far.
     may_be_reasoning: bool,
-    /// Whether the open reasoning, or else the reply, has had no text yet.
-    is_blank: bool,
-    /// Whether an unmarked call could start here.
-    at_reply_start: bool,
+    /// Whether reasoning has closed.
+    has_reasoned: bool,
+    /// Whether the content has more than white space so far.
+    has_content: bool,
+    expecting: Expecting,
     section: Option<Section>,
     block: Option<Block>,
-    /// In reasoning: the end of a run of whole calls and markup, which is held back. If nothing
+    /// The kind and the start of the tool response that is open.
+    response: Option<(usize, usize)>,
+    /// In reasoning: the end of a run of whole drafts and markup, which is held back. If nothing
     /// but white space follows, the run ended the reasoning.
     drafts_end: Option<usize>,
-    /// Whether that run has a call in it.
+    /// Whether that run has a draft in it.
     has_draft: bool,
     /// Drafts and unmarked calls are not tried in text that an earlier try has read. That keeps
     /// time linear, and keeps what a broken call quotes from becoming a call.
     tried_until: usize,
+    /// Whether the last attempt broke off, so that stray markup is the rest of it.
+    is_after_breakage: bool,
     /// Repairs that every further attempt needs.
     repairs: Repairs,
-    /// The format of the first attempt, which only `auto` does not know beforehand.
-    found_format: Option<&'static Format>,
+    /// Where the reply has ended.
+    reply_end: Option<usize>,
+    /// For [`Goal::FirstBlock`]: whether the reasoning closer is still to come, once that is known.
+    closer_follows: Option<bool>,
+    /// The form of the first attempt, whose member `auto` does not know beforehand.
+    first_form: Option<usize>,
+    /// How many times everything so far turned out to be reasoning, and was recorded anew.
+    pub retractions: u8,
 }
 
 /// One call of [`Scanner::advance`].
-struct Pass<'p, U, B, S> {
+struct Pass<'p, U> {
     state: &'p mut Scanner,
     text: &'p [U],
-    is_finished: bool,
+    as_str: &'p str,
+    goal: Goal<'p>,
     rules: &'p Rules<'p>,
-    builder: &'p mut B,
-    sink: &'p mut S,
+    document: &'p mut Document,
 }
 
 impl Scanner {
     /// A scan that has not begun.
     #[inline]
     pub fn new(start: Start) -> Self {
+        Self::from_offset(0, start)
+    }
+
+    #[inline]
+    fn from_offset(at: usize, start: Start) -> Self {
+        let reasoning = if let Start::Reasoning(kind) = start { Some(kind) } else { None };
         Self {
-            at: 0,
-            reported: 0,
-            reasoning: if let Start::Reasoning(open) = start { Some(open) } else { None },
-            may_be_reasoning: matches!(start, Start::Unknown),
-            is_blank: true,
-            at_reply_start: !matches!(start, Start::Reasoning(_)),
+            at,
+            recorded: at,
+            reply_start: at,
+            markup_end: at,
+            reasoning,
+            may_be_reasoning: start == Start::Unknown,
+            has_reasoned: start == Start::AfterReasoning,
+            has_content: false,
+            expecting: if reasoning.is_some() { Expecting::Nothing } else { Expecting::AnyCall },
             section: None,
             block: None,
+            response: None,
             drafts_end: None,
             has_draft: false,
             tried_until: 0,
+            is_after_breakage: false,
             repairs: Repairs::empty(),
-            found_format: None,
+            reply_end: None,
+            closer_follows: None,
+            first_form: None,
+            retractions: 0,
         }
     }
 
@@ -119,87 +180,124 @@ impl Scanner {
         self.at
     }
 
-    /// Whether white space between the content and the markup after it is the template's.
-    pub fn pads_calls(&self, rules: &Rules) -> bool {
-        self.found_format.unwrap_or(rules.layout.format).pads_calls
+    /// Scans on, and adds what it finds to `document`. `input` is all the text so far.
+    ///
+    /// If a call is still open at a [`Goal::Certain`], this says whether it is a draft, and what
+    /// could be read of it is the document's last attempt. The caller takes that off again.
+    #[inline]
+    pub fn advance(
+        &mut self,
+        input: Input,
+        goal: Goal,
+        rules: &Rules,
+        document: &mut Document,
+    ) -> Option<bool> {
+        with_units!(input.text, text => Pass { state: self, text, as_str: input.as_str, goal, rules, document }.run())
     }
 
-    /// Scans as far as is certain. `text` is all the text so far.
+    /// Passes over markup that ends at `end`.
     #[inline]
-    pub fn advance<U: Unit, B: Builder, S: Sink<B>>(
-        &mut self,
-        text: &[U],
-        is_finished: bool,
-        rules: &Rules,
-        builder: &mut B,
-        sink: &mut S,
-    ) {
-        let mut pass = Pass { state: self, text, is_finished, rules, builder, sink };
-        while pass.step().is_continue() {}
+    fn skip_to(&mut self, end: usize) {
+        (self.at, self.recorded, self.markup_end) = (end, end, end);
+    }
+
+    /// Lets what was held back be recorded as reasoning.
+    #[inline]
+    fn drop_drafts(&mut self) {
+        (self.drafts_end, self.has_draft) = (None, false);
     }
 }
 
-impl<U: Unit, B: Builder, S: Sink<B>> Pass<'_, U, B, S> {
-    #[inline(always)]
-    fn step(&mut self) -> ControlFlow<()> {
-        let block = match self.state.block {
-            Some(block) => Some(block),
-            None if self.state.at_reply_start && !self.rules.layout.unmarked.is_empty() => {
-                self.try_unmarked_call()?
+/// Whether a pass goes on. It stops with what [`Scanner::advance`] gives.
+type Flow<T = ()> = ControlFlow<Option<bool>, T>;
+
+const GO_ON: Flow = ControlFlow::Continue(());
+
+impl<U: Unit> Pass<'_, U> {
+    #[inline(never)]
+    fn run(&mut self) -> Option<bool> {
+        loop {
+            if let ControlFlow::Break(open_call) = self.step() {
+                return open_call;
             }
-            None => self.next_marker()?,
-        };
-        match block {
+        }
+    }
+
+    #[inline]
+    fn step(&mut self) -> Flow {
+        if self.state.block.is_none() {
+            if self.state.response.is_some() {
+                return self.pass_tool_response();
+            }
+            if self.state.expecting != Expecting::Nothing && self.rules.format.guesses() {
+                self.try_unmarked_call()?;
+            }
+            if self.state.block.is_none() {
+                self.next_marker()?;
+            }
+        }
+        match self.state.block {
             Some(block) => self.read_attempt(block),
-            None => ControlFlow::Continue(()),
+            None => GO_ON,
         }
     }
 
     /// Deals with the text up to the next marker, and with that marker, which may open a block.
-    #[inline(always)]
-    fn next_marker(&mut self) -> ControlFlow<(), Option<Block>> {
-        let layout = self.rules.layout;
+    #[inline]
+    fn next_marker(&mut self) -> Flow {
+        let (format, in_reasoning) = (self.rules.format, self.state.reasoning.is_some());
+        let markers = if in_reasoning { &format.markers } else { &format.content_markers };
         let mut cursor = Cursor::new(self.text, self.state.at);
-        while layout.seek_candidate(&mut cursor) {
+        while markers.seek_candidate(&mut cursor) {
             let start = cursor.at;
-            let marker = layout.eat_marker(&mut cursor);
-            if cursor.starved && !self.is_finished {
+            let found = markers.eat(&mut cursor);
+            let counts = match found {
+                Some((_, meaning)) => self.counts(meaning, start, &mut cursor),
+                None => !in_reasoning && self.is_orphaned_lookalike(&mut cursor),
+            };
+            if counts || cursor.starved && self.waits() {
                 self.text_until(start);
-                return ControlFlow::Break(());
+                self.settled(&cursor)?;
+                return match found {
+                    Some((_, meaning)) => self.marker(meaning, start..cursor.at),
+                    None => self.orphaned_lookalike(start),
+                };
             }
-            if let Some(marker) = marker {
-                self.text_until(start);
-                if let Role::Opener(first) = marker.role {
-                    return self.opener(first, start..cursor.at);
-                }
-                self.marker(marker, start..cursor.at)?;
-                return ControlFlow::Continue(None);
-            }
-            layout.pass_candidate(&mut cursor);
+            (cursor.at, cursor.starved) =
+                (if found.is_some() { cursor.at } else { start + 1 }, false);
         }
         self.text_until(self.text.len());
-        if self.is_finished {
-            self.finish().map_continue(|()| None)
-        } else {
-            ControlFlow::Break(())
-        }
+        if self.waits() { ControlFlow::Break(None) } else { self.finish() }
+    }
+
+    /// Whether more text will come.
+    #[inline]
+    fn waits(&self) -> bool {
+        matches!(self.goal, Goal::Certain)
     }
 
     /// Stops the pass if what `cursor` read could change with more text.
-    #[inline(always)]
-    fn settled(&self, cursor: &Cursor<U>) -> ControlFlow<()> {
-        if cursor.starved && !self.is_finished {
-            ControlFlow::Break(())
-        } else {
-            ControlFlow::Continue(())
+    #[inline]
+    fn settled(&self, cursor: &Cursor<U>) -> Flow {
+        if cursor.starved && self.waits() { ControlFlow::Break(None) } else { GO_ON }
+    }
+
+    /// Adds a piece, unless the reply has ended.
+    #[inline]
+    fn record(&mut self, kind: PieceKind, range: Range<usize>) {
+        if self.state.reply_end.is_none() && !self.rules.as_original {
+            self.document.pieces.push(kind, range);
         }
     }
 
     /// Takes everything up to `end` as text.
-    #[inline(always)]
+    #[inline]
     fn text_until(&mut self, end: usize) {
         let state = &mut *self.state;
         state.at = end;
+        if state.recorded == end {
+            return;
+        }
         if let Some(held) = state.drafts_end {
             if trim(self.text, held..end).is_empty() {
                 state.drafts_end = Some(end);
@@ -207,113 +305,72 @@ impl<U: Unit, B: Builder, S: Sink<B>> Pass<'_, U, B, S> {
             }
             state.drop_drafts();
         }
-        let range = state.reported..end;
-        if range.is_empty() {
+        let range = std::mem::replace(&mut state.recorded, end)..end;
+        if state.reasoning.is_some() {
+            self.record(PieceKind::Text(Channel::Reasoning), range);
+        } else if !self.rules.as_original {
+            self.content(range);
+        }
+    }
+
+    fn content(&mut self, range: Range<usize>) {
+        let (state, mut cursor) =
+            (&mut *self.state, Cursor::new(&self.text[..range.end], range.start));
+        cursor.skip_space();
+        let text_start = Some(cursor.at).filter(|&at| at < range.end);
+        if let Some(section) = &mut state.section {
+            section.junk_since = section.junk_since.or(text_start);
             return;
         }
-        state.reported = end;
-        if state.is_blank {
-            let mut cursor = Cursor::new(&self.text[..end], range.start);
-            cursor.skip_space();
-            state.is_blank = cursor.at == end;
-        }
-        match (&mut state.section, state.reasoning) {
-            (_, Some(_)) => self.sink.text(Channel::Reasoning, range),
-            (None, None) => self.sink.text(Channel::Content, range),
-            (Some(section), None) => {
-                let junk = trim(self.text, range);
-                section.junk_since =
-                    section.junk_since.or((!junk.is_empty()).then_some(junk.start));
-            }
+        state.has_content |= text_start.is_some();
+        // White space between markup, before any content, is the template's.
+        if state.has_content || state.markup_end == state.reply_start {
+            self.record(PieceKind::Text(Channel::Content), range);
         }
     }
 
-    #[inline(always)]
-    fn marker(&mut self, marker: &Marker, span: Range<usize>) -> ControlFlow<()> {
-        if let Some(open) = self.state.reasoning {
-            self.marker_in_reasoning(marker, open, span);
-            return ControlFlow::Continue(());
-        }
-        if self.state.section.is_some() && !matches!(marker.role, Role::Closer) {
-            let end = if let Role::SectionCloser = marker.role { span.end } else { span.start };
-            self.end_section(end, false)?;
-        }
-        let state = &mut *self.state;
-        match marker.role {
-            Role::SectionOpener => {
-                state.section = Some(Section { empty_since: Some(span.start), junk_since: None });
-            }
-            Role::ReasoningOpener(open) => state.open_reasoning(open),
-            Role::ReasoningCloser(open) if state.may_be_reasoning && open.close_implies_open => {
-                self.sink.retract();
-                self.sink.text(Channel::Reasoning, 0..span.start);
-                state.found_format = None;
-                state.close_reasoning();
-            }
-            _ => {}
-        }
-        state.skip_to(span.end);
-        ControlFlow::Continue(())
-    }
-
-    #[inline(always)]
-    fn marker_in_reasoning(&mut self, marker: &Marker, open: &Reasoning, span: Range<usize>) {
-        match marker.role {
-            Role::ReasoningCloser(closed) if closed.open == open.open => {
-                self.state.drop_drafts();
-                self.text_until(span.start);
-                self.state.close_reasoning();
-                self.state.skip_to(span.end);
-            }
-            // The model repeats the opener that ended the prompt.
-            Role::ReasoningOpener(_) if self.state.is_blank && self.state.drafts_end.is_none() => {
-                self.state.skip_to(span.end);
-            }
-            Role::ReasoningOpener(_) | Role::ReasoningCloser(_) => self.state.at = span.end,
-            Role::Closer if self.state.drafts_end.is_none() => self.state.at = span.end,
-            _ => (self.state.at, self.state.drafts_end) = (span.end, Some(span.end)),
-        }
-    }
-
-    #[inline(always)]
-    fn finish(&mut self) -> ControlFlow<()> {
+    /// At the end of the text.
+    #[inline]
+    fn finish(&mut self) -> Flow {
         if self.state.has_draft {
-            self.state.drop_drafts();
-            // What was held back ended the reasoning: read it again, now for real.
-            self.state.reasoning = None;
-            self.state.repairs = Repairs::UNCLOSED_REASONING;
-            self.state.at = self.state.reported;
-            return ControlFlow::Continue(());
+            return self.reread_drafts();
         }
         if self.state.section.is_some() {
             self.end_section(self.text.len(), true)?;
         }
-        ControlFlow::Break(())
-    }
-}
-
-impl Scanner {
-    /// Passes over markup that ends at `end`.
-    #[inline(always)]
-    fn skip_to(&mut self, end: usize) {
-        (self.at, self.reported) = (end, end);
+        self.complete();
+        ControlFlow::Break(None)
     }
 
-    /// Lets what was held back be reported as reasoning.
-    #[inline(always)]
-    fn drop_drafts(&mut self) {
-        (self.drafts_end, self.has_draft) = (None, false);
+    /// What was held back has ended the reasoning: reads it again, now for real.
+    #[cold]
+    fn reread_drafts(&mut self) -> Flow {
+        self.state.drop_drafts();
+        self.state.reasoning = None;
+        self.state.repairs = Repairs::UNCLOSED_REASONING;
+        self.state.at = self.state.recorded;
+        GO_ON
     }
 
-    #[inline(always)]
-    fn open_reasoning(&mut self, open: &'static Reasoning) {
-        self.reasoning = Some(open);
-        (self.may_be_reasoning, self.is_blank, self.at_reply_start) = (false, true, false);
-    }
-
-    #[inline(always)]
-    fn close_reasoning(&mut self) {
-        self.reasoning = None;
-        (self.may_be_reasoning, self.is_blank, self.at_reply_start) = (false, false, true);
+    /// Adds what is known of the response as a whole.
+    #[inline]
+    fn complete(&mut self) {
+        let (state, format) = (&*self.state, self.rules.format);
+        let Document { pieces, attempts, .. } = &mut *self.document;
+        pieces.pads_calls =
+            state.first_form.map_or(&format.declaration, |form| format.owner(form)).pads_calls;
+        pieces.is_truncated = match self.rules.finish {
+            Finish::Unknown if state.reply_end.is_none() => {
+                state.reasoning.is_some()
+                    || attempts.last().is_some_and(|last| last.status() == Status::Truncated)
+            }
+            finish => finish == Finish::Length,
+        };
+        if let Some(end) = state
+            .reply_end
+            .filter(|&end| end < self.text.len() && !matches!(self.goal, Goal::EndOfReply))
+        {
+            pieces.push(PieceKind::Overrun, end..self.text.len());
+        }
     }
 }

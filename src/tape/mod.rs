@@ -14,7 +14,8 @@ use std::ops::Range;
 pub use json::Spacing;
 pub use value::{Items, Members, Value, View};
 
-use crate::text::{Latin1, Text};
+use crate::text::{Text, Unit, Widths};
+use crate::with_units;
 
 /// A call nests fewer levels than this. The call and its arguments are the first two.
 pub const MAX_DEPTH: usize = 128;
@@ -59,10 +60,7 @@ pub enum Pool {
 #[derive(Clone, Debug, Default)]
 pub struct Tape {
     tokens: Vec<Token>,
-    utf8: Vec<u8>,
-    latin1: Vec<Latin1>,
-    ucs2: Vec<u16>,
-    ucs4: Vec<u32>,
+    pools: Widths,
 }
 
 fn append<T: Copy>(pool: &mut Vec<T>, units: &[T]) -> Range<usize> {
@@ -92,18 +90,67 @@ impl Tape {
 
     /// Adds a copy of a string that is not in the source.
     pub fn push_text(&mut self, text: Text) -> usize {
-        let (pool, range) = match text {
-            Text::Utf8(units) => (Pool::Utf8, append(&mut self.utf8, units)),
-            Text::Latin1(units) => (Pool::Latin1, append(&mut self.latin1, units)),
-            Text::Ucs2(units) => (Pool::Ucs2, append(&mut self.ucs2, units)),
-            Text::Ucs4(units) => (Pool::Ucs4, append(&mut self.ucs4, units)),
+        with_units!(text, units => self.push_units(units))
+    }
+
+    fn push_units<U: Unit>(&mut self, units: &[U]) -> usize {
+        let start = append(self.pool(), units).start;
+        self.push_pooled::<U>(start)
+    }
+
+    /// The pool of one width, to decode a string into.
+    #[inline]
+    pub fn pool<U: Unit>(&mut self) -> &mut Vec<U> {
+        U::select_mut(&mut self.pools)
+    }
+
+    /// Adds the string that is in a pool from offset `start` on.
+    #[inline]
+    pub fn push_pooled<U: Unit>(&mut self, start: usize) -> usize {
+        let pool = match U::view(&[]) {
+            Text::Utf8(_) => Pool::Utf8,
+            Text::Latin1(_) => Pool::Latin1,
+            Text::Ucs2(_) => Pool::Ucs2,
+            Text::Ucs4(_) => Pool::Ucs4,
         };
-        self.push(Token::Pooled(pool, range.start, range.end))
+        let end = self.pool::<U>().len();
+        self.push(Token::Pooled(pool, start, end))
+    }
+
+    /// Adds the string that is this part of the source.
+    #[inline]
+    pub fn push_source(&mut self, range: Range<usize>) -> usize {
+        self.push(Token::Source(range.start, range.end))
+    }
+
+    /// Every token.
+    #[inline]
+    pub fn tokens(&self) -> &[Token] {
+        &self.tokens
+    }
+
+    /// Keeps only the tokens for whose index `keep` holds, from `start` on. No container that has
+    /// been closed may lose one, unless it is closed again.
+    pub fn retain_from(&mut self, start: usize, mut keep: impl FnMut(usize) -> bool) {
+        let mut index = start;
+        let is_dropped = |_: &mut Token| {
+            index += 1;
+            !keep(index - 1)
+        };
+        self.tokens.extract_if(start.., is_dropped).for_each(drop);
+    }
+
+    /// About how many bytes it has allocated.
+    #[inline]
+    pub fn capacity(&self) -> usize {
+        let Widths { utf8, latin1, ucs2, ucs4 } = &self.pools;
+        let units = utf8.capacity() + latin1.capacity() + 2 * ucs2.capacity() + 4 * ucs4.capacity();
+        units + size_of::<Token>() * self.tokens.capacity()
     }
 
     /// Adds an integer past 64 bits, given in decimal.
     pub fn push_big_int(&mut self, decimal: &str) -> usize {
-        let range = append(&mut self.utf8, decimal.as_bytes());
+        let range = append(&mut self.pools.utf8, decimal.as_bytes());
         self.push(Token::BigInt(range.start, range.end))
     }
 
@@ -135,19 +182,20 @@ impl Tape {
     #[inline]
     pub fn clear(&mut self) {
         self.tokens.clear();
-        self.utf8.clear();
-        self.latin1.clear();
-        self.ucs2.clear();
-        self.ucs4.clear();
+        self.pools.utf8.clear();
+        self.pools.latin1.clear();
+        self.pools.ucs2.clear();
+        self.pools.ucs4.clear();
     }
 
+    /// A part of a pool.
     #[inline]
-    fn pooled(&self, pool: Pool, range: Range<usize>) -> Text<'_> {
+    pub fn pooled(&self, pool: Pool, range: Range<usize>) -> Text<'_> {
         match pool {
-            Pool::Utf8 => Text::Utf8(&self.utf8[range]),
-            Pool::Latin1 => Text::Latin1(&self.latin1[range]),
-            Pool::Ucs2 => Text::Ucs2(&self.ucs2[range]),
-            Pool::Ucs4 => Text::Ucs4(&self.ucs4[range]),
+            Pool::Utf8 => Text::Utf8(&self.pools.utf8[range]),
+            Pool::Latin1 => Text::Latin1(&self.pools.latin1[range]),
+            Pool::Ucs2 => Text::Ucs2(&self.pools.ucs2[range]),
+            Pool::Ucs4 => Text::Ucs4(&self.pools.ucs4[range]),
         }
     }
 

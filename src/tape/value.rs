@@ -43,6 +43,12 @@ impl<'a> Value<'a> {
         self.index
     }
 
+    /// Its tape, and the text that that was read from.
+    #[inline]
+    pub fn origin(self) -> (&'a Tape, Text<'a>) {
+        (self.tape, self.source)
+    }
+
     #[inline]
     pub(super) fn token(self) -> Token {
         self.tape.tokens[self.index]
@@ -57,9 +63,9 @@ impl<'a> Value<'a> {
             Token::Bool(value) => View::Bool(value),
             Token::Int(value) => View::Int(value),
             Token::Float(value) => View::Float(value),
-            Token::BigInt(start, end) => {
-                View::BigInt(str::from_utf8(&self.tape.utf8[start..end]).expect("digits are ASCII"))
-            }
+            Token::BigInt(start, end) => View::BigInt(
+                str::from_utf8(&self.tape.pools.utf8[start..end]).expect("digits are ASCII"),
+            ),
             Token::Source(start, end) => View::Str(self.source.slice(start..end)),
             Token::Pooled(pool, start, end) => View::Str(self.tape.pooled(pool, start..end)),
             Token::List(left, _) => View::List(Items { next: first, left }),

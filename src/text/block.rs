@@ -11,7 +11,7 @@ use super::Unit;
 pub const BLOCK: usize = 32;
 
 /// A bit for each unit that is `quote`, a backslash or a control character.
-#[inline(always)]
+#[inline]
 pub fn string_stops<U: Unit, const N: usize>(block: &[U; N], quote: u8) -> u64 {
     bits(block, |bytes| {
         bytes.simd_eq(u8x16::splat(quote))
@@ -21,7 +21,7 @@ pub fn string_stops<U: Unit, const N: usize>(block: &[U; N], quote: u8) -> u64 {
 }
 
 /// A bit for each unit that [`Unit::byte`] turns into `wanted`.
-#[inline(always)]
+#[inline]
 pub fn matches<U: Unit>(block: &[U; BLOCK], wanted: u8) -> u64 {
     bits(block, |bytes| bytes.simd_eq(u8x16::splat(wanted)))
 }
@@ -40,7 +40,7 @@ fn bits<U: Unit, const N: usize>(block: &[U; N], test: impl Fn(u8x16) -> u8x16) 
 }
 
 /// What [`Unit::byte`] gives for each of `units`, of which there are up to 32.
-#[inline(always)]
+#[inline]
 pub fn narrow<U: Unit, const N: usize>(units: &[U; N]) -> [u8; N] {
     if size_of::<U>() == 1 {
         return *cast_slice(units).first_chunk().expect("a unit is a byte");

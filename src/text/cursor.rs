@@ -2,8 +2,7 @@
 
 use std::ops::Range;
 
-use super::{BLOCK, Unit, block, compare, equals, is_space, search, trim};
-use crate::fault::{Cause, Fault};
+use super::{BLOCK, Marker, Unit, block, equals, is_space, search, trim};
 
 /// The longest name, key or id in a header, in characters. Lookahead never goes further.
 const MAX_LABEL: usize = 1024;
@@ -23,6 +22,40 @@ pub struct Cursor<'t, U> {
     pub starved: bool,
 }
 
+/// What a cursor can step over: a [`Marker`], or a few ASCII characters of a grammar's syntax.
+pub trait Needle {
+    /// Its text.
+    fn text(&self) -> &str;
+
+    /// The length that it has at the start of `units`, or `Err` if they must be read one by one.
+    fn length_in<U: Unit>(&self, units: &[U]) -> Result<Option<usize>, Unsure>;
+}
+
+/// See [`Needle::length_in`].
+pub struct Unsure;
+
+impl Needle for str {
+    fn text(&self) -> &str {
+        self
+    }
+
+    #[inline]
+    fn length_in<U: Unit>(&self, units: &[U]) -> Result<Option<usize>, Unsure> {
+        Ok(equals(units.get(..self.len()).ok_or(Unsure)?, self).then_some(self.len()))
+    }
+}
+
+impl Needle for Marker {
+    fn text(&self) -> &str {
+        self.as_str()
+    }
+
+    #[inline]
+    fn length_in<U: Unit>(&self, units: &[U]) -> Result<Option<usize>, Unsure> {
+        Ok(self.starts(units).ok_or(Unsure)?.then(|| self.length::<U>()))
+    }
+}
+
 impl<'t, U: Unit> Cursor<'t, U> {
     /// A cursor at offset `at`.
     pub fn new(units: &'t [U], at: usize) -> Self {
@@ -30,7 +63,7 @@ impl<'t, U: Unit> Cursor<'t, U> {
     }
 
     /// The unit `ahead` places on, as [`Unit::byte`] gives it.
-    #[inline(always)]
+    #[inline]
     pub fn peek_at(&mut self, ahead: usize) -> Option<u8> {
         let Some(unit) = self.units.get(self.at + ahead) else {
             self.starved = true;
@@ -40,63 +73,73 @@ impl<'t, U: Unit> Cursor<'t, U> {
     }
 
     /// The next unit.
-    #[inline(always)]
+    #[inline]
     pub fn peek(&mut self) -> Option<u8> {
         self.peek_at(0)
     }
 
     /// Steps over the next unit if it is `byte`.
-    #[inline(always)]
+    #[inline]
     pub fn eat_byte(&mut self, byte: u8) -> bool {
         let found = self.peek() == Some(byte);
         self.at += usize::from(found);
         found
     }
 
-    /// Steps over `marker` if it comes next.
-    #[inline(always)]
-    pub fn eat(&mut self, marker: &str) -> bool {
-        let bytes = marker.as_bytes();
-        match compare(&self.units[self.at..], bytes) {
-            Some(found) => {
-                self.at += if found { bytes.len() } else { 0 };
-                found
-            }
-            None => self.eat_chars(marker),
+    /// Steps over the next character, and gives it. A lone surrogate is U+FFFD.
+    pub fn next_char(&mut self) -> Option<char> {
+        self.peek()?;
+        let (code, width) = U::first_char(&self.units[self.at..])?;
+        self.at += width;
+        Some(char::from_u32(code).unwrap_or(char::REPLACEMENT_CHARACTER))
+    }
+
+    /// Steps over the next character if it is `wanted`.
+    pub fn eat_char(&mut self, wanted: char) -> bool {
+        self.try_to(|ahead| ahead.next_char().filter(|&char| char == wanted)).is_some()
+    }
+
+    /// Steps over `needle` if it comes next. An empty one always does.
+    #[inline]
+    pub fn eat(&mut self, needle: &(impl Needle + ?Sized)) -> bool {
+        match needle.length_in(&self.units[self.at..]) {
+            Ok(length) => length.inspect(|length| self.at += length).is_some(),
+            Err(Unsure) => self.eat_chars(needle.text()),
         }
     }
 
-    /// For a marker that is not ASCII, or that the text is too short for.
     #[inline(never)]
-    fn eat_chars(&mut self, marker: &str) -> bool {
-        let rest = &self.units[self.at..];
-        if let Some(start) = marker.as_bytes().get(..rest.len())
-            && let Some(may_follow) = compare(rest, start)
-        {
-            self.starved |= may_follow;
-            return false;
-        }
-        // UTF-8 never gets here, so a unit is a character.
-        let mut units = rest.iter();
-        for expected in marker.chars() {
-            let unit = units.next();
-            if unit.is_none_or(|unit| unit.code() != u32::from(expected)) {
-                self.starved |= unit.is_none();
-                return false;
-            }
-        }
-        self.at = self.units.len() - units.len();
-        true
+    fn eat_chars(&mut self, text: &str) -> bool {
+        let eat_all =
+            |ahead: &mut Self| text.chars().all(|char| ahead.eat_char(char)).then_some(());
+        self.try_to(eat_all).is_some()
     }
 
-    /// Whether `marker` comes next. Its many callers share one copy, which keeps the wheel small.
+    /// Steps over `marker` if there is such a marker, and it comes next.
     #[inline(never)]
-    pub fn sees(&mut self, marker: &str) -> bool {
-        self.look(|cursor| cursor.eat(marker))
+    pub fn eat_any(&mut self, marker: &Marker) -> bool {
+        !marker.is_empty() && self.eat(marker)
+    }
+
+    /// Whether `needle` comes next. An empty one never does.
+    #[inline(never)]
+    pub fn sees(&mut self, needle: &(impl Needle + ?Sized)) -> bool {
+        !needle.text().is_empty() && self.look(|cursor| cursor.eat(needle))
+    }
+
+    /// Runs `read`, and goes back to where the cursor was if that finds nothing.
+    #[inline]
+    pub fn try_to<R>(&mut self, read: impl FnOnce(&mut Self) -> Option<R>) -> Option<R> {
+        let start = self.at;
+        let found = read(self);
+        if found.is_none() {
+            self.at = start;
+        }
+        found
     }
 
     /// Runs `test`, then goes back to where the cursor was.
-    #[inline(always)]
+    #[inline]
     pub fn look<R>(&mut self, test: impl FnOnce(&mut Self) -> R) -> R {
         let start = self.at;
         let result = test(self);
@@ -105,14 +148,14 @@ impl<'t, U: Unit> Cursor<'t, U> {
     }
 
     /// Whether the text just before the cursor is the ASCII text `expected`.
-    #[inline(always)]
+    #[inline]
     pub fn follows(&self, expected: &str) -> bool {
         self.at >= expected.len()
             && equals(&self.units[self.at - expected.len()..self.at], expected)
     }
 
     /// Steps over units while `accept` holds, and says which they were.
-    #[inline(always)]
+    #[inline]
     pub fn take_while(&mut self, accept: impl Fn(u8) -> bool) -> Range<usize> {
         let start = self.at;
         while self.peek().is_some_and(&accept) {
@@ -122,7 +165,7 @@ impl<'t, U: Unit> Cursor<'t, U> {
     }
 
     /// Steps over a name, key or id: like `take_while`, but within one line, and trimmed.
-    #[inline(always)]
+    #[inline]
     pub fn label(&mut self, accept: impl Fn(u8) -> bool) -> Range<usize> {
         let start = self.at;
         let most_units = if U::IS_UTF8 { 4 * MAX_LABEL } else { MAX_LABEL };
@@ -139,7 +182,7 @@ impl<'t, U: Unit> Cursor<'t, U> {
     }
 
     /// As [`Self::label`], up to any of some ASCII characters.
-    #[inline(always)]
+    #[inline]
     pub fn label_before(&mut self, stops: &[u8]) -> Range<usize> {
         if let Some(units) = self.units[self.at..].first_chunk() {
             let bytes = block::narrow(units);
@@ -162,7 +205,7 @@ impl<'t, U: Unit> Cursor<'t, U> {
     }
 
     /// Steps over white space of any kind.
-    #[inline(always)]
+    #[inline]
     pub fn skip_space(&mut self) {
         match &self.units[self.at..] {
             [unit, ..] if unit.is_solid() => {}
@@ -191,43 +234,42 @@ impl<'t, U: Unit> Cursor<'t, U> {
         self.starved = true;
     }
 
-    /// Moves to the next of two ASCII characters, or else to the end.
-    #[inline(always)]
-    pub fn seek(&mut self, either: [u8; 2]) -> bool {
-        let Some(found) = search::either(self.units, self.at, either) else {
-            self.exhaust();
-            return false;
-        };
-        self.at = found;
-        true
+    /// Moves to what a search has `found`, or else to the end.
+    #[inline]
+    pub fn go_to(&mut self, found: Option<usize>) -> bool {
+        match found {
+            Some(at) => self.at = at,
+            None => self.exhaust(),
+        }
+        found.is_some()
     }
 
-    /// Moves to the next `marker`, which starts with an ASCII character, or else to the end.
+    /// Moves to the next `marker`, or else to the end.
     #[inline(never)]
-    pub fn seek_marker(&mut self, marker: &str) -> bool {
-        while self.seek([marker.as_bytes()[0]; 2]) {
-            if self.sees(marker) {
-                return true;
+    pub fn seek(&mut self, marker: &Marker) -> bool {
+        // Many tags start and end alike, so the last unit but one tells the most.
+        let distance = marker.codes(U::IS_UTF8).count().saturating_sub(2);
+        let code = |at: usize| marker.codes(U::IS_UTF8).nth(at).unwrap_or_default();
+        let (first, telling) = (code(0), code(distance));
+        loop {
+            let found = search::pair(self.units, self.at, first, [telling; 4], distance);
+            if !self.go_to(found) || self.sees(marker) {
+                return found.is_some();
             }
             self.at += 1;
-            self.pass_lookalikes(marker);
         }
-        false
     }
 
-    /// The first character of `marker` may come thickly, as `<` does in HTML. This steps over
-    /// those that its last but one does not follow.
-    #[inline(always)]
-    fn pass_lookalikes(&mut self, marker: &str) {
-        if let &[first, .., telling, _] = marker.as_bytes()
-            && marker.is_ascii()
-        {
-            self.at = search::skip_to_pair(self.units, self.at, [first, telling], marker.len() - 2);
-        }
+    /// The next unit that is no white space.
+    pub fn peek_past_space(&mut self) -> Option<u8> {
+        self.look(|ahead| {
+            ahead.skip_space();
+            ahead.peek()
+        })
     }
 
     /// Moves to the next `quote`, backslash or control character, and returns it.
-    #[inline(always)]
+    #[inline]
     pub fn seek_string_stop(&mut self, quote: u8) -> Option<u8> {
         while let Some(units) = self.units[self.at..].first_chunk::<BLOCK>() {
             let stops = block::string_stops(units, quote);
@@ -248,18 +290,6 @@ impl<'t, U: Unit> Cursor<'t, U> {
         }
         self.peek()
     }
-
-    /// A fault at the cursor: `cause`, unless the text may simply have been cut off.
-    #[cold]
-    pub fn fault(&self, cause: Cause) -> Fault {
-        if self.starved { Cause::Cut.at(self.units.len()) } else { cause.at(self.at) }
-    }
-
-    /// Steps over `marker`, or fails.
-    #[inline(never)]
-    pub fn expect(&mut self, marker: &'static str) -> Result<(), Fault> {
-        if self.eat(marker) { Ok(()) } else { Err(self.fault(Cause::ExpectedMarker(marker))) }
-    }
 }
 
 #[cfg(test)]
@@ -279,7 +309,7 @@ mod tests {
     fn wide_markers_match_in_wide_text() {
         let units: Vec<u16> = "<｜a｜>b".encode_utf16().collect();
         let mut cursor = Cursor::new(&units, 0);
-        assert!(cursor.eat("<｜a｜>"));
+        assert!(cursor.eat(&Marker::new("<｜a｜>")));
         assert_eq!(cursor.peek(), Some(b'b'));
     }
 }

@@ -6,7 +6,10 @@
 pub mod block;
 mod buffer;
 mod cursor;
-pub mod search;
+mod marker;
+mod marker_set;
+mod search;
+pub mod setting;
 mod short;
 mod unit;
 
@@ -16,14 +19,15 @@ use std::ops::Range;
 use bytemuck::cast_slice;
 use smallvec::SmallVec;
 
-use crate::with_short;
 use unit::is_ascii;
 
 pub use block::BLOCK;
 pub use buffer::Buffer;
-pub use cursor::Cursor;
+pub use cursor::{Cursor, Needle};
+pub use marker::Marker;
+pub use marker_set::{MarkerSet, Resemblance};
 pub use short::Short;
-pub use unit::{Latin1, Unit};
+pub use unit::{Latin1, Unit, Widths};
 
 /// A short text such as a tool's name, as UTF-8 in which lone surrogates are allowed.
 pub type Word = SmallVec<[u8; WORD_INLINE]>;
@@ -41,6 +45,27 @@ pub enum Text<'t> {
     Ucs2(&'t [u16]),
     /// Four bytes a character.
     Ucs4(&'t [u32]),
+}
+
+/// A text to parse.
+#[derive(Clone, Copy, Debug)]
+pub struct Input<'t> {
+    /// The text.
+    pub text: Text<'t>,
+    /// The same, if it is known to be valid UTF-8, which `serde_json` needs. Otherwise empty.
+    pub as_str: &'t str,
+}
+
+impl<'t> From<&'t str> for Input<'t> {
+    fn from(text: &'t str) -> Self {
+        Self { text: text.into(), as_str: text }
+    }
+}
+
+impl<'t> From<Text<'t>> for Input<'t> {
+    fn from(text: Text<'t>) -> Self {
+        Self { text, as_str: "" }
+    }
 }
 
 /// Evaluates `$body` with `$units` bound to the slice inside a [`Text`], whatever its width.
@@ -90,7 +115,17 @@ impl<'t> Text<'t> {
         }
     }
 
+    /// Runs `read` on a short text as UTF-8, with no allocation.
+    #[inline]
+    pub fn with_utf8<R>(self, read: impl FnOnce(&[u8]) -> R) -> R {
+        match self {
+            Self::Utf8(bytes) => read(bytes),
+            _ => read(&with_units!(self, units => word(units))),
+        }
+    }
+
     /// The length in code units.
+    #[inline]
     pub fn len(self) -> usize {
         with_units!(self, units => units.len())
     }
@@ -101,6 +136,7 @@ impl<'t> Text<'t> {
     }
 
     /// The part between two code unit offsets.
+    #[inline]
     #[must_use]
     pub fn slice(self, range: Range<usize>) -> Self {
         with_units!(self, units => Unit::view(&units[range]))
@@ -119,98 +155,36 @@ pub fn chars<U: Unit>(mut units: &[U]) -> impl Iterator<Item = u32> {
 /// `units` as a [`Word`].
 #[inline(never)]
 pub fn word<U: Unit>(units: &[U]) -> Word {
-    if units.len() > WORD_INLINE {
-        return any_word(units);
-    }
-    with_short!(units, short => {
-        let mut inline = [0; WORD_INLINE];
-        for (at, piece) in short.pieces() {
-            inline[at..][..piece.len()].copy_from_slice(&piece);
-        }
-        Word::from_buf_and_len(inline, units.len())
-    }, else any_word(units))
-}
-
-fn any_word<U: Unit>(units: &[U]) -> Word {
     if U::IS_UTF8 || (size_of::<U>() == 1 && is_ascii(cast_slice(units))) {
         return Word::from_slice(cast_slice(units));
+    }
+    if U::union(units) < 0x80 {
+        return units.iter().map(|unit| unit.byte()).collect();
     }
     let mut word = Word::new();
     chars(units).for_each(|code| unit::encode_utf8(code, &mut word));
     word
 }
 
-/// Makes `target` the part of `units` in `range`.
-///
-/// A block of fixed size is copied where possible, so that nothing branches on the length.
-#[inline(always)]
-pub fn set_word<U: Unit>(target: &mut Word, units: &[U], range: Range<usize>) {
-    match units[range.start..].first_chunk::<BLOCK>().map(block::narrow) {
-        Some(bytes) if range.len() <= BLOCK && (U::IS_UTF8 || is_ascii(&bytes)) => {
-            let mut inline = [0; WORD_INLINE];
-            inline[..BLOCK].copy_from_slice(&bytes);
-            *target = Word::from_buf_and_len(inline, range.len());
-        }
-        _ => *target = word(&units[range]),
-    }
-}
-
 /// Whether `units` spell the ASCII text `expected`.
-#[inline(always)]
+#[inline]
 pub fn equals<U: Unit>(units: &[U], expected: &str) -> bool {
-    units.len() == expected.len() && compare(units, expected.as_bytes()) == Some(true)
-}
-
-/// Whether `units` start with the UTF-8 in `bytes`, unless that takes decoding, or more units.
-#[inline(always)]
-fn compare<U: Unit>(units: &[U], bytes: &[u8]) -> Option<bool> {
-    /// The bits in which `N` units differ from `N` bytes, and the bits of those bytes.
-    #[inline(always)]
-    fn chunk<U: Unit, const N: usize>(units: &[U], bytes: &[u8], at: usize) -> [u64; 2] {
-        let word = |bytes: [u8; N]| {
-            let mut word = [0; 8];
-            word[..N].copy_from_slice(&bytes);
-            u64::from_ne_bytes(word)
-        };
-        let (Some(units), Some(bytes)) =
-            (units[at..].first_chunk::<N>(), bytes[at..].first_chunk())
-        else {
-            return [1, 0];
-        };
-        [word(block::narrow(units)) ^ word(*bytes), word(*bytes)]
+    if size_of::<U>() == 1 {
+        return cast_slice::<U, u8>(units) == expected.as_bytes();
     }
-    // Chunks of a fixed size, the last overlapping, compile to a few word or vector compares.
-    let join = |[a, b]: [u64; 2], [c, d]: [u64; 2]| [a | c, b | d];
-    let length = bytes.len();
-    let units = units.get(..length)?;
-    let [differences, bits] = match length {
-        8.. => {
-            let mut all =
-                join(chunk::<U, 8>(units, bytes, 0), chunk::<U, 8>(units, bytes, length - 8));
-            let mut at = 8;
-            while at + 8 < length {
-                all = join(all, chunk::<U, 8>(units, bytes, at));
-                at += 8;
-            }
-            all
-        }
-        4.. => join(chunk::<U, 4>(units, bytes, 0), chunk::<U, 4>(units, bytes, length - 4)),
-        2.. => join(chunk::<U, 2>(units, bytes, 0), chunk::<U, 2>(units, bytes, length - 2)),
-        1 => chunk::<U, 1>(units, bytes, 0),
-        0 => [0, 0],
-    };
-    if U::IS_UTF8 || bits & 0x8080_8080_8080_8080 == 0 { Some(differences == 0) } else { None }
+    let differences = |all, (unit, byte): (&U, u8)| all | unit.code() ^ u32::from(byte);
+    units.len() == expected.len() && units.iter().zip(expected.bytes()).fold(0, differences) == 0
 }
 
 /// White space as Python's `str.isspace` defines it.
-#[inline(always)]
+#[inline]
 fn is_space(code: u32) -> bool {
     matches!(code, 0x09..=0x0D | 0x1C..=0x20)
         || (code >= 0x85 && char::from_u32(code).is_some_and(char::is_whitespace))
 }
 
 /// `range` without white space at either end, as `str.strip` leaves it.
-#[inline(always)]
+#[inline]
 pub fn trim<U: Unit>(units: &[U], range: Range<usize>) -> Range<usize> {
     let is_solid = |unit: Option<&U>| unit.is_some_and(|unit| unit.is_solid());
     let text = &units[range.clone()];

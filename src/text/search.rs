@@ -1,9 +1,8 @@
 //! Searches through long text, with the widest vectors that the CPU has.
 //!
-//! Whole units are compared, so no byte of a wider character is a false hit. Each search has one
+//! Whole units are compared, so no byte of a wider character is a false hit. Vector code must be
+//! inlined into the function that has the CPU's features, hence `inline(always)`. Each search has one
 //! loop and one tail: on real responses, a mispredicted branch costs as much as 500 bytes do.
-
-#![allow(unsafe_code)]
 
 use std::hint::select_unpredictable;
 use std::ops::BitOr;
@@ -17,64 +16,62 @@ use super::Unit;
 /// The size of the vectors. Narrower CPUs use several for one.
 const VECTOR_BYTES: usize = 64;
 
-/// The offset of the first unit from `from` on that is one of two ASCII characters.
+/// The first offset from `from` on that has `first`, and at this `distance` after it one of
+/// `seconds`, or else the last offset if that has `first`. A number too large for the width may find other units too.
 #[inline(never)]
-pub fn either<U: Unit>(units: &[U], from: usize, [one, other]: [u8; 2]) -> Option<usize> {
-    if size_of_val(units) < VECTOR_BYTES {
-        return (from..units.len()).find(|&at| [one, other].contains(&units[at].byte()));
-    }
-    if one == other {
-        return dispatch!(Level::new(), simd => {
-            let wanted = U::splat(simd, one);
-            position(simd, [units; 2], from, #[inline(always)] |[vector, _]| vector.simd_eq(wanted))
-        });
-    }
-    dispatch!(Level::new(), simd => {
-        let (one, other) = (U::splat(simd, one), U::splat(simd, other));
-        position(simd, [units; 2], from, #[inline(always)] |[vector, _]| {
-            vector.simd_eq(one) | vector.simd_eq(other)
-        })
-    })
-}
-
-/// Steps from `from` towards the first `one` that has `other` at this `distance` after it. Near
-/// the end of the text, or in a short one, this stops early.
-#[inline(never)]
-pub fn skip_to_pair<U: Unit>(
+pub fn pair<U: Unit>(
     units: &[U],
     from: usize,
-    [one, other]: [u8; 2],
+    first: u32,
+    seconds: [u32; 4],
     distance: usize,
-) -> usize {
-    let Some(later) = units.get(distance..).filter(|later| size_of_val(*later) >= VECTOR_BYTES)
-    else {
-        return from;
-    };
-    let units = &units[..later.len()];
-    let found = dispatch!(Level::new(), simd => {
-        let (one, other) = (U::splat(simd, one), U::splat(simd, other));
-        position(simd, [units, later], from, #[inline(always)] |[vector, later]| {
-            vector.simd_eq(one) & later.simd_eq(other)
-        })
-    });
-    found.unwrap_or(from.max(units.len()))
-}
-
-/// The ASCII text from `from` on, up to the first `one` or `other`.
-#[inline(always)]
-pub fn ascii_until(bytes: &[u8], from: usize, [one, other]: [u8; 2]) -> &str {
-    let end = if bytes.len() < VECTOR_BYTES {
-        (from..bytes.len()).find(|&at| [one, other].contains(&bytes[at]) || !bytes[at].is_ascii())
+) -> Option<usize> {
+    let last = units.len().checked_sub(1)?;
+    let later = units.get(distance..)?;
+    let found = if size_of_val(later) < VECTOR_BYTES {
+        (from..later.len())
+            .find(|&at| units[at].code() == first && seconds.contains(&later[at].code()))
     } else {
         dispatch!(Level::new(), simd => {
-            let [one, other, last] = [u8::splat(simd, one), u8::splat(simd, other), u8::splat(simd, 0x7F)];
-            position(simd, [bytes; 2], from, #[inline(always)] |[vector, _]| {
-                vector.simd_eq(one) | vector.simd_eq(other) | vector.simd_gt(last)
+            let first = U::splat(simd, first);
+            let (a, b) = (U::splat(simd, seconds[0]), U::splat(simd, seconds[1]));
+            let (c, d) = (U::splat(simd, seconds[2]), U::splat(simd, seconds[3]));
+            position(simd, [&units[..later.len()], later], from, #[inline(always)] |[here, next]| {
+                here.simd_eq(first) & (next.simd_eq(a) | next.simd_eq(b) | next.simd_eq(c) | next.simd_eq(d))
             })
         })
     };
-    // SAFETY: the search stops at the first byte that is not ASCII, so all before it are UTF-8.
-    unsafe { str::from_utf8_unchecked(&bytes[from..end.unwrap_or(bytes.len())]) }
+    found.or_else(|| (from <= last && units[last].code() == first).then_some(last))
+}
+
+/// As [`pair`], for any number of `firsts`, and a table of the seconds' low bytes.
+#[inline(never)]
+pub fn any<U: Unit>(
+    units: &[U],
+    mut from: usize,
+    firsts: &[u32],
+    is_second: &[bool; 256],
+) -> Option<usize> {
+    let has_second =
+        |at: usize| units.get(at + 1).is_none_or(|next| is_second[(next.code() & 0xFF) as usize]);
+    if size_of_val(units) < VECTOR_BYTES {
+        return (from..units.len())
+            .find(|&at| firsts.contains(&units[at].code()) && has_second(at));
+    }
+    let (&first, others) = firsts.split_first()?;
+    dispatch!(Level::new(), simd => loop {
+        let at = position(simd, [units; 2], from, #[inline(always)] |[here, _]| {
+            let mut hits = here.simd_eq(U::splat(simd, first));
+            for &other in others {
+                hits |= here.simd_eq(U::splat(simd, other));
+            }
+            hits
+        })?;
+        if has_second(at) {
+            break Some(at);
+        }
+        from = at + 1;
+    })
 }
 
 /// The first offset from `from` on that `test` reports. It is given a vector from each of two
@@ -132,18 +129,15 @@ mod tests {
         for length in (0..5 * lanes).filter(|length| length % lanes < 3 || length % 7 == 0) {
             for hit in 0..=length {
                 let mut units = vec![filler; length + 3];
-                (units[hit], units[hit + 2]) = (U::ascii(b'<'), U::ascii(b'>'));
+                (units[hit], units[hit + 1]) = (U::ascii(b'<'), U::ascii(b'>'));
                 let units = &units[..length];
                 for from in [0, 1, hit / 2, hit, hit + 1, length] {
                     let found = (from..length).contains(&hit).then_some(hit);
-                    assert_eq!(either(units, from, *b"<<"), found);
-                    assert_eq!(either(units, from, *b"[<"), found);
-                    if length >= lanes + 2 {
-                        let end = from.max(length - 2);
-                        let stop = found.map_or(end, |at| at.min(end));
-                        assert_eq!(skip_to_pair(units, from, *b"<>", 2), stop);
-                        assert_eq!(skip_to_pair(units, from, *b"<<", 2), end);
-                    }
+                    assert_eq!(pair(units, from, 0x3C, [0x61, 0x3E, 0x62, 0x63], 1), found);
+                    assert_eq!(any(units, from, &[0x5B, 0x3C], &[true; 256]), found);
+                    let at_end = found.filter(|at| at + 1 == length);
+                    assert_eq!(pair(units, from, 0x3C, [0x3C; 4], 1), at_end);
+                    assert_eq!(any(units, from, &[0x3C], &[false; 256]), at_end);
                 }
             }
         }
@@ -155,15 +149,5 @@ mod tests {
         check_every_place(Latin1(0xBC));
         check_every_place(0x3C3C_u16);
         check_every_place(0x1_003C_u32);
-    }
-
-    #[test]
-    fn only_ascii_is_given_as_text() {
-        for length in [0, 1, 63, 64, 127, 128, 300] {
-            let text = "a".repeat(length);
-            for end in ["", "<é", "[", "é<"] {
-                assert_eq!(ascii_until(format!("é{text}{end}").as_bytes(), 2, *b"<["), text);
-            }
-        }
     }
 }

@@ -11,6 +11,19 @@ use super::Text;
 #[repr(transparent)]
 pub struct Latin1(pub u8);
 
+/// A list of units for each width.
+#[derive(Clone, Debug, Default)]
+pub struct Widths {
+    /// See [`Text::Utf8`].
+    pub utf8: Vec<u8>,
+    /// See [`Text::Latin1`].
+    pub latin1: Vec<Latin1>,
+    /// See [`Text::Ucs2`].
+    pub ucs2: Vec<u16>,
+    /// See [`Text::Ucs4`].
+    pub ucs4: Vec<u32>,
+}
+
 /// A code unit of one of the four widths.
 pub trait Unit: Pod + Eq + std::hash::Hash + Send + Sync {
     /// Whether the units are bytes of UTF-8, rather than whole characters.
@@ -19,8 +32,14 @@ pub trait Unit: Pod + Eq + std::hash::Hash + Send + Sync {
     /// 64 bytes of units, for [`search`](super::search).
     type Long<S: Simd>: SimdBase<S, Element: Pod>;
 
-    /// A vector of this ASCII character.
-    fn splat<S: Simd>(simd: S, byte: u8) -> Self::Long<S>;
+    /// A vector of as much of `code` as a unit holds.
+    fn splat<S: Simd>(simd: S, code: u32) -> Self::Long<S>;
+
+    /// The list of this width.
+    fn select(widths: &Widths) -> &Vec<Self>;
+
+    /// The same, to change.
+    fn select_mut(widths: &mut Widths) -> &mut Vec<Self>;
 
     /// The unit's number.
     fn code(self) -> u32;
@@ -38,7 +57,7 @@ pub trait Unit: Pod + Eq + std::hash::Hash + Send + Sync {
     fn vector(units: &[Self; 16]) -> u8x16;
 
     /// The bitwise or of all `units`, which tells how wide the widest is.
-    #[inline(always)]
+    #[inline]
     fn union(units: &[Self]) -> u32 {
         let word: [u8; 8] = union_of_words(units).to_ne_bytes();
         let unit = |bytes| bytemuck::pod_read_unaligned::<Self>(bytes).code();
@@ -46,53 +65,44 @@ pub trait Unit: Pod + Eq + std::hash::Hash + Send + Sync {
     }
 
     /// Whether the unit is ASCII, and surely no white space.
-    #[inline(always)]
+    #[inline]
     fn is_solid(self) -> bool {
         matches!(self.byte(), 0x21..0x80)
     }
 
-    /// The first unit of `char`, if this width can hold it.
-    #[inline(always)]
-    fn lead(char: char) -> Option<Self> {
-        if Self::IS_UTF8 {
-            return Some(Self::ascii(char.encode_utf8(&mut [0; 4]).as_bytes()[0]));
-        }
-        Self::of(char.into())
-    }
-
     /// The unit if it is ASCII, and otherwise some byte that is not.
-    #[inline(always)]
+    #[inline]
     fn byte(self) -> u8 {
         u8::try_from(self.code()).unwrap_or(u8::MAX)
     }
 
     /// The first character, and how many units it takes.
-    #[inline(always)]
+    #[inline]
     fn first_char(units: &[Self]) -> Option<(u32, usize)> {
         units.first().map(|unit| (unit.code(), 1))
     }
 
     /// The last character, and how many units it takes.
-    #[inline(always)]
+    #[inline]
     fn last_char(units: &[Self]) -> Option<(u32, usize)> {
         units.last().map(|unit| (unit.code(), 1))
     }
 
     /// Appends a character, unless it is too wide.
-    #[inline(always)]
+    #[inline]
     fn push(out: &mut Vec<Self>, code: u32) -> bool {
         Self::of(code).map(|unit| out.push(unit)).is_some()
     }
 }
 
 /// Whether every byte is ASCII. For a fixed length, this takes a single branch.
-#[inline(always)]
+#[inline]
 pub(super) fn is_ascii(bytes: &[u8]) -> bool {
     union_of_words(bytes) & 0x8080_8080_8080_8080 == 0
 }
 
 /// The bitwise or of `units`, taken a 64-bit word at a time.
-#[inline(always)]
+#[inline]
 fn union_of_words<U: Unit>(units: &[U]) -> u64 {
     let bytes: &[u8] = cast_slice(units);
     let word = |bytes: &[u8; 8]| u64::from_ne_bytes(*bytes);
@@ -103,115 +113,126 @@ fn union_of_words<U: Unit>(units: &[U]) -> u64 {
     }
 }
 
-macro_rules! vectors {
-    ($long:ident, $narrow:expr) => {
+macro_rules! by_width {
+    ($field:ident, $long:ident, $narrow:expr) => {
         type Long<S: Simd> = $long<S>;
 
         #[inline(always)]
-        fn splat<S: Simd>(simd: S, byte: u8) -> $long<S> {
-            $long::splat(simd, byte.into())
+        #[allow(clippy::cast_possible_truncation, reason = "callers check what they find")]
+        fn splat<S: Simd>(simd: S, code: u32) -> $long<S> {
+            $long::splat(simd, code as _)
         }
 
-        #[inline(always)]
+        #[inline]
+        fn select(widths: &Widths) -> &Vec<Self> {
+            &widths.$field
+        }
+
+        #[inline]
+        fn select_mut(widths: &mut Widths) -> &mut Vec<Self> {
+            &mut widths.$field
+        }
+
+        #[inline]
         fn vector(units: &[Self; 16]) -> u8x16 {
             $narrow(cast(*units))
         }
     };
 }
 
-#[inline(always)]
+#[inline]
 fn narrow_ucs2([low, high]: [u16x8; 2]) -> u8x16 {
     // Packing takes its input as signed, so the top half of the range is brought down first.
     let capped = |units: u16x8| cast(units.min(u16x8::splat(0xFF)));
     u8x16::narrow_i16x8(capped(low), capped(high))
 }
 
-#[inline(always)]
+#[inline]
 fn narrow_ucs4([low, high]: [i32x8; 2]) -> u8x16 {
     u8x16::narrow_i16x8(i16x8::from_i32x8_saturate(low), i16x8::from_i32x8_saturate(high))
 }
 
 macro_rules! wide_unit {
-    ($unit:ty, $variant:ident, $long:ident, $narrow:expr) => {
+    ($unit:ty, $variant:ident, $field:ident, $long:ident, $narrow:expr) => {
         impl Unit for $unit {
-            #[inline(always)]
+            #[inline]
             fn code(self) -> u32 {
                 self.into()
             }
 
-            #[inline(always)]
+            #[inline]
             fn of(code: u32) -> Option<Self> {
                 code.try_into().ok()
             }
 
-            #[inline(always)]
+            #[inline]
             fn ascii(byte: u8) -> Self {
                 byte.into()
             }
 
-            #[inline(always)]
+            #[inline]
             fn view(units: &[Self]) -> Text<'_> {
                 Text::$variant(units)
             }
 
-            vectors!($long, $narrow);
+            by_width!($field, $long, $narrow);
         }
     };
 }
 
-wide_unit!(u16, Ucs2, u16x32, narrow_ucs2);
-wide_unit!(u32, Ucs4, u32x16, narrow_ucs4);
+wide_unit!(u16, Ucs2, ucs2, u16x32, narrow_ucs2);
+wide_unit!(u32, Ucs4, ucs4, u32x16, narrow_ucs4);
 
 impl Unit for Latin1 {
-    #[inline(always)]
+    #[inline]
     fn code(self) -> u32 {
         self.0.into()
     }
 
-    #[inline(always)]
+    #[inline]
     fn of(code: u32) -> Option<Self> {
         code.try_into().ok().map(Self)
     }
 
-    #[inline(always)]
+    #[inline]
     fn ascii(byte: u8) -> Self {
         Self(byte)
     }
 
-    #[inline(always)]
+    #[inline]
     fn view(units: &[Self]) -> Text<'_> {
         Text::Latin1(units)
     }
 
-    vectors!(u8x64, std::convert::identity);
+    by_width!(latin1, u8x64, std::convert::identity);
 }
 
 impl Unit for u8 {
     const IS_UTF8: bool = true;
 
-    #[inline(always)]
+    #[inline]
     fn code(self) -> u32 {
         self.into()
     }
 
-    #[inline(always)]
+    #[inline]
     fn of(code: u32) -> Option<Self> {
         code.try_into().ok().filter(u8::is_ascii)
     }
 
-    #[inline(always)]
+    #[inline]
     fn ascii(byte: u8) -> Self {
         byte
     }
 
-    #[inline(always)]
+    #[inline]
     fn view(units: &[Self]) -> Text<'_> {
         Text::Utf8(units)
     }
 
-    vectors!(u8x64, std::convert::identity);
+    by_width!(utf8, u8x64, std::convert::identity);
 
-    #[inline(always)]
+    #[inline]
     fn first_char(units: &[Self]) -> Option<(u32, usize)> {
         let &lead = units.first()?;
         let width = lead.leading_ones() as usize;
@@ -222,13 +243,13 @@ impl Unit for u8 {
         Some((rest.iter().fold(high, |code, byte| code << 6 | u32::from(byte & 0x3F)), width))
     }
 
-    #[inline(always)]
+    #[inline]
     fn last_char(units: &[Self]) -> Option<(u32, usize)> {
         let start = units.iter().rposition(|byte| byte & 0xC0 != 0x80)?;
         Self::first_char(&units[start..]).map(|(code, _)| (code, units.len() - start))
     }
 
-    #[inline(always)]
+    #[inline]
     fn push(out: &mut Vec<Self>, code: u32) -> bool {
         encode_utf8(code, out);
         true

@@ -122,6 +122,16 @@ impl Parameters {
     pub fn get(&self, key: &[u8]) -> Option<&Declaration> {
         self.named.get(key).or(self.others.as_ref())
     }
+
+    /// Whether it names an argument with this key.
+    pub fn names(&self, key: &[u8]) -> bool {
+        self.named.contains_key(key)
+    }
+
+    /// Whether it names any argument.
+    pub fn names_any(&self) -> bool {
+        !self.named.is_empty()
+    }
 }
 
 #[cfg(test)]

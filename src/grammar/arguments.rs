@@ -1,0 +1,78 @@
+//! The grammar of the arguments as one object, after a head that has the name.
+
+use super::{Grammar, Reading, eat_fence, object_members, text};
+use crate::fault::{Cause, Fault};
+use crate::format::{ArgumentsBody, Form};
+use crate::literal::{CALL_DEPTH, Dialect};
+use crate::repair::Repairs;
+use crate::text::{Cursor, Unit};
+
+impl Grammar for ArgumentsBody {
+    fn fits<U: Unit>(&self, cursor: &mut Cursor<U>, _form: &Form) -> bool {
+        eat_fence(cursor);
+        cursor.peek() == Some(b'{') || !self.text_key.is_empty()
+    }
+
+    #[inline(never)]
+    fn read<U: Unit>(&self, call: &mut Reading<U>) -> Result<(), Fault> {
+        let text_key = call.text_key.or((!self.text_key.is_empty()).then_some(&self.text_key));
+        if let Some(key) = text_key
+            && !call.cursor.look(starts_json)
+        {
+            return text::read_as_argument(key, call);
+        }
+        call.cursor.skip_space();
+        if eat_fence(&mut call.cursor) {
+            call.in_fence = true;
+            call.attempt.repairs |= Repairs::CODE_FENCE;
+        }
+        call.resync_from = call.cursor.at;
+        let dialect =
+            if self.quote.is_empty() { Dialect::Json } else { Dialect::Quoted(&self.quote) };
+        match call.cursor.peek() {
+            _ if call.cursor.starved => Err(call.cursor.fault(Cause::Cut)),
+            Some(b'{') => read_object(dialect, call),
+            _ if call.cursor.sees(&call.form.close) || call.cursor.sees(&call.form.tail) => Ok(()),
+            _ if !self.quote.is_empty() => {
+                Err(call.cursor.fault(Cause::ExpectedMarker("{".into())))
+            }
+            _ => {
+                let index = call.tape.next_index();
+                call.literals(dialect).value(CALL_DEPTH)?;
+                let taken = object_members::take_as_arguments(index, call);
+                call.objection = taken.err().map(|cause| cause.at(call.attempt.span.start));
+                Ok(())
+            }
+        }
+    }
+}
+
+/// Whether an object starts at the cursor, where there could be any text instead.
+fn starts_json<U: Unit>(cursor: &mut Cursor<U>) -> bool {
+    cursor.skip_space();
+    eat_fence(cursor);
+    cursor.eat_byte(b'{') && {
+        cursor.skip_space();
+        matches!(cursor.peek(), Some(b'"' | b'\'' | b'}') | None)
+    }
+}
+
+/// Reads the object at the cursor as the arguments, and notes if only its last brace is lacking.
+pub(super) fn read_object<U: Unit>(dialect: Dialect, call: &mut Reading<U>) -> Result<(), Fault> {
+    let (start, index) = (call.cursor.at, call.tape.next_index());
+    let fault = match call.read_arguments(dialect) {
+        Err(fault) if matches!(fault.cause, Cause::Expected(_)) && call.cursor.at == fault.at => {
+            fault
+        }
+        read => return read,
+    };
+    // Read again, to have the last member too.
+    let (partial, again) = (call.attempt.arguments, call.tape.next_index());
+    call.cursor.at = start;
+    let mut reader = call.literals(dialect);
+    reader.may_stay_open = true;
+    call.lacks_brace = reader.value(CALL_DEPTH).is_ok() && call.cursor.at == fault.at;
+    call.cursor.at = fault.at;
+    call.attempt.arguments = if call.lacks_brace { Some(again) } else { partial.map(|_| index) };
+    Err(fault)
+}

@@ -1,0 +1,143 @@
+//! The header of a message that is routed by its channel and recipient. A recipient makes the
+//! message a call, whatever its channel.
+
+use std::ops::Range;
+
+use super::Reading;
+use crate::fault::{Cause, Fault};
+use crate::format::{Body, Form, MessageHead};
+use crate::text::{Cursor, Text, Unit, word};
+
+/// More words and tokens than any header has, a garbled one included.
+const MAX_PARTS: usize = 16;
+
+/// A message that is no call itself. Its header ends at the cursor.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum OtherMessage {
+    /// It is content.
+    Content,
+    /// It is this kind of reasoning.
+    Reasoning(usize),
+    /// It holds calls.
+    Calls,
+}
+
+#[derive(Default)]
+struct Header {
+    channel: Option<Range<usize>>,
+    /// The recipient, unless it counts as none.
+    recipient: Option<Range<usize>>,
+    is_whole: bool,
+    /// Should the header never end, the text after this offset is no markup.
+    markup_end: usize,
+}
+
+fn is_among<U: Unit>(units: &[U], label: Option<&Range<usize>>, words: &[String]) -> bool {
+    label.is_some_and(|label| {
+        words.iter().any(|word| U::view(&units[label.clone()]) == Text::from(&**word))
+    })
+}
+
+fn eat<U: Unit>(syntax: &MessageHead, cursor: &mut Cursor<U>) -> Header {
+    let mut header = Header { markup_end: cursor.at, ..Header::default() };
+    for _ in 0..MAX_PARTS {
+        cursor.label(|byte| byte == b' ');
+        if cursor.eat(&syntax.body) {
+            header.is_whole = true;
+            break;
+        }
+        let is_channel = cursor.eat_any(&syntax.channel);
+        let has_token = is_channel || syntax.attributes.iter().any(|token| cursor.eat(token));
+        if has_token {
+            cursor.label(|byte| byte == b' ');
+        }
+        let is_recipient = cursor.eat(&syntax.recipient);
+        let label = cursor.label_before(b" <{");
+        if is_recipient
+            && !is_among(cursor.units, Some(&label), &syntax.declared.content_recipients)
+        {
+            // A name at the end of the text may have been cut short.
+            header.recipient =
+                Some(if cursor.starved { label.start..label.start } else { label.clone() });
+        } else if is_channel {
+            header.channel = Some(label.clone());
+        }
+        if has_token || is_recipient {
+            header.markup_end = cursor.at;
+        } else if label.is_empty() {
+            break;
+        }
+    }
+    header
+}
+
+/// Steps over a header and says whether it is a call's, if it is surely one of this kind.
+pub(super) fn fits<U: Unit>(
+    syntax: &MessageHead,
+    cursor: &mut Cursor<U>,
+    form: &Form,
+) -> Option<bool> {
+    if form.open.is_empty() && !cursor.sees(&syntax.recipient) {
+        return None;
+    }
+    let header = eat(syntax, cursor);
+    let prefix = syntax.declared.name_prefix.as_bytes();
+    let has_prefix = |name: &Range<usize>| {
+        !prefix.is_empty() && word(&cursor.units[name.clone()]).starts_with(prefix)
+    };
+    let is_sure = header.channel.is_some()
+        || header.recipient.as_ref().is_some_and(has_prefix)
+        || (syntax.channel.is_empty() && header.is_whole)
+        || (cursor.starved && header.recipient.is_some());
+    is_sure.then_some(header.is_whole && header.recipient.is_some())
+}
+
+/// Reads the header of a call, or else gives what other kind of message this is.
+#[inline(never)]
+pub(super) fn read<'r, U: Unit>(
+    syntax: &'r MessageHead,
+    call: &mut Reading<'r, '_, U>,
+) -> Result<Result<(), Fault>, OtherMessage> {
+    let (units, words) = (call.cursor.units, &syntax.declared);
+    let header = eat(syntax, &mut call.cursor);
+    let is_reasoning = is_among(units, header.recipient.as_ref(), &words.reasoning_recipients)
+        || (header.recipient.is_none()
+            && is_among(units, header.channel.as_ref(), &words.reasoning_channels));
+    let Some(recipient) = header.recipient.filter(|_| !is_reasoning) else {
+        if !header.is_whole {
+            call.cursor.at = header.markup_end;
+        }
+        let kind = syntax.reasoning.filter(|_| is_reasoning && header.is_whole);
+        return Err(kind.map_or(OtherMessage::Content, OtherMessage::Reasoning));
+    };
+    if header.is_whole && matches!(call.form.body, Body::Calls) {
+        return Err(OtherMessage::Calls);
+    }
+    let has_prefix = word(&units[recipient.clone()]).starts_with(words.name_prefix.as_bytes());
+    let prefix =
+        if U::IS_UTF8 { words.name_prefix.len() } else { words.name_prefix.chars().count() };
+    let name = call.unquoted(recipient.start + if has_prefix { prefix } else { 0 }..recipient.end);
+    call.resync_from = call.cursor.at;
+    Ok(name.and_then(|name| {
+        call.set_name(name);
+        if !header.is_whole {
+            return Err(call.cursor.lacks(&syntax.body));
+        }
+        // With the channel's token lost, the channel has run into the name before it.
+        let name = word(&units[recipient.clone()]);
+        let has_channel_in_name =
+            ["commentary", "analysis"].iter().any(|end| name.ends_with(end.as_bytes()));
+        if header.channel.is_none()
+            && !syntax.channel.is_empty()
+            && has_channel_in_name
+            && !call.is_declared()
+        {
+            return Err(Cause::ExpectedMarker(syntax.channel.as_str().into()).at(recipient.end));
+        }
+        call.text_key = str::from_utf8(&name)
+            .ok()
+            .and_then(|name| words.text_recipients.get(name))
+            .map(String::as_str);
+        Ok(())
+    }))
+}

@@ -1,0 +1,92 @@
+//! The grammar of plain text as a tool's one argument.
+
+use super::{Finish, Grammar, Reading};
+use crate::fault::{Cause, Fault};
+use crate::format::declaration::Plain;
+use crate::format::{Form, Role};
+use crate::repair::Repairs;
+use crate::tape::Token;
+use crate::text::setting::{self, Side};
+use crate::text::{Cursor, Unit, trim};
+
+impl Grammar for Plain {
+    fn fits<U: Unit>(&self, _cursor: &mut Cursor<U>, _form: &Form) -> bool {
+        true
+    }
+
+    #[inline(never)]
+    fn read<U: Unit>(&self, call: &mut Reading<U>) -> Result<(), Fault> {
+        if call.attempt.name.is_none() {
+            call.attempt.name = Some(call.tape.push_text(self.name.as_str().into()));
+        }
+        read_as_argument(&self.key, call)
+    }
+}
+
+/// Reads the text up to the closer, or the end of the reply, as the argument `key`.
+pub(super) fn read_as_argument<U: Unit>(key: &str, call: &mut Reading<U>) -> Result<(), Fault> {
+    let (start, form) = (call.cursor.at, call.form);
+    call.attempt.arguments_span = Some(start..start);
+    let ends_with_text = form.close.is_empty() || form.customary.contains(Repairs::MISSING_CLOSER);
+    let end = loop {
+        let Some((at, (marker, meaning))) = call.rules.format.markers.next(&mut call.cursor) else {
+            let end = call.cursor.at;
+            let is_whole = match call.rules.finish {
+                Finish::Unknown => ends_with_text,
+                finish => finish == Finish::Stop,
+            };
+            if !is_whole || trim(call.cursor.units, start..end).is_empty() {
+                return Err(Cause::Cut.at(end));
+            }
+            break end;
+        };
+        call.reach(at);
+        if *marker == form.close
+            && !setting::is_quoted(&mut call.cursor, at..at + marker.length::<U>())
+        {
+            break at;
+        }
+        let is_markup = if meaning.starts_line {
+            setting::before(call.cursor.units, 0, at) == Side::LineEnd
+        } else {
+            !setting::is_word(&mut call.cursor, start, at)
+        };
+        match meaning.role {
+            _ if !is_markup => {}
+            Role::End | Role::OtherTurn => break at,
+            _ if ends_with_text && (meaning.starts_line || meaning.closes != 0) => break at,
+            Role::Opener(_) if ends_with_text => break at,
+            // This could be the text's own markup, or show that the closer is lost.
+            role if role.is_call_markup() || meaning.closes != 0 => {
+                call.cursor.at = at;
+                call.resync_from = at;
+                return Err(call.cursor.lacks(&form.close));
+            }
+            _ => {}
+        }
+    };
+    let units = call.cursor.units;
+    let text = trim(units, start..end);
+    // What is left of a cut closer is no part of the text.
+    let has_piece = |at: usize| {
+        call.cursor.units[at].byte() == b'<' && {
+            let mut tail = Cursor::new(&units[..text.end], at);
+            !tail.eat(&form.close) && tail.starved
+        }
+    };
+    let is_closed = Cursor::new(units, end).sees(&form.close);
+    let piece =
+        (text.start..text.end).rev().take(form.close.as_str().len()).find(|&at| has_piece(at));
+    call.cursor.at = end;
+    if let Some(at) = piece.filter(|_| !is_closed) {
+        call.resync_from = end;
+        return Err(Cause::MarkupInValue.at(at));
+    }
+    let index = call.tape.open();
+    call.tape.push_text(key.into());
+    call.tape.push(Token::Source(text.start, text.end));
+    call.tape.close_map(index, 1);
+    (call.attempt.arguments, call.has_arguments) = (Some(index), true);
+    call.attempt.arguments_span = Some(start..end);
+    Ok(())
+}

@@ -1,0 +1,53 @@
+//! Reads JSON and Python literals onto a tape.
+//!
+//! `serde_json` reads ordinary valid JSON ([`json`]). The [`lenient`] reader takes what it declines:
+//! other notations, other widths of text, and damage, each deviation from JSON being a repair.
+
+mod dialect;
+mod json;
+mod keys;
+mod lenient;
+pub mod number;
+mod string;
+
+pub use dialect::{Dialect, keyword, separator_fault, skip_blanks};
+pub use json::read_valid;
+pub use keys::{OpenMap, are_identical};
+pub use lenient::Reader;
+
+use crate::fault::{Cause, Fault};
+use crate::repair::Repairs;
+use crate::tape::Tape;
+use crate::text::{Cursor, Unit};
+
+/// How many containers are open around the arguments of a call: the call itself.
+pub const CALL_DEPTH: usize = 1;
+
+/// The same for the value of an argument.
+pub const ARGUMENT_DEPTH: usize = 2;
+
+/// What becomes of a key that a map has twice.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum RepeatedKeys {
+    /// With different values it is a fault. Otherwise it is kept once.
+    Checked,
+    /// Both stay on the tape, so that the last counts, as in Python's `json`.
+    Kept,
+}
+
+/// Reads a text that is one JSON value and nothing else, from the cursor on. This gives the
+/// value's index, and the repairs that it needs.
+pub fn read_all<U: Unit>(
+    cursor: &mut Cursor<U>,
+    depth: usize,
+    keys: RepeatedKeys,
+    tape: &mut Tape,
+) -> Result<(usize, Repairs), Fault> {
+    let (index, mut repairs) = (tape.next_index(), Repairs::empty());
+    let read = Reader::new(cursor, Dialect::Json, keys, &mut repairs, tape).value(depth);
+    let read = read.and_then(|()| match skip_blanks(cursor, Dialect::Json) {
+        None => Ok((index, repairs)),
+        Some(_) => Err(Cause::TrailingText.at(cursor.at)),
+    });
+    read.inspect_err(|_| tape.truncate(index))
+}

@@ -1,0 +1,101 @@
+//! What a parser is set to, in a form that needs no GIL. Everything that parses is given this.
+
+use std::sync::Arc;
+
+use pyo3::prelude::*;
+use pyo3::types::PyString;
+
+use super::builder::{Builder, Scratch};
+use super::result::ParseResult;
+use super::strings;
+use super::tools::{Prepared, ToolList, Validators};
+use crate::document::Document;
+use crate::format::Format;
+use crate::grammar::{Finish, Rules};
+use crate::repair::Repairs;
+use crate::scan::{self, Context};
+use crate::text::Input;
+use crate::tools::Tools;
+
+/// See the module.
+#[derive(Clone)]
+pub struct Settings {
+    pub format: Arc<Format>,
+    pub allowed: Repairs,
+    pub calls_in_reasoning: bool,
+    pub validate: bool,
+    /// The parser's own tools.
+    pub prepared: Arc<Prepared>,
+}
+
+impl Settings {
+    #[inline]
+    pub fn rules<'a>(&'a self, tools: Option<&'a dyn Tools>, finish: Finish) -> Rules<'a> {
+        let Self { allowed, calls_in_reasoning, .. } = *self;
+        Rules { tools, allowed, finish, calls_in_reasoning, ..Rules::new(&self.format) }
+    }
+
+    /// `tools` prepared for this parser, or else its own.
+    pub fn prepare(&self, tools: Option<&Bound<PyAny>>) -> PyResult<Arc<Prepared>> {
+        let Some(tools) = tools else { return Ok(self.prepared.clone()) };
+        Prepared::new(tools, self.validate).map(Arc::new)
+    }
+
+    /// Lends `work` the `tools` that were passed for one call, or else the `usual` ones.
+    #[inline]
+    pub fn with_tools<R>(
+        &self,
+        tools: Option<&Bound<PyAny>>,
+        usual: &Prepared,
+        work: impl FnOnce(Option<&dyn Tools>, Option<&Validators>) -> PyResult<R>,
+    ) -> PyResult<R> {
+        let (list, compiled);
+        let (tools, validators) = match tools {
+            None => (usual.as_tools(), usual.validators.as_ref()),
+            Some(tools) => {
+                list = ToolList::new(tools)?;
+                compiled = self.validate.then(|| list.validators(tools.py())).transpose()?;
+                (list.as_tools(), compiled.as_ref())
+            }
+        };
+        work(tools, validators)
+    }
+
+    /// Parses a whole response into `document`.
+    #[inline]
+    pub fn parse_into(
+        &self,
+        input: Input,
+        tools: Option<&dyn Tools>,
+        context: Context,
+        document: &mut Document,
+    ) {
+        scan::parse(input, context.start, &self.rules(tools, context.finish), document);
+    }
+
+    /// Parses a whole response into a result. The tools are as for [`Self::with_tools`].
+    #[inline]
+    pub fn parse_text<'py>(
+        &self,
+        text: &Bound<'py, PyString>,
+        tools: Option<&Bound<'py, PyAny>>,
+        usual: &Prepared,
+        context: Context,
+    ) -> PyResult<Bound<'py, ParseResult>> {
+        let input = strings::input(text)?;
+        self.with_tools(tools, usual, |tools, validators| {
+            Scratch::with(|Scratch { document, keys }| {
+                self.parse_into(input, tools, context, document);
+                let builder =
+                    Builder { py: text.py(), keys, tape: &document.tape, source: input.text };
+                ParseResult::of(
+                    text,
+                    &document.attempts,
+                    document.pieces.clone(),
+                    builder,
+                    validators,
+                )
+            })
+        })
+    }
+}

@@ -1,0 +1,269 @@
+//! What each marker does to the scan, and when it is only text.
+
+use std::ops::{ControlFlow, Range};
+
+use super::{Expecting, Flow, GO_ON, Goal, Pass, Scanner, Section, Start};
+use crate::document::{Channel, PieceKind};
+use crate::format::{Meaning, Role};
+use crate::repair::Repairs;
+use crate::text::setting::{self, Side};
+use crate::text::{Cursor, Unit, trim};
+
+impl<U: Unit> Pass<'_, U> {
+    /// Whether the marker from offset `start` to the cursor is markup, rather than a mention.
+    #[inline]
+    pub(super) fn counts(&self, meaning: &Meaning, start: usize, cursor: &mut Cursor<U>) -> bool {
+        // Nearly every marker starts its line, or follows another.
+        let is_plain = start == self.state.markup_end || self.text[start - 1].byte() == b'\n';
+        (is_plain && !matches!(meaning.role, Role::WeakEnd | Role::Inner))
+            || self.counts_in_text(meaning, start, cursor)
+    }
+
+    #[inline(never)]
+    fn counts_in_text(&self, meaning: &Meaning, start: usize, cursor: &mut Cursor<U>) -> bool {
+        let (state, format) = (&*self.state, self.rules.format);
+        let in_reasoning = state.reasoning.is_some();
+        let before = setting::before(self.text, state.markup_end, start);
+        if meaning.starts_line && before != Side::LineEnd {
+            return false;
+        }
+        let marker_follows = |cursor: &mut Cursor<U>| {
+            cursor.look(|ahead| {
+                ahead.skip_space();
+                ahead.peek().is_none() || format.markers.sees(ahead).is_some()
+            })
+        };
+        let is_inside_line = |cursor: &mut Cursor<U>| {
+            before != Side::LineEnd
+                && setting::after(cursor) != Side::LineEnd
+                && !marker_follows(cursor)
+        };
+        let is_mention = match meaning.role {
+            Role::BareBody(_) => return true,
+            Role::WeakEnd => !marker_follows(cursor),
+            Role::Inner => cursor.look(|ahead| self.is_prose_tag(start, ahead)),
+            Role::ResponseOpener(_) | Role::ResponseCloser => is_inside_line(cursor),
+            Role::ReasoningOpener(_) | Role::ReasoningCloser(_) => {
+                state.has_reasoned
+                    && !in_reasoning
+                    && !meaning.is_ignorable
+                    && is_inside_line(cursor)
+            }
+            _ => false,
+        };
+        let may_be_quoted = !in_reasoning || meaning.role.ends_reply();
+        !(is_mention || (may_be_quoted && setting::is_quoted(cursor, start..cursor.at)))
+    }
+
+    /// Whether the start of an argument's tag, up to the cursor, is only a word or a part of one.
+    fn is_prose_tag(&self, start: usize, cursor: &mut Cursor<U>) -> bool {
+        let last = self.text[cursor.at - 1].byte();
+        if last.is_ascii_alphanumeric() && cursor.peek().is_none_or(|next| next != b' ') {
+            return true;
+        }
+        if !b">[]".contains(&last) {
+            cursor.label_before(b"<>");
+            cursor.eat_byte(b'>');
+        }
+        let from = self.state.markup_end;
+        setting::before(self.text, from, start) != Side::LineEnd
+            && setting::is_word(cursor, from, start)
+    }
+
+    #[inline]
+    pub(super) fn marker(&mut self, meaning: &Meaning, span: Range<usize>) -> Flow {
+        match (self.state.reasoning, meaning.role) {
+            (Some(kind), _) if meaning.closes >> kind & 1 == 1 => {
+                if self.state.drafts_end.is_some() {
+                    self.state.drop_drafts();
+                    self.text_until(span.start);
+                }
+                self.close_reasoning(span);
+                GO_ON
+            }
+            (None, Role::ReasoningOpener(kind)) if self.state.section.is_none() => {
+                self.open_reasoning(kind, span);
+                GO_ON
+            }
+            (None, Role::Opener(form)) => self.opener(form, meaning, span),
+            (None, _) => self.marker_in_content(meaning, span),
+            (Some(kind), _) => self.marker_in_reasoning(kind, meaning, span),
+        }
+    }
+
+    #[inline]
+    pub(super) fn open_reasoning(&mut self, kind: usize, opener: Range<usize>) {
+        self.state.skip_to(opener.end);
+        self.record(PieceKind::ReasoningOpener, opener);
+        let state = &mut *self.state;
+        (state.reasoning, state.may_be_reasoning, state.expecting) =
+            (Some(kind), false, Expecting::Nothing);
+    }
+
+    #[inline]
+    fn close_reasoning(&mut self, closer: Range<usize>) {
+        self.state.skip_to(closer.end);
+        self.record(PieceKind::ReasoningCloser, closer);
+        let state = &mut *self.state;
+        (state.reasoning, state.may_be_reasoning) = (None, false);
+        (state.has_reasoned, state.expecting) = (true, Expecting::AnyCall);
+    }
+
+    #[inline(never)]
+    pub(super) fn marker_in_content(&mut self, meaning: &Meaning, span: Range<usize>) -> Flow {
+        let role = match meaning.role {
+            Role::Opener(_) if meaning.opens_section => Role::SectionOpener,
+            Role::Opener(_) | Role::Closer(_) if meaning.is_ignorable => Role::Ignored,
+            role => role,
+        };
+        if let Some(section) = &mut self.state.section {
+            match role {
+                Role::Closer(_) | Role::Inner => {
+                    section.junk_since =
+                        section.junk_since.or((role == Role::Inner).then_some(span.start));
+                    self.state.skip_to(span.end);
+                    return GO_ON;
+                }
+                Role::BareBody(_) => {}
+                Role::SectionOpener if section.is_implied && section.junk_since.is_none() => {
+                    self.state.section = None
+                }
+                Role::SectionCloser => {
+                    self.end_section(span.end, false)?;
+                    self.state.skip_to(span.end);
+                    return GO_ON;
+                }
+                _ => self.end_section(span.start, false)?,
+            }
+        }
+        match role {
+            Role::SectionOpener => {
+                self.state.section = Some(Section {
+                    empty_since: Some(span.start),
+                    junk_since: None,
+                    is_implied: false,
+                });
+                self.state.expecting = Expecting::AnyCall;
+            }
+            Role::ReasoningOpener(kind) => self.open_reasoning(kind, span.clone()),
+            Role::ReasoningCloser(kind)
+                if self.state.may_be_reasoning
+                    && self.rules.format.reasoning[kind].may_open_in_prompt =>
+            {
+                self.retract(kind, span);
+                return GO_ON;
+            }
+            Role::End | Role::WeakEnd | Role::OtherTurn => return self.end_reply(role, span),
+            Role::ResponseOpener(kind) => self.state.response = Some((kind, span.start)),
+            Role::BareBody(form) => return self.bare_body(form, span),
+            Role::Closer(_) | Role::SectionCloser | Role::Inner
+                if self.is_orphaned(role, span.clone()) =>
+            {
+                return self.orphan(role, span);
+            }
+            Role::Ignored | Role::OwnTurn => self.state.expecting = Expecting::AnyCall,
+            _ if meaning.is_ignorable => {}
+            _ => self.record(PieceKind::Stray, span.clone()),
+        }
+        self.state.is_after_breakage &= role == Role::Inner;
+        self.state.skip_to(span.end);
+        GO_ON
+    }
+
+    /// At a closer that shows that the prompt opened reasoning: records all before it as that.
+    #[cold]
+    fn retract(&mut self, kind: usize, closer: Range<usize>) {
+        let (start, retractions) = (self.state.reply_start, self.state.retractions + 1);
+        self.document.attempts.clear();
+        self.document.pieces.clear();
+        *self.state =
+            Scanner { retractions, ..Scanner::from_offset(start, Start::Reasoning(kind)) };
+        // If calls count there, they must be read again.
+        if !self.rules.calls_in_reasoning {
+            self.record(PieceKind::Text(Channel::Reasoning), start..closer.start);
+            self.close_reasoning(closer);
+        }
+    }
+
+    #[inline(never)]
+    fn marker_in_reasoning(&mut self, kind: usize, meaning: &Meaning, span: Range<usize>) -> Flow {
+        let (state, counts_calls) = (&mut *self.state, self.rules.calls_in_reasoning);
+        let is_blank = |end| trim(self.text, state.markup_end..end).is_empty();
+        match meaning.role {
+            Role::Opener(form) => {
+                if self.rules.format.reasoning[kind].ends_at_call {
+                    self.close_reasoning(span.start..span.start);
+                }
+                return self.opener(form, meaning, span);
+            }
+            role if role.ends_reply() && state.has_draft => return self.reread_drafts(),
+            role if role.ends_reply() => {
+                state.drop_drafts();
+                self.text_until(span.start);
+                self.state.reasoning = None;
+                return self.end_reply(role, span);
+            }
+            // The model repeats the opener that ended the prompt.
+            Role::ReasoningOpener(_) if state.drafts_end.is_none() && is_blank(span.start) => {
+                let is_first = state.markup_end == state.reply_start;
+                state.skip_to(span.end);
+                self.record(
+                    if is_first { PieceKind::ReasoningOpener } else { PieceKind::Stray },
+                    span,
+                );
+            }
+            Role::ResponseOpener(kind) if counts_calls => {
+                state.response = Some((kind, span.start));
+                state.skip_to(span.end);
+            }
+            Role::SectionOpener | Role::SectionCloser if counts_calls => state.skip_to(span.end),
+            Role::ReasoningOpener(_)
+            | Role::ReasoningCloser(_)
+            | Role::ResponseOpener(_)
+            | Role::ResponseCloser => {
+                state.at = span.end;
+            }
+            Role::Closer(_) if state.drafts_end.is_none() => state.at = span.end,
+            _ => (state.at, state.drafts_end) = (span.end, Some(span.end)),
+        }
+        GO_ON
+    }
+
+    fn end_reply(&mut self, role: Role, span: Range<usize>) -> Flow {
+        let state = &mut *self.state;
+        let end = if role == Role::OtherTurn { span.start } else { span.end };
+        // Padding repeats the end of the turn, and is no overrun.
+        if state.reply_end.is_none_or(|earlier| {
+            earlier == state.markup_end && trim(self.text, earlier..span.start).is_empty()
+        }) {
+            state.reply_end = Some(end);
+        }
+        (state.may_be_reasoning, state.has_reasoned, state.is_after_breakage) =
+            (false, false, false);
+        (state.repairs, state.expecting) = (Repairs::empty(), Expecting::Nothing);
+        state.skip_to(span.end);
+        if matches!(self.goal, Goal::EndOfReply) {
+            self.complete();
+            return ControlFlow::Break(None);
+        }
+        GO_ON
+    }
+
+    /// Goes on to the end of the open tool response. Everything in it is data.
+    #[cold]
+    pub(super) fn pass_tool_response(&mut self) -> Flow {
+        let Some((kind, start)) = self.state.response else { return GO_ON };
+        let (closer, mut cursor) =
+            (&self.rules.format.response_closers[kind], Cursor::new(self.text, self.state.at));
+        let is_closed = cursor.seek(closer) && cursor.eat(closer);
+        if !is_closed && self.waits() {
+            // The text may end in the start of the closer.
+            self.state.at = self.state.at.max(cursor.at.saturating_sub(closer.as_str().len()));
+            return ControlFlow::Break(None);
+        }
+        self.record(PieceKind::ToolResponse { is_closed }, start..cursor.at);
+        self.state.response = None;
+        self.state.skip_to(cursor.at);
+        GO_ON
+    }
+}
