@@ -6,7 +6,7 @@ import pytest
 
 import peers
 from render import render, tools_for
-from tool_call_parser import FORMATS, Parser
+from tool_call_parser import FORMATS, Format, Parser
 from workloads import (
     SMALL_CALL,
     code_call,
@@ -95,13 +95,34 @@ def test_tools(race, count):
 @pytest.mark.parametrize("format", FORMATS)
 def test_format(race, format, size):
     calls = SMALL_CALL if size == "small" else code_call(20_000)
-    if format == "pythonic" and size != "small":
-        # On 20 KB of code, SGLang's regular expression had not ended after nine minutes.
+    if format in ("pythonic", "step3") and size != "small":
+        # On 20 KB of code, SGLang's regular expression for pythonic had not ended after nine
+        # minutes, and that for step3 drops a value with a `<` in it.
         calls = [("memo", {"text": prose(20_000)})]
     tools = tools_for(calls)
     texts = repeated(render("hermes" if format == "auto" else format, calls), 100_000)
     rivals = {"SGLang": peers.sglang(format, tools)} if format in peers.SGLANG_NAMES else {}
     race_parse(race, f"{format}, {size}", Parser(format, tools), texts, rivals, {"SGLang": 10})
+
+
+@pytest.mark.parametrize("size", ["small", "20 KB"])
+def test_custom_format(race, size):
+    """Hermes's syntax under other markers and keys, against Hermes itself."""
+    usual = hermes(SMALL_CALL if size == "small" else code_call(20_000))
+    custom = usual.replace("tool_call>", "call_tool>").replace('"name"', '"tool"', 1)
+    ours, built_in = Parser(Format.json("<call_tool>", "</call_tool>", name_key="tool")), Parser()
+    assert ours.parse(custom).calls[0].arguments == built_in.parse(usual).calls[0].arguments
+    texts = [repeated(text, 100_000) for text in (custom, usual)]
+    read_custom, read_usual = reading(ours.parse), reading(built_in.parse)
+    race(
+        "Parser.parse",
+        f"a custom format, {size}",
+        lambda both: read_custom(both[0]),
+        {"built-in": lambda both: read_usual(both[1])},
+        lambda: [fresh(each) for each in texts],
+        len(texts[0]),
+        {"built-in": 0.95},
+    )
 
 
 def streaming(parser):

@@ -33,6 +33,21 @@ SGLANG_NAMES = {
     "harmony": "gpt-oss",
     "gemma4": "gemma4",
     "minimax_m2": "minimax-m2",
+    "minimax_m3": "minimax-m3",
+    "apertus": "apertus2509",
+    "cohere": "cohere_command4",
+    "dots": "dots",
+    "gigachat3": "gigachat3",
+    "gigachat35": "gigachat35",
+    "hunyuan": "hunyuan",
+    "inkling": "inkling",
+    "internlm": "interns1",
+    "iquest": "iquest_q1",
+    "k2_horizon": "k2_horizon",
+    "mimo": "mimo",
+    "minicpm5": "minicpm5",
+    "muse": "muse",
+    "step3": "step3",
 }
 
 

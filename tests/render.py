@@ -69,13 +69,63 @@ def keywords(arguments):
     return ", ".join(f"{key}={value!r}" for key, value in arguments.items())
 
 
-def dsml(space, section):
-    parameter = f'<｜DSML｜{space}parameter name="{{key}}" string="{{is_string}}">'
+def invokes(section, prefix="", typed=False):
+    """`<invoke name=...>` and `<parameter name=...>` in a section."""
+    stated = ' string="{is_string}"' * typed
     return each(
-        f'<｜DSML｜{space}invoke name="{{name}}">\n{{arguments}}</｜DSML｜{space}invoke>\n',
-        pairs(f"{parameter}{{value}}</｜DSML｜{space}parameter>\n"),
-        around=f"<｜DSML｜{section}>\n{{}}</｜DSML｜{section}>",
+        f'<{prefix}invoke name="{{name}}">\n{{arguments}}</{prefix}invoke>\n',
+        pairs(f'<{prefix}parameter name="{{key}}"{stated}>{{value}}</{prefix}parameter>\n'),
+        around=f"<{section}>\n{{}}</{section}>",
     )
+
+
+def keys_and_values(call, key="arg_key", value="arg_value", after_name="", around="{}"):
+    """The name, then a tag for each key and one for its value."""
+    return each(
+        f"<{call}>{{name}}{after_name}{{arguments}}</{call}>",
+        pairs(f"<{key}>{{key}}</{key}><{value}>{{value}}</{value}>"),
+        around=around,
+    )
+
+
+def json_calls(opener, closer="", key="arguments", separator="", around="{}"):
+    """An object for each call, between markers of its own."""
+    template = f'{opener}{{{{"name": "{{name}}", "{key}": {{arguments}}}}}}{closer}'
+    return each(template, separator=separator, around=around)
+
+
+MINIMAX = "]<]minimax[>["
+
+
+def elements(value):
+    if not isinstance(value, (dict, list)):
+        return raw(value)
+    children = value.items() if isinstance(value, dict) else [("item", item) for item in value]
+    return "".join(f"{MINIMAX}<{key}>{elements(child)}{MINIMAX}</{key}>" for key, child in children)
+
+
+def cdata(value):
+    needs_it = isinstance(value, str) and any(character in value for character in "<&\n")
+    return f"<![CDATA[{value}]]>" if needs_it else value
+
+
+def params(arguments):
+    wrapped = {key: cdata(value) for key, value in arguments.items()}
+    return pairs('<param name="{key}">{value}</param>', repr)(wrapped)
+
+
+def muse(calls):
+    body = invokes("atem:function_calls", "atem:")
+    messages = (f"<|start|>assistant to={call[0]}<|message|>{body([call])}" for call in calls)
+    return "<|eom|>".join(messages)
+
+
+def plamo(name, inside):
+    return f"<|plamo:begin_{name}:plamo|>{inside}<|plamo:end_{name}:plamo|>"
+
+
+def cohere(calls):
+    return [{"tool_name": name, "parameters": arguments} for name, arguments in calls]
 
 
 DEEPSEEK_SECTION = "<｜tool▁calls▁begin｜>{}<｜tool▁calls▁end｜>"
@@ -90,10 +140,7 @@ RENDERERS = {
         pairs("<parameter={key}>\n{value}\n</parameter>\n"),
         "\n",
     ),
-    "glm": each(
-        "<tool_call>{name}{arguments}</tool_call>",
-        pairs("<arg_key>{key}</arg_key><arg_value>{value}</arg_value>"),
-    ),
+    "glm": keys_and_values("tool_call"),
     "glm/4.5": each(
         "<tool_call>{name}\n{arguments}</tool_call>",
         pairs("<arg_key>{key}</arg_key>\n<arg_value>{value}</arg_value>\n"),
@@ -109,9 +156,9 @@ RENDERERS = {
         "<｜tool▁call▁begin｜>{name}<｜tool▁sep｜>{arguments}<｜tool▁call▁end｜>",
         around=DEEPSEEK_SECTION,
     ),
-    "deepseek_dsml": dsml("", "function_calls"),
-    "deepseek_dsml/4": dsml("", "tool_calls"),
-    "deepseek_dsml/4.1": dsml(" ", " calls"),
+    "deepseek_dsml": invokes("｜DSML｜function_calls", "｜DSML｜", typed=True),
+    "deepseek_dsml/4": invokes("｜DSML｜tool_calls", "｜DSML｜", typed=True),
+    "deepseek_dsml/4.1": invokes("｜DSML｜ calls", "｜DSML｜ ", typed=True),
     "kimi_k2": each(
         "<|tool_call_begin|>functions.{name}:{index}"
         "<|tool_call_argument_begin|>{arguments}<|tool_call_end|>",
@@ -140,11 +187,7 @@ RENDERERS = {
     "function_gemma": each(
         "<start_function_call>call:{name}{arguments}<end_function_call>", gemma("<escape>")
     ),
-    "minimax_m2": each(
-        '<invoke name="{name}">\n{arguments}</invoke>\n',
-        pairs('<parameter name="{key}">{value}</parameter>\n'),
-        around="<minimax:tool_call>\n{}</minimax:tool_call>",
-    ),
+    "minimax_m2": invokes("minimax:tool_call"),
     "seed_oss": each(
         "<seed:tool_call>\n<function={name}>\n{arguments}</function>\n</seed:tool_call>",
         pairs("<parameter={key}>{value}</parameter>\n", repr),
@@ -155,6 +198,123 @@ RENDERERS = {
     "phi4_mini/functools": lambda calls: f"functools{dumps(objects(calls))}",
     "json": lambda calls: dumps(objects(calls)),
     "json/fenced": lambda calls: f"```json\n{dumps(objects(calls))}\n```",
+    "llama_function": each("<function={name}>{arguments}</function>"),
+    "llama": lambda calls: render("llama3_json/tag", calls),
+    "llama/built_in": each("<|python_tag|>{name}.call({arguments})", keywords),
+    "llama/pythonic": lambda calls: render("pythonic", calls),
+    "muse": muse,
+    "inkling": json_calls(
+        "<|message_model|>{name}<|content_invoke_tool_json|>", "<|end_message|>", "args"
+    ),
+    "minimax_m3": each(
+        MINIMAX + '<invoke name="{name}">{arguments}' + MINIMAX + "</invoke>\n",
+        elements,
+        around=f"{MINIMAX}<tool_call>\n{{}}{MINIMAX}</tool_call>",
+    ),
+    "hunyuan": keys_and_values(
+        "tool_call", after_name="<tool_sep>\n", around="<tool_calls>\n{}\n</tool_calls>"
+    ),
+    "hunyuan/4": keys_and_values(
+        "tool_call:opensource",
+        "arg_key:opensource",
+        "arg_value:opensource",
+        around="<tool_calls:opensource>{}</tool_calls:opensource>",
+    ),
+    "cohere": lambda calls: "<|START_ACTION|>{}<|END_ACTION|>".format(
+        dumps([{"tool_call_id": str(index)} | call for index, call in enumerate(cohere(calls))])
+    ),
+    "command_r": lambda calls: f"Action:\n```json\n{dumps(cohere(calls))}```",
+    "minicpm5": each('<function name="{name}">{arguments}</function>', params, "\n"),
+    "nemotron_json": lambda calls: f"<TOOLCALL>{dumps(objects(calls))}</TOOLCALL>",
+    "beam": each(
+        "<|start|>assistant to={name}<|channel|>analysis <|constrain|>xml<|message|>{arguments}",
+        pairs('<rfl:parameter name="{key}">\n{value}\n</rfl:parameter>'),
+        "<|end|>",
+        "{}<|call|>",
+    ),
+    "k2_horizon": keys_and_values(
+        "ifm|tool_call",
+        "ifm|arg_key",
+        "ifm|arg_value",
+        "\n",
+        "<ifm|tool_calls>\n{}\n</ifm|tool_calls>",
+    ),
+    "k2_horizon/typed": each(
+        "<ifm|tool_call>{name}\n{arguments}</ifm|tool_call>\n",
+        pairs(
+            "<ifm|arg_key>{key}</ifm|arg_key>\n<ifm|arg_type>{type}</ifm|arg_type>\n"
+            "<ifm|arg_value>{value}</ifm|arg_value>\n"
+        ),
+        around="<ifm|tool_calls>\n{}</ifm|tool_calls>",
+    ),
+    "k2_horizon/json": json_calls(
+        "\n<ifm|tool_call>", "</ifm|tool_call>", around="<ifm|tool_calls>{}\n</ifm|tool_calls>"
+    ),
+    "tool_calls_json": lambda calls: f"<tool_calls>{dumps(objects(calls))}</tool_calls>",
+    "tool_calls_json/lines": json_calls("", "\n", around="<tool_calls>\n{}</tool_calls>"),
+    "apertus": each(
+        '{{"{name}": {arguments}}}', separator=", ", around="<|tools_prefix|>[{}]<|tools_suffix|>"
+    ),
+    "dots": invokes("dots_function_call"),
+    "dots/json": json_calls("<dots_function_call>", "</dots_function_call>"),
+    "step3": each(
+        '<｜tool_call_begin｜>function<｜tool_sep｜><steptml:invoke name="{name}">\n'
+        "{arguments}</steptml:invoke><｜tool_call_end｜>",
+        pairs('<steptml:parameter name="{key}">{value}</steptml:parameter>\n'),
+        around="<｜tool_calls_begin｜>{}<｜tool_calls_end｜>",
+    ),
+    "gigachat3": json_calls("<|function_call|>"),
+    "gigachat3/3.0": json_calls("<|message_sep|>\n\nfunction call<|role_sep|>\n"),
+    "gigachat35": invokes("｜GCML｜tool_calls", "｜GCML｜", typed=True),
+    "mimo": each(
+        "<tool_call><function={name}>{arguments}</function></tool_call>",
+        pairs("<parameter={key}>{value}</parameter>"),
+    ),
+    "internlm": json_calls("<|action_start|> <|plugin|>\n", "<|action_end|>", "parameters"),
+    "longcat": json_calls("<longcat_tool_call>\n", "\n</longcat_tool_call>", separator="\n"),
+    "longcat/tagged": keys_and_values("longcat_tool_call", "longcat_arg_key", "longcat_arg_value"),
+    "zaya": each(
+        "<zyphra_tool_call>\n<function={name}>\n{arguments}</function>\n</zyphra_tool_call>",
+        pairs("<parameter={key}>\n{value}\n</parameter>\n"),
+        "\n",
+    ),
+    "ergo": json_calls("<ctrl3>", "<ctrl4>"),
+    "iquest": keys_and_values("iquest_tool_call"),
+    "ernie45": lambda calls: render("hermes", calls),
+    "ernie55": invokes("ernie:tool_call"),
+    "xing4": keys_and_values("tool_call", "param_key", "param_value"),
+    "plamo3": each(
+        plamo(
+            "tool_request",
+            plamo("tool_name", "{name}")
+            + plamo("tool_arguments", "<|plamo:constrain|>json<|plamo:msg|>{arguments}"),
+        ),
+        around=plamo("tool_requests", "{}"),
+    ),
+    "solar_open": each(
+        "<|tool_call:begin|>{index:09}<|tool_call:name|>{name}"
+        "<|tool_call:args|>{arguments}<|tool_call:end|>",
+        around="<|tool_calls|>{}",
+    ),
+    "functionary_v32": each(">>>{name}\n{arguments}"),
+    "sarashina": lambda calls: f"<|tool_calls|>{objects(calls)!r}",
+    "granite_20b_fc": json_calls("<function_call> ", separator="\n"),
+    "openhands": each(
+        "<function={name}>\n{arguments}</function>",
+        pairs("<parameter={key}>\n{value}\n</parameter>\n"),
+        "\n",
+    ),
+    "react": each("Action: {name}\nAction Input: {arguments}", separator="\n"),
+    "invoke_xml": invokes("function_calls"),
+    "mcp_xml": each(
+        "<use_mcp_tool>\n<server_name>sea</server_name>\n<tool_name>{name}</tool_name>\n"
+        "<arguments>\n{arguments}\n</arguments>\n</use_mcp_tool>",
+        separator="\n",
+    ),
+    "tool_code": each("{name}({arguments})", keywords, "\n", "```tool_code\n{}\n```"),
+    "tool_code/gemini": each(
+        "print(default_api.{name}({arguments}))", keywords, "\n", "```tool_code\n{}\n```"
+    ),
 }
 
 REASONING = {
@@ -163,6 +323,19 @@ REASONING = {
     "harmony": "<|channel|>analysis<|message|>{}<|end|>",
     "gemma4": "<|channel>thought\n{}\n<channel|>",
     "seed_oss": "<seed:think>{}</seed:think>",
+    "muse": " to=self<|message|>{}<|eom|>",
+    "inkling": "<|content_thinking|>{}<|end_message|>",
+    "minimax_m3": "<mm:think>{}</mm:think>",
+    "cohere": "<|START_THINKING|>{}<|END_THINKING|>",
+    "beam": "<|channel|>analysis<|message|>{}<|end|>",
+    "k2_horizon": "<ifm|think>\n{}</ifm|think>",
+    "apertus": "<|inner_prefix|>{}<|inner_suffix|>",
+    "longcat": "<longcat_think>\n{}\n</longcat_think>\n",
+    "ergo": "<ctrl1>{}<ctrl2>",
+    "ernie55": "<ernie:think>{}</ernie:think>",
+    "plamo3": plamo("think", "{}"),
+    "solar_open": "<|think|>{}<|end|><|begin|>assistant",
+    "react": "Thought: {}\n",
 }
 
 

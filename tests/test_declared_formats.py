@@ -1,0 +1,199 @@
+"""`Format`: the built-in declarations, users' own, and random ones."""
+
+import copy
+import json
+import pickle
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from format_tables import ENTRIES, PAGE, current_page
+from render import dumps, each, keywords, pairs, render, tools_for
+from strategies import PUNCTUATION, call_lists, texts
+from support import assert_identical, assert_streams_agree, calls, statuses
+from tool_call_parser import FORMATS, Format, Parser
+
+CALL = Format.json(
+    "<call>", "</call>", name_key="tool", arguments_key="args", reasoning=("<why>", "</why>")
+)
+
+
+def test_the_tables_in_the_docs_are_current():
+    assert PAGE.read_text("utf-8") == current_page(), "run tests/format_tables.py"
+
+
+@pytest.mark.parametrize("name", ENTRIES)
+def test_the_catalogs_example_needs_no_repair(name):
+    entry = ENTRIES[name]
+    result = Parser(name, repairs=False).parse(entry["example"])
+    assert (calls(result), result.content) == ([("f", {"n": 1})], "")
+    assert set(entry.get("outranks", [])) <= set(ENTRIES)
+
+
+@pytest.mark.parametrize("name", ENTRIES)
+def test_each_listed_family_gives_its_format(name):
+    for family in ENTRIES[name].get("models", []) + ENTRIES[name].get("fine_tunes", []):
+        assert Parser.for_model(family.removesuffix(".x")).format == name
+
+
+@pytest.mark.parametrize("name", FORMATS)
+def test_a_built_in_format_is_a_declaration_like_any_other(name):
+    stored = json.loads(json.dumps(Format.named(name).to_dict()))
+    assert Parser(Format.from_dict(stored)) == Parser(name)
+    if name != "auto":
+        parser = Parser(Format.from_dict(stored | {"name": "mine"}))
+        assert parser.format == "mine"
+        assert calls(parser.parse(render(name, [("f", {"n": 1})]))) == [("f", {"n": 1})]
+
+
+def test_json_with_its_own_keys_and_reasoning():
+    call = '<call>{"tool": "f", "args": {"n": 1}}</call>'
+    result = Parser(CALL, repairs=False).parse(f"<why>{call}</why><think>{call}<|im_end|>")
+    assert (calls(result), result.reasoning, result.content) == ([("f", {"n": 1})], call, "<think>")
+
+
+def test_python_between_fences():
+    parser = Parser(Format.python("```tool_code", "```"), repairs=False)
+    result = parser.parse("```python\nf(n=0)\n```\n```tool_code\nf(n=1)\ng()\n```")
+    assert (calls(result), result.content) == ([("f", {"n": 1}), ("g", {})], "```python\nf(n=0)\n```")
+
+
+def test_tags_are_tools():
+    parser = Parser(Format.tags({"search": "query", "answer": "text"}))
+    result = parser.parse("<think><search>no</search></think><search>1 < 2</search><answer>7</answer>")
+    assert calls(result) == [("search", {"query": "1 < 2"}), ("answer", {"text": "7"})]
+    assert statuses(parser.parse("<search>tides at")) == ["truncated"]
+
+
+def test_replace_takes_short_forms_and_leaves_the_original():
+    full = CALL.replace(reasoning=[{"open": "a:", "close": [":a"]}], end_of_turn=["END"])
+    assert full == CALL.replace(reasoning=("a:", ":a"), end_of_turn="END")
+    assert full == CALL.replace(reasoning=[("a:", [":a"])], end_of_turn=("END",))
+    assert "reasoning" not in CALL.replace(reasoning=None).to_dict()
+    assert CALL.replace() == CALL != full
+
+
+@pytest.mark.parametrize(
+    "format", [CALL, Format.named("auto"), Format.named("glm").replace(reasoning=None)]
+)
+def test_formats_and_their_parsers_are_values(format):
+    for value in format, Parser(format, ["f"]):
+        for clone in pickle.loads(pickle.dumps(value)), copy.deepcopy(value):
+            assert (clone, hash(clone)) == (value, hash(value))
+    assert eval(repr(format)) == Parser(format).declaration == format
+    assert eval(repr(Parser(format))) == Parser(format) != Parser("glm")
+
+
+def declared(**fields):
+    return Format.from_dict({"version": 1, "calls": [{"open": "<a>", "close": "</a>"}]} | fields)
+
+
+def form(**fields):
+    return declared(calls=[{"open": "<a>", "close": "</a>"} | fields])
+
+
+@pytest.mark.parametrize(
+    ("make", "error", "message"),
+    [
+        (lambda: Format.json("<think>", "</think>"), ValueError, "reasoning"),
+        (lambda: Format.json("<a>", "</think>"), ValueError, "reasoning"),
+        (lambda: Format.json("<a>", "</a>", reasoning=("<r>", "<r>")), ValueError, "differ"),
+        (lambda: Format.json("<a>", "</a>", reasoning=("<r>", "")), ValueError, "closing marker"),
+        (lambda: Format.json("<a>", "</a>", reasoning="<r>"), ValueError, "reasoning"),
+        (lambda: Format.json("<a>", "</a>", end_of_turn="<a>"), ValueError, "end_of_turn"),
+        (lambda: Format.json("<a>", "</a>", end_of_turn=""), ValueError, "empty"),
+        (lambda: Format.json("<a>", name_key="arguments"), ValueError, "different keys"),
+        (lambda: Format.json("<a>", name_key=""), ValueError, "empty"),
+        (lambda: Format.json(" ", "</a>"), ValueError, "white space"),
+        (lambda: Format.json("", "</a>"), ValueError, "opening marker"),
+        (lambda: Format.json("a" * 257), ValueError, "at most 256"),
+        (lambda: Format.json("<a>", ignored=list(map(str, range(65)))), ValueError, "at most 64"),
+        (lambda: Format.json("<a>", thinking=None), TypeError, "its fields are"),
+        (lambda: Format.tags({}), ValueError, "at least one"),
+        (lambda: Format.tags({"<search>": "q"}), ValueError, "without its brackets"),
+        (lambda: Format.tags(["search"]), TypeError, "must map each tag"),
+        (lambda: Format.named("auto").replace(name="a"), ValueError, "many formats"),
+        (lambda: Format.from_dict("hermes"), TypeError, "must be a dict"),
+        (lambda: Format.from_dict({"calls": []}), ValueError, 'add "version": 1'),
+        (lambda: declared(version=2, novelty=1), ValueError, "upgrade"),
+        (lambda: declared(line_markers=["<b>"]), ValueError, "line_markers"),
+        (lambda: form(opne="<a>"), ValueError, r"calls\[0\].*opne.*expected one of"),
+        (lambda: form(body={"grammar": "yaml"}), ValueError, r"calls\[0\]\.body.*yaml"),
+        (lambda: form(body={"grammar": "arguments"}), ValueError, "put {name} in its head"),
+        (lambda: form(head=["{nmae}>"]), ValueError, "{nmae}"),
+        (lambda: form(head=["{id}{name}"]), ValueError, "between"),
+        (lambda: form(customary=["typos"]), ValueError, "not the name of a repair"),
+        (lambda: Parser(7), TypeError, "a str or a Format"),
+        (lambda: Parser(CALL, tags=["a"]), ValueError, "tags apply"),
+    ],
+)
+def test_a_declaration_that_cannot_work_says_why(make, error, message):
+    with pytest.raises(error, match=message):
+        make()
+
+
+# Few characters to a script, so that one marker is often the start, end or middle of another.
+SCRIPTS = ["<>/|", "@%$", "«»§", "Жя!", "调用【】", "🔧🛠→", "QW<"]
+
+
+def json_format(open, close, *_):
+    template = f'{open}{{{{"name": "{{name}}", "arguments": {{arguments}}}}}}{close}'
+    return {"open": open, "close": close}, each(template)
+
+
+def head_format(open, close, separator, *_):
+    form = {"open": open, "head": ["{name}" + separator], "body": {"grammar": "arguments"}}
+    return form | {"close": close}, each(f"{open}{{name}}{separator}{{arguments}}{close}")
+
+
+def python_format(open, close, *_):
+    form = Format.python(open, close).to_dict()["calls"][0]
+    return form, each(f"{open}[{{name}}({{arguments}})]{close}", keywords)
+
+
+def tagged_format(open, close, key, key_end, value_end):
+    tags = {
+        "call": {"open": open, "end": key_end, "close": close},
+        "key": {"open": key, "end": key_end, "close": value_end},
+    }
+    arguments = pairs(f"{key}{{key}}{key_end}{{value}}{value_end}\n", dumps)
+    form = {"open": open, "body": {"grammar": "tagged"} | tags}
+    return form, each(f"{open}{{name}}{key_end}\n{{arguments}}{close}", arguments)
+
+
+@st.composite
+def random_formats(draw):
+    """A format's markers, a parser for it, a reply, and the calls in that."""
+    marker = st.text(draw(st.sampled_from(SCRIPTS)), min_size=1, max_size=5)
+    markers = draw(st.lists(marker, min_size=7, max_size=7, unique=True))
+    kind = draw(st.sampled_from([json_format, head_format, python_format, tagged_format]))
+    (think, end_think), (form, write) = markers[:2], kind(*markers[2:])
+    # Raw values have no escapes, so they cannot hold just any marker.
+    made = draw(call_lists(st.text("abc 1\n") if kind is tagged_format else texts(markers)))
+    format = Format.from_dict({"version": 1, "calls": [form]}).replace(reasoning=(think, end_think))
+    # Markers that touched could spell a third.
+    text = "\n".join([think, "hm", end_think, *(write([call]) for call in made)])
+    return markers, Parser(format, tools_for(made)), text, made
+
+
+@given(random_formats())
+def test_calls_come_back_from_a_random_format(example):
+    _, parser, text, made = example
+    result = parser.parse(text)
+    assert_identical(calls(result), made)
+    assert (result.attempts, result.content, result.reasoning) == (result.calls, "", "hm")
+    assert not any(call.repairs for call in result.calls)
+    for cut in parser.parse_batch([text[:end] for end in range(len(text))], prompt=""):
+        assert_identical(calls(cut), made[: len(cut.calls)])
+
+
+@given(random_formats(), st.data())
+def test_every_chunking_of_a_random_format_gives_the_whole_result(example, data):
+    markers, parser, text, _ = example
+    assert_streams_agree(parser, text)
+    for _ in range(3):
+        start = data.draw(st.integers(0, len(text)))
+        extra = data.draw(st.sampled_from(["", *markers, *PUNCTUATION]))
+        text = text[:start] + extra + text[start + data.draw(st.sampled_from([0, 1, 5])) :]
+    assert_streams_agree(parser, text)
