@@ -24,6 +24,8 @@ pub enum PieceKind {
     ReasoningOpener,
     /// The marker after it.
     ReasoningCloser,
+    /// Reasoning that a message keeps apart from its text. The piece is empty.
+    ReasoningApart,
     /// A tool's output, with its opener, and its closer if it has one.
     ToolResponse {
         /// Whether it has its closer.

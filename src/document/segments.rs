@@ -65,7 +65,7 @@ pub fn segments<U: Unit>(
         let span = trim(text, piece.start..piece.end);
         let (kind, is_opened, is_closed) = match piece.kind {
             PieceKind::Text(Channel::Content) => (SegmentKind::Content, false, false),
-            PieceKind::Text(Channel::Reasoning) => (SegmentKind::Reasoning, false, false),
+            PieceKind::Text(Channel::Reasoning) | PieceKind::ReasoningApart => (SegmentKind::Reasoning, false, false),
             PieceKind::ReasoningOpener => (SegmentKind::Reasoning, true, false),
             PieceKind::ReasoningCloser => (SegmentKind::Reasoning, false, true),
             PieceKind::ToolResponse { is_closed } => (SegmentKind::ToolResponse, true, is_closed),
@@ -73,7 +73,7 @@ pub fn segments<U: Unit>(
             PieceKind::Overrun => (SegmentKind::Overrun, false, false),
         };
         match segments.last_mut() {
-            _ if span.is_empty() => {}
+            _ if span.is_empty() && piece.kind != PieceKind::ReasoningApart => {}
             Some(last)
                 if [kind, last.kind] == [SegmentKind::Reasoning; 2]
                     && !is_opened
@@ -83,8 +83,9 @@ pub fn segments<U: Unit>(
             }
             _ => segments.push(Segment { kind, span, is_opened, is_closed }),
         }
-        // Attempts after the reply's end are a part of the overrun.
+        // Attempts after the reply's end are a part of the overrun, unless they were set apart.
         if kind == SegmentKind::Overrun {
+            segments.extend(attempts.filter(|attempt| attempt.span.is_empty()));
             return segments;
         }
     }

@@ -29,7 +29,8 @@ pub enum Arguments<'a> {
     One(&'static str, Value<'a>),
 }
 
-const ARGUMENT_KEYS: [&str; 4] = ["arguments", "parameters", "input", "args"];
+/// The last is where Anthropic puts arguments that were cut off.
+const ARGUMENT_KEYS: [&str; 5] = ["arguments", "parameters", "input", "args", "partial_json"];
 
 /// Keys of a call that are not arguments, even when it has none.
 const LABEL_KEYS: [&str; 7] = ["name", "type", "id", "call_id", "index", "status", "namespace"];
@@ -52,8 +53,8 @@ pub fn read_call(value: Value<'_>) -> Result<Call<'_>> {
 
 /// An item of the Responses API has both keys, and the tool's response refers to `call_id`.
 pub(super) fn read_id(call: Value<'_>) -> Option<Text<'_>> {
-    let [call_id, id] = fields(call, ["call_id", "id"]);
-    call_id.or(id)?.text().filter(|id| !id.is_empty())
+    let [call_id, use_id, id] = fields(call, ["call_id", "tool_use_id", "id"]);
+    call_id.or(use_id).or(id)?.text().filter(|id| !id.is_empty())
 }
 
 fn read_bare(call: Value<'_>, is_custom: bool) -> Result<Call<'_>> {

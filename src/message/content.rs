@@ -103,11 +103,13 @@ impl<'a> Turn<'a> {
         let [kind, text, value] = fields(part, ["type", "text", "value"]);
         let (key, payload) = if text.is_some() { ("text", text) } else { ("value", value) };
         match &*label(kind) {
-            b"text" | b"output_text" | b"input_text" | b"" if payload.is_some() => {
+            b"text" | b"output_text" | b"input_text" | b"incomplete_text" | b""
+                if payload.is_some() =>
+            {
                 under(key, payload, |text| self.add_texts(Part::Content, text))
             }
             b"refusal" => self.add_first(Part::Content, part, ["refusal", key]),
-            b"thinking" | b"reasoning" | b"reasoning_text" => {
+            b"thinking" | b"incomplete_thinking" | b"reasoning" | b"reasoning_text" => {
                 // A summary only stands in for reasoning that the server keeps to itself.
                 let keys = ["thinking", "reasoning", key, "content", "summary"];
                 self.add_first(Part::Reasoning, part, keys)
@@ -122,6 +124,7 @@ impl<'a> Turn<'a> {
             | b"mcp_call"
             | b"mcp_approval_request"
             | b"tool_use"
+            | b"incomplete_tool_use"
             | b"server_tool_use"
             | b"mcp_tool_use" => self.add_calls(part),
             b"" | b"text" | b"output_text" | b"input_text" => {

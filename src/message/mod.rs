@@ -5,13 +5,16 @@
 //! and one for each call. An *envelope* is what a server returns around those: a completion, one of
 //! its choices, or a response. All that the model says before someone else speaks is a [`Turn`].
 //!
-//! Nothing is parsed here: a turn only points at the texts and calls on the tape. A key whose value
-//! is null counts as absent, since Arrow fills absent keys so. A shape that is not known is
-//! [`Unreadable`], because a turn that seemed to have no call would get a wrong reward.
+//! A turn only points at the texts and calls on the tape, until [`Turn::parse`] makes a document of
+//! it. A key whose value is null counts as absent, since Arrow fills absent keys so. A shape that is
+//! not known is [`Unreadable`], because a turn that seemed to have no call would get a wrong reward.
 
+mod arguments;
 mod call;
 mod content;
 mod fields;
+mod joined;
+mod parse;
 mod shape;
 #[cfg(test)]
 mod tests;
@@ -20,6 +23,7 @@ mod turns;
 mod unreadable;
 
 pub use call::{Arguments, Call, read_call};
+pub use joined::Joined;
 pub use shape::{Speaker, speaker};
 pub use turn::{Part, Turn};
 pub use turns::{read_turn, read_turns};

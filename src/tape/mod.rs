@@ -56,6 +56,18 @@ pub enum Pool {
     Ucs4,
 }
 
+impl Pool {
+    #[inline]
+    fn of<U: Unit>() -> Self {
+        match U::view(&[]) {
+            Text::Utf8(_) => Self::Utf8,
+            Text::Latin1(_) => Self::Latin1,
+            Text::Ucs2(_) => Self::Ucs2,
+            Text::Ucs4(_) => Self::Ucs4,
+        }
+    }
+}
+
 /// Any number of values. Each is known by the index of its first token.
 #[derive(Clone, Debug, Default)]
 pub struct Tape {
@@ -107,20 +119,25 @@ impl Tape {
     /// Adds the string that is in a pool from offset `start` on.
     #[inline]
     pub fn push_pooled<U: Unit>(&mut self, start: usize) -> usize {
-        let pool = match U::view(&[]) {
-            Text::Utf8(_) => Pool::Utf8,
-            Text::Latin1(_) => Pool::Latin1,
-            Text::Ucs2(_) => Pool::Ucs2,
-            Text::Ucs4(_) => Pool::Ucs4,
-        };
         let end = self.pool::<U>().len();
-        self.push(Token::Pooled(pool, start, end))
+        self.push(Token::Pooled(Pool::of::<U>(), start, end))
     }
 
     /// Adds the string that is this part of the source.
     #[inline]
     pub fn push_source(&mut self, range: Range<usize>) -> usize {
         self.push(Token::Source(range.start, range.end))
+    }
+
+    /// Copies `source` to a pool, so that the values from `start` on no longer need it.
+    #[inline]
+    pub fn detach<U: Unit>(&mut self, start: usize, source: &[U]) {
+        let offset = append(self.pool(), source).start;
+        for token in &mut self.tokens[start..] {
+            if let Token::Source(start, end) = *token {
+                *token = Token::Pooled(Pool::of::<U>(), offset + start, offset + end);
+            }
+        }
     }
 
     /// Every token.

@@ -1,0 +1,213 @@
+//! Makes a document of a turn, so that it can be treated as any parsed response.
+//!
+//! The turn's *content* takes the place of the response: it is parsed as usual, and spans are
+//! offsets into it. What was set apart from the content is not in it, and so has an empty span:
+//! reasoning at its start, and calls at its end.
+
+use super::arguments;
+use super::call::{Arguments, Call, read_call};
+use super::fields::fields;
+use super::joined::Joined;
+use super::turn::{Part, Turn};
+use crate::document::{Attempt, Channel, Document, Piece, PieceKind};
+use crate::fault::{Cause, Fault, Status};
+use crate::grammar::{Finish, Rules};
+use crate::literal::{self, RepeatedKeys};
+use crate::repair::Repairs;
+use crate::scan::{self, Start};
+use crate::tape::{Tape, Value};
+use crate::text::{Cursor, Input, Text};
+use crate::with_units;
+
+impl<'a> Turn<'a> {
+    /// The text of the reply, without what was set apart.
+    #[inline]
+    pub fn content(&self) -> Joined<'a> {
+        let mut content = Joined::default();
+        for part in &self.parts {
+            if let Part::Content(text) = part {
+                content.push(*text);
+            }
+        }
+        content
+    }
+
+    /// Parses the turn into `document`, and gives the reasoning that was set apart.
+    ///
+    /// `content` is [`Self::content`], in any width, and is the source of the document's tape.
+    /// `rules.finish` overrules the server's word, unless it is unknown.
+    pub fn parse(
+        &self,
+        content: Input,
+        start: Start,
+        rules: &Rules,
+        document: &mut Document,
+    ) -> Joined<'a> {
+        let finish = match (rules.finish, self.cut_off) {
+            (Finish::Unknown, Some(true)) => Finish::Length,
+            (Finish::Unknown, Some(false)) => Finish::Stop,
+            (finish, _) => finish,
+        };
+        let (rules, end) = (&Rules { finish, ..*rules }, content.text.len());
+        let mut reasoning = Joined::default();
+        for part in &self.parts {
+            if let Part::Reasoning(text) = part {
+                reasoning.push(*text);
+            }
+        }
+        let has_reasoned = !reasoning.text().is_empty();
+        if end == 0 {
+            document.clear();
+            document.pieces.is_truncated = finish == Finish::Length;
+        } else {
+            let start = if has_reasoned { Start::AfterReasoning } else { start };
+            scan::parse(content, start, rules, document);
+        }
+        let in_content = document.attempts.len();
+        if has_reasoned && rules.calls_in_reasoning {
+            reasoning = add_calls_in(reasoning, rules, document);
+        }
+        let in_texts = document.attempts.len();
+        for (index, part) in self.parts.iter().enumerate() {
+            // Only the last part can have been cut off.
+            let finish = if index + 1 == self.parts.len() { finish } else { Finish::Stop };
+            let rules = &Rules { finish, ..*rules };
+            match *part {
+                Part::Call(call) => call.add_to(document, end, rules),
+                Part::EncodedCalls(text) => add_encoded(text, end, rules, &mut reasoning, document),
+                Part::Content(_) | Part::Reasoning(_) => {}
+            }
+        }
+        let Document { attempts, pieces, .. } = document;
+        attempts[..in_texts].rotate_left(in_content);
+        if has_reasoned || !reasoning.text().is_empty() {
+            pieces.list.insert(0, Piece { kind: PieceKind::ReasoningApart, start: 0, end: 0 });
+        }
+        pieces.is_truncated |= finish == Finish::Unknown
+            && attempts.last().is_some_and(|last| last.status() == Status::Truncated);
+        reasoning
+    }
+}
+
+impl Call<'_> {
+    /// Checks the call, and adds it as an attempt whose span is empty, at offset `at`. Its values
+    /// need no source.
+    #[inline]
+    pub fn add_to(self, document: &mut Document, at: usize, rules: &Rules) {
+        self.add_repaired(Repairs::empty(), document, at, rules);
+    }
+
+    fn add_repaired(self, repairs: Repairs, document: &mut Document, at: usize, rules: &Rules) {
+        let tape = &mut document.tape;
+        let mut attempt = Attempt {
+            name: (!self.name.is_empty()).then(|| tape.push_text(self.name)),
+            id: self.id.map(|id| tape.push_text(id)),
+            span: at..at,
+            repairs,
+            ..Attempt::default()
+        };
+        attempt.fault = match arguments::read(self.arguments, rules.finish, &mut attempt, tape) {
+            Err(fault) if fault.is_syntax() => Some(unless_stopped(fault, rules.finish)),
+            _ if self.name.is_empty() => Some(Cause::MissingName.at(at)),
+            read => read.err(),
+        };
+        attempt.judge(tape, "".into(), rules.allowed, rules.tools);
+        document.attempts.push(attempt);
+    }
+}
+
+/// A call that the model itself left open is malformed, not truncated.
+fn unless_stopped(fault: Fault, finish: Finish) -> Fault {
+    let is_unfinished = fault.cause == Cause::Cut && finish == Finish::Stop;
+    if is_unfinished { Cause::Unfinished.at(fault.at) } else { fault }
+}
+
+/// Adds the attempts in reasoning that was set apart, and gives the rest of it.
+#[cold]
+fn add_calls_in<'a>(reasoning: Joined<'a>, rules: &Rules, document: &mut Document) -> Joined<'a> {
+    let has_kind = !rules.format.declaration.reasoning.is_empty();
+    let start = if has_kind { Start::Reasoning(0) } else { Start::Content };
+    let mut rest = Joined::default();
+    if add_text(reasoning.text(), start, 0, rules, &mut rest, document) { rest } else { reasoning }
+}
+
+/// Parses a text that is not the content. If it has attempts, this adds them at offset `at`, adds
+/// its prose to `reasoning`, and is true.
+fn add_text(
+    text: Text,
+    start: Start,
+    at: usize,
+    rules: &Rules,
+    reasoning: &mut Joined,
+    document: &mut Document,
+) -> bool {
+    let mut parsed = Document::default();
+    scan::parse(text.into(), start, rules, &mut parsed);
+    if parsed.attempts.is_empty() {
+        return false;
+    }
+    for channel in [Channel::Reasoning, Channel::Content] {
+        let keep = |range| reasoning.push_copy(text.slice(range));
+        with_units!(text, units => parsed.pieces.ranges(channel, units, keep));
+    }
+    for found in parsed.attempts {
+        let [name, arguments, id, server] = [found.name, found.arguments, found.id, found.server]
+            .map(|index| Some(document.tape.push_value(parsed.tape.value(index?, text))));
+        let (fault, repairs, span) = (found.fault, found.repairs, at..at);
+        let plain = Attempt::default();
+        document.attempts.push(Attempt {
+            name,
+            arguments,
+            id,
+            server,
+            fault,
+            repairs,
+            span,
+            ..plain
+        });
+    }
+    true
+}
+
+/// Adds the calls in their JSON text. Whatever else the text is, it counts as an attempt.
+fn add_encoded(
+    text: Text,
+    at: usize,
+    rules: &Rules,
+    reasoning: &mut Joined,
+    document: &mut Document,
+) {
+    let mut tape = Tape::default();
+    let read = with_units!(text, units => {
+        let mut cursor = Cursor::new(units, 0);
+        // LLaMA-Factory lets such a turn have reasoning, and markers around its calls.
+        let is_json = matches!(cursor.peek_past_space(), Some(b'{' | b'['));
+        if !is_json && add_text(text, Start::Content, at, rules, reasoning, document) {
+            return;
+        }
+        literal::read_all(&mut cursor, 0, RepeatedKeys::Checked, &mut tape)
+    });
+    let failed = |fault| Attempt { fault: Some(fault), span: at..at, ..Attempt::default() };
+    let (value, repairs) = match read {
+        Ok((index, repairs)) => (tape.value(index, text), repairs),
+        Err(fault) => return document.attempts.push(failed(unless_stopped(fault, rules.finish))),
+    };
+    let mut add = |value: Value| match read_call(value) {
+        Ok(call) => call.add_repaired(repairs, document, at, rules),
+        Err(_) => {
+            let name = fields(value, ["name"])[0].and_then(Value::text).unwrap_or("".into());
+            Call { name, arguments: Arguments::Absent, id: None }.add_to(document, at, rules);
+            let cause = match value.members() {
+                None => Cause::Expected("a JSON object"),
+                Some(_) if name.is_empty() => Cause::MissingName,
+                Some(_) => Cause::FlatArguments,
+            };
+            document.attempts.last_mut().expect("it was just added").fault = Some(cause.at(at));
+        }
+    };
+    match value.items() {
+        Some(items) => items.for_each(add),
+        None if value.is_null() => {}
+        None => add(value),
+    }
+}
