@@ -3,6 +3,7 @@ from typing import Any, Literal, TypeAlias, final
 
 from typing_extensions import Self
 
+from tool_call_parser._reason import Reason
 from tool_call_parser._status import Status
 
 __all__ = [
@@ -10,10 +11,13 @@ __all__ = [
     "REPAIRS",
     "ArrowResults",
     "Event",
+    "Expected",
     "Framer",
     "ParseResult",
     "Parser",
     "Records",
+    "Score",
+    "Scorer",
     "Stream",
     "ToolCall",
     "__version__",
@@ -24,6 +28,7 @@ __all__ = [
 
 # Names, dicts, JSON text, and the objects of libraries that need not be installed.
 _Tools: TypeAlias = Iterable[Any]
+_Extent: TypeAlias = Literal["exact", "superset", "subset"]
 _EventKind: TypeAlias = Literal["reasoning", "content", "partial", "call"]
 
 __version__: str
@@ -173,6 +178,107 @@ class Parser:
         tools: _Tools | Iterable[_Tools | None] | None = None,
         *,
         prompt: str | Iterable[str | None] | None = None,
+        threads: int | None = None,
+    ) -> ArrowResults: ...
+    def __eq__(self, other: object, /) -> bool: ...
+    def __hash__(self) -> int: ...
+
+@final
+class Score:
+    """How a response's calls compare with the expected ones."""
+
+    def __new__(
+        cls,
+        value: float,
+        precision: float,
+        recall: float,
+        f1: float,
+        reason: str,
+        message: str,
+        pairs: Sequence[tuple[int, int]],
+    ) -> Self: ...
+    @property
+    def ok(self) -> bool: ...
+    @property
+    def value(self) -> float: ...
+    @property
+    def precision(self) -> float: ...
+    @property
+    def recall(self) -> float: ...
+    @property
+    def f1(self) -> float: ...
+    @property
+    def reason(self) -> Reason: ...
+    @property
+    def message(self) -> str: ...
+    @property
+    def pairs(self) -> list[tuple[int, int]]: ...
+    def to_dict(self) -> dict[str, Any]: ...
+    def __bool__(self) -> bool: ...
+    def __eq__(self, other: object, /) -> bool: ...
+
+@final
+class Expected:
+    """Ground truth that `Scorer.prepare` has read. It passes as `expected`."""
+
+@final
+class Scorer:
+    """Scores responses against the expected calls. It is immutable, so threads can share it."""
+
+    def __new__(
+        cls,
+        parser: Parser | None = None,
+        *,
+        order: Literal["any", "exact"] = "any",
+        calls: _Extent = "exact",
+        arguments: _Extent | Literal["ignore"] = "exact",
+        tolerance: float = 0.0,
+        normalize: Literal["case"] | None = None,
+    ) -> Self: ...
+    @staticmethod
+    def preset(
+        name: Literal["bfcl", "toolrl"], parser: Parser | None = None, underscores: bool = False
+    ) -> Scorer: ...
+    @property
+    def parser(self) -> Parser: ...
+    @property
+    def order(self) -> Literal["any", "exact"] | None: ...
+    @property
+    def calls(self) -> _Extent | None: ...
+    @property
+    def arguments(self) -> _Extent | Literal["ignore"] | None: ...
+    @property
+    def tolerance(self) -> float | None: ...
+    @property
+    def normalize(self) -> Literal["case"] | None: ...
+    def score(
+        self,
+        response: object,
+        expected: object,
+        tools: _Tools | None = None,
+        *,
+        prompt: str | None = None,
+        finish_reason: str | None = None,
+    ) -> Score: ...
+    def prepare(self, expected: object, tools: _Tools | None = None) -> Expected: ...
+    def score_batch(
+        self,
+        responses: Iterable[object],
+        expected: Iterable[object],
+        tools: _Tools | Iterable[_Tools | None] | None = None,
+        *,
+        prompt: str | Iterable[str | None] | None = None,
+        finish_reason: str | Iterable[str | None] | None = None,
+        threads: int | None = None,
+    ) -> list[Score | Any]: ...
+    def score_arrow(
+        self,
+        responses: object,
+        expected: Iterable[object],
+        tools: _Tools | Iterable[_Tools | None] | None = None,
+        *,
+        prompt: str | Iterable[str | None] | None = None,
+        finish_reason: str | Iterable[str | None] | None = None,
         threads: int | None = None,
     ) -> ArrowResults: ...
     def __eq__(self, other: object, /) -> bool: ...

@@ -20,6 +20,7 @@ mod result;
 mod rows;
 mod schema;
 mod schema_parts;
+mod score;
 mod segment;
 mod settings;
 mod stream;
@@ -45,6 +46,7 @@ mod _core {
         format::Format,
         parser::{Parser, detect_format},
         result::ParseResult,
+        score::{Expected, Score, Scorer},
         segment::Segment,
         stream::{Event, Stream},
         tool_call::ToolCall,

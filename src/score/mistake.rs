@@ -136,12 +136,12 @@ impl<'a> Mistake<'a> {
     pub(super) fn new(
         verdict: &Verdict,
         truth: &'a Truth,
-        given: &[Call<'a>],
+        attempt: impl FnOnce(usize) -> Call<'a>,
         compare: impl FnOnce(usize, &Call<'a>) -> Option<Difference>,
     ) -> Self {
         let mut mistake = Self {
             reason: verdict.reason(),
-            attempt: verdict.blame.attempt.map(|at| (at, given[at])),
+            attempt: verdict.attempt().map(|at| (at, attempt(at))),
             wanted: verdict.blame.expected.map(|at| (at, truth.call(at))),
             path: Vec::new(),
             expected: None,

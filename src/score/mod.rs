@@ -13,8 +13,10 @@ mod keys;
 mod mistake;
 mod pairing;
 mod python_equality;
+mod read;
 mod rules;
 mod scalars;
+mod table;
 mod toolrl;
 mod truth;
 mod verdict;
@@ -22,7 +24,9 @@ mod wildcard;
 
 pub use bfcl::{Data, Field};
 pub use mistake::{Mistake, Step};
+pub use read::{Reader, describe};
 pub use rules::{Extent, Rules};
+pub use table::Table;
 pub use truth::{BadTruth, MAX_EXPECTED, Truth};
 pub use verdict::{Pair, Reason, Verdict};
 pub use wildcard::{ANY_KEY, ONE_OF_KEY, OPTIONAL_KEY, is_any};
@@ -74,12 +78,13 @@ impl Method {
         }
     }
 
-    /// What is wrong, if anything. `verdict` is what [`Self::score`] gave for the same arguments.
+    /// What is wrong, if anything. `verdict` is what [`Self::score`] gave for `truth`, and `attempt`
+    /// gives one of the calls that it was given. Only [`Verdict::attempt`] is asked for.
     pub fn explain<'a>(
         &self,
         verdict: &Verdict,
         truth: &'a Truth,
-        given: &[Call<'a>],
+        attempt: impl FnOnce(usize) -> Call<'a>,
     ) -> Option<Mistake<'a>> {
         let difference = |expected: usize, call: &Call<'a>| -> Option<Difference> {
             let arguments = truth.arguments(expected);
@@ -89,6 +94,6 @@ impl Method {
                 Self::ToolRl => toolrl::fit(arguments, call.arguments).1,
             }
         };
-        (!verdict.is_ok()).then(|| Mistake::new(verdict, truth, given, difference))
+        (!verdict.is_ok()).then(|| Mistake::new(verdict, truth, attempt, difference))
     }
 }

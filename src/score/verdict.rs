@@ -145,6 +145,11 @@ impl Verdict {
         self.blame.reason
     }
 
+    /// The index of the attempt that the reason is about.
+    pub fn attempt(&self) -> Option<usize> {
+        self.blame.attempt
+    }
+
     /// The share of the attempts that are whole matches.
     pub fn precision(&self) -> f64 {
         self.share(self.matches, self.attempts)

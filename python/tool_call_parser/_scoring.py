@@ -1,0 +1,56 @@
+"""The parts of scoring that are simplest in Python. The classes' methods call these."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from tool_call_parser._core import Parser, ParseResult, Score, Scorer, ToolCall
+from tool_call_parser._export import _brief, _describe
+from tool_call_parser._tools import _opened
+from tool_call_parser._wildcards import Anything, OneOf
+
+
+def to_data(value: object) -> object:
+    """An object in a response or in ground truth, as one of JSON's types."""
+    if isinstance(value, ParseResult):
+        return value.attempts
+    if isinstance(value, ToolCall):
+        return {"name": value.name, "arguments": value.arguments, "status": value.status}
+    if isinstance(value, Anything | OneOf):
+        return value.to_dict()
+    if isinstance(value, Mapping):
+        return dict(value)
+    if (inside := _opened(value)) is value:
+        raise TypeError(f"a value must be of one of JSON's types, not {type(value).__name__}")
+    return inside
+
+
+def preset(name: str, parser: Parser, underscores: bool) -> Scorer:
+    """What the pickle of a preset calls."""
+    return Scorer.preset(name, parser, underscores)
+
+
+def score_to_dict(score: Score) -> dict[str, Any]:
+    return {
+        "ok": score.ok,
+        "value": score.value,
+        "precision": score.precision,
+        "recall": score.recall,
+        "f1": score.f1,
+        "reason": score.reason.value,
+        "message": score.message,
+        "pairs": [list(pair) for pair in score.pairs],
+    }
+
+
+def score_repr(score: Score) -> str:
+    always = {"ok": score.ok, "value": score.value, "reason": score.reason.value}
+    return _describe(score, always, message=score.message)
+
+
+def scorer_repr(name: str | None, parser: Parser, options: dict[str, object]) -> str:
+    listed = ", ".join([repr(parser), *(f"{key}={value!r}" for key, value in options.items())])
+    return f"Scorer.preset({name!r}, {listed})" if name else f"Scorer({listed})"
+
+
+def expected_repr(calls: object, tools: list[object] | None) -> str:
+    return f"<Expected {_brief(calls)}{f', with {len(tools)} tools' if tools else ''}>"

@@ -1,0 +1,308 @@
+//! `Scorer.score_batch` and `Scorer.score_arrow`.
+//!
+//! A row whose response is text becomes a *job*, which holds no Python object, and so can be done
+//! on any thread. Ground truth that is made of Python objects has to be read first, with the GIL.
+
+use std::num::NonZeroUsize;
+use std::ops::Range;
+use std::sync::Arc;
+
+use pyo3::prelude::*;
+use pyo3::types::{PyList, PyString};
+
+use super::Score;
+use super::reading::{Judge, Room, no_truth, validate};
+use crate::batch;
+use crate::document::Document;
+use crate::python::arrow::{ArrowResults, texts};
+use crate::python::rows::{self, ByRow, check_length, in_row};
+use crate::python::tools::Prepared;
+use crate::python::{arrow_import, strings};
+use crate::scan::Context;
+use crate::score::{Call, Method, Table, Truth, Verdict};
+use crate::text::{Input, Text};
+
+/// The weight of the rows that a thread takes at a time.
+const RUN_WEIGHT: usize = 1 << 20;
+
+const ONE_FOR_EACH: &str = "expected must be a list or column with one for each response";
+
+/// The arguments of a batch.
+pub struct Columns<'a, 'py> {
+    pub responses: &'a Bound<'py, PyAny>,
+    pub expected: &'a Bound<'py, PyAny>,
+    pub tools: Option<&'a Bound<'py, PyAny>>,
+    pub prompt: Option<&'a Bound<'py, PyAny>>,
+    pub finish_reason: Option<&'a Bound<'py, PyAny>>,
+}
+
+#[derive(Clone, Copy)]
+enum Answer<'a> {
+    Read(&'a Arc<Truth>),
+    Text(Input<'a>),
+}
+
+struct Job<'a> {
+    response: Input<'a>,
+    answer: Answer<'a>,
+    tools: &'a Prepared,
+}
+
+/// What is made of the rows of a run.
+trait Scores: Default + Send {
+    fn skip(&mut self);
+    fn add(
+        &mut self,
+        method: &Method,
+        verdict: Verdict,
+        truth: &Arc<Truth>,
+        document: &Document,
+        source: Text,
+    );
+}
+
+impl Scores for Vec<Option<Score>> {
+    fn skip(&mut self) {
+        self.push(None);
+    }
+
+    fn add(
+        &mut self,
+        method: &Method,
+        verdict: Verdict,
+        truth: &Arc<Truth>,
+        document: &Document,
+        _: Text,
+    ) {
+        self.push(Some(Score::of(method, verdict, truth, document)));
+    }
+}
+
+impl Scores for Table {
+    fn skip(&mut self) {
+        self.push(None, None);
+    }
+
+    fn add(
+        &mut self,
+        method: &Method,
+        verdict: Verdict,
+        truth: &Arc<Truth>,
+        document: &Document,
+        source: Text,
+    ) {
+        let attempt = |at: usize| Call::of(&document.attempts[at], &document.tape, source);
+        self.push(Some(&verdict), method.explain(&verdict, truth, attempt).as_ref());
+    }
+}
+
+/// Each row's tools, as they were given and as the parser takes them.
+struct RowTools<'py> {
+    given: ByRow<Option<Bound<'py, PyAny>>>,
+    prepared: ByRow<Arc<Prepared>>,
+}
+
+impl<'py> RowTools<'py> {
+    fn new(py: Python, judge: Judge, given: ByRow<Option<Bound<'py, PyAny>>>) -> PyResult<Self> {
+        let prepared = match judge.parses_with_tools() {
+            true => rows::prepare(py, judge.settings(), &given)?,
+            false => ByRow::Same(Arc::default()),
+        };
+        Ok(Self { given, prepared })
+    }
+
+    /// The job for a row, unless its ground truth has yet to be read with the GIL.
+    fn job<'a>(
+        &'a self,
+        judge: Judge,
+        row: usize,
+        response: Input<'a>,
+        expected: &'a Bound<PyAny>,
+    ) -> PyResult<Option<Job<'a>>> {
+        let mut tools = self.prepared.get(row);
+        let answer = match (judge.prepared(expected)?, expected.cast::<PyString>()) {
+            (Some(prepared), _) => {
+                if let (None, Some((_, own))) = (self.given.get(row), &prepared.tools)
+                    && judge.parses_with_tools()
+                {
+                    tools = own;
+                }
+                Answer::Read(&prepared.truth)
+            }
+            (None, Ok(text)) if reads_text_alone(judge) => Answer::Text(strings::input(text)?),
+            _ => return Ok(None),
+        };
+        Ok(Some(Job { response, answer, tools }))
+    }
+}
+
+/// Whether ground truth that is text can be read without the tools' own objects.
+fn reads_text_alone(judge: Judge) -> bool {
+    !matches!(judge.method, Method::Bfcl { .. })
+}
+
+pub fn score_list<'py>(
+    judge: Judge,
+    columns: &Columns<'_, 'py>,
+    threads: Option<NonZeroUsize>,
+) -> PyResult<Bound<'py, PyList>> {
+    let py = columns.responses.py();
+    let list = rows::items("responses must be a list", columns.responses)?;
+    let (responses, count): (Vec<_>, _) = (list.iter().collect(), list.len());
+    let expected = expected_rows(columns.expected, count)?;
+    let contexts = rows::contexts(judge.settings(), columns.prompt, columns.finish_reason, count)?;
+    let tools = RowTools::new(py, judge, rows::tool_lists(columns.tools, count)?)?;
+    let mut jobs = Vec::with_capacity(count);
+    for (row, (response, expected)) in responses.iter().zip(&expected).enumerate() {
+        let job_or_score = || {
+            if let Ok(text) = response.cast::<PyString>()
+                && let Some(job) = tools.job(judge, row, strings::input(text)?, expected)?
+            {
+                return Ok(Some(job));
+            }
+            // Reading Python objects is most of the work on any other row, so it is done here.
+            if !response.is_none() {
+                py.check_signals()?;
+                let given = tools.given.get(row).as_ref();
+                let score =
+                    Room::with(|room| judge.score(response, expected, given, contexts(row), room));
+                list.set_item(row, score?)?;
+            }
+            Ok(None)
+        };
+        jobs.push(job_or_score().map_err(|error| in_row(py, row, error))?);
+    }
+    run(py, judge, &jobs, &contexts, threads, |rows, scores: Vec<Option<Score>>| {
+        for (row, score) in rows.zip(scores) {
+            if let Some(mut score) = score {
+                score.read_from(responses[row].cast()?);
+                list.set_item(row, score)?;
+            }
+        }
+        Ok(())
+    })?;
+    Ok(list)
+}
+
+pub fn score_column(
+    judge: Judge,
+    columns: &Columns,
+    threads: Option<NonZeroUsize>,
+) -> PyResult<ArrowResults> {
+    let py = columns.responses.py();
+    let chunks = arrow_import::string_chunks(columns.responses)?;
+    let responses = texts(&chunks);
+    let count = responses.len();
+    let contexts = rows::contexts(judge.settings(), columns.prompt, columns.finish_reason, count)?;
+    let tools = RowTools::new(py, judge, rows::tool_lists(columns.tools, count)?)?;
+
+    // A column that cannot be taken as strings is read as Python objects, which says what is wrong.
+    let answer_chunks = reads_text_alone(judge)
+        .then(|| arrow_import::string_chunks(columns.expected).ok())
+        .flatten();
+    let answers = answer_chunks.as_deref().map(texts).filter(|answers| answers.len() == count);
+    let objects =
+        if answers.is_some() { Vec::new() } else { expected_rows(columns.expected, count)? };
+    let truths: Vec<_> = objects.iter().map(|_| std::cell::OnceCell::new()).collect();
+    let mut jobs = Vec::with_capacity(count);
+    for (row, response) in responses.iter().enumerate() {
+        let job = response.map(|response| {
+            let (response, prepared) = (Input::from(response), tools.prepared.get(row));
+            let answer = if let Some(answers) = &answers {
+                Answer::Text(answers[row].ok_or_else(no_truth)?.into())
+            } else if let Some(job) = tools.job(judge, row, response, &objects[row])? {
+                return Ok(job);
+            } else {
+                py.check_signals()?;
+                let (given, mut room) = (tools.given.get(row).as_ref(), Room::default());
+                judge.read_truth(&objects[row], given, prepared.as_tools(), &mut room)?;
+                Answer::Read(truths[row].get_or_init(|| room.truth))
+            };
+            Ok(Job { response, answer, tools: prepared })
+        });
+        jobs.push(job.transpose().map_err(|error| in_row(py, row, error))?);
+    }
+    let mut batches = Vec::new();
+    run(py, judge, &jobs, &contexts, threads, |_, table: Table| {
+        batches.push(table.finish());
+        Ok(())
+    })?;
+    Ok(ArrowResults { schema: Table::default().finish().schema(), batches })
+}
+
+fn expected_rows<'py>(
+    expected: &Bound<'py, PyAny>,
+    count: usize,
+) -> PyResult<Vec<Bound<'py, PyAny>>> {
+    let rows = rows::items(ONE_FOR_EACH, expected)?;
+    check_length("expected", &rows, count)?;
+    Ok(rows.iter().collect())
+}
+
+/// Does the jobs, and hands `take` the scores of each run of rows, in order. Of several errors,
+/// that of the first row is raised.
+fn run<S: Scores>(
+    py: Python,
+    judge: Judge,
+    jobs: &[Option<Job>],
+    contexts: &(impl Fn(usize) -> Context + Sync),
+    threads: Option<NonZeroUsize>,
+    mut take: impl FnMut(Range<usize>, S) -> PyResult<()>,
+) -> PyResult<()> {
+    let weight =
+        |job: &Option<Job>| job.as_ref().map_or(0, |job| batch::weight(job.response.text.len()));
+    let runs = batch::runs(jobs.iter().map(weight), RUN_WEIGHT);
+    let work = |run: usize| {
+        let mut scores = S::default();
+        Room::with(|room| {
+            runs[run].clone().try_for_each(|row| {
+                let Some(job) = &jobs[row] else { return Ok(scores.skip()) };
+                job.score(judge, contexts(row), room, &mut scores).map_err(|error| (row, error))
+            })
+        })?;
+        Ok(scores)
+    };
+    let mut finish = |run: usize, done: Result<S, (usize, PyErr)>| {
+        take(runs[run].clone(), done.map_err(|(row, error)| in_row(py, row, error))?)?;
+        py.check_signals()
+    };
+    // One run takes less time than getting the GIL back can, and validators are Python functions.
+    if runs.len() == 1 || judge.settings().validate {
+        return (0..runs.len()).try_for_each(|run| finish(run, work(run)));
+    }
+    let (mut done, mut next): (Vec<_>, _) = (runs.iter().map(|_| None).collect(), 0);
+    rows::share(py, runs.len(), threads, &work, &mut |run, scores| {
+        done[run] = Some(scores);
+        while let Some(scores) = done.get_mut(next).and_then(Option::take) {
+            finish(next, scores)?;
+            next += 1;
+        }
+        Ok(())
+    })
+}
+
+impl Job<'_> {
+    fn score(
+        &self,
+        judge: Judge,
+        context: Context,
+        room: &mut Room,
+        scores: &mut impl Scores,
+    ) -> PyResult<()> {
+        let (tools, source) = (self.tools.as_tools(), self.response.text);
+        let truth = match self.answer {
+            Answer::Read(truth) => truth,
+            Answer::Text(input) => {
+                judge.read_truth_text(input, tools, room)?;
+                &room.truth
+            }
+        };
+        judge.settings().parse_into(self.response, tools, context, &mut room.document);
+        if let Some(validators) = &self.tools.validators {
+            Python::attach(|py| validate(py, validators, &mut room.document, source))?;
+        }
+        let verdict = judge.method.score_document(truth, &room.document, source);
+        scores.add(judge.method, verdict, truth, &room.document, source);
+        Ok(())
+    }
+}

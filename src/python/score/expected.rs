@@ -1,0 +1,81 @@
+//! The `Expected` class: ground truth and tools, read once.
+
+use std::sync::Arc;
+
+use pyo3::exceptions::PyValueError;
+use pyo3::prelude::*;
+use pyo3::types::{PyDict, PyList};
+use pyo3::{PyTraverseError, PyVisit, intern};
+
+use super::helper;
+use crate::python::builder::to_object;
+use crate::python::tools::Prepared;
+use crate::score::{ANY_KEY, Method, Truth};
+
+/// Ground truth that `Scorer.prepare` has read. It passes as `expected`.
+#[pyclass(frozen, module = "tool_call_parser")]
+pub struct Expected {
+    pub(super) truth: Arc<Truth>,
+    /// The tools that it was given, as they came and as the parser takes them.
+    pub(super) tools: Option<(Py<PyList>, Arc<Prepared>)>,
+    /// The scorer that prepared it, and what of that scorer matters to others.
+    pub(super) scorer: Py<PyAny>,
+    pub(super) method: Method,
+    pub(super) validates: bool,
+}
+
+impl Expected {
+    /// Checks that a scorer can use this. Only the options of the default rules may differ.
+    #[inline]
+    pub(super) fn check(&self, py: Python, method: &Method, validates: bool) -> PyResult<()> {
+        let is_alike = matches!((&self.method, method), (Method::Rules(_), Method::Rules(_)));
+        if (is_alike || self.method == *method) && self.validates == validates {
+            return Ok(());
+        }
+        Err(PyValueError::new_err(format!(
+            "expected was prepared by {}: prepare it with the scorer that uses it",
+            self.scorer.bind(py).repr()?
+        )))
+    }
+
+    /// Ground truth in plain values, from which the same is prepared.
+    fn plain<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyAny>> {
+        if self.truth.is_any() {
+            return pyo3::types::IntoPyDict::into_py_dict([(ANY_KEY, true)], py)
+                .map(Bound::into_any);
+        }
+        let calls = PyList::empty(py);
+        for call in self.truth.calls() {
+            let name = crate::python::strings::from_text(py, call.name)?;
+            let arguments = call
+                .arguments
+                .map_or_else(|| Ok(PyDict::new(py).into_any()), |map| to_object(py, map))?;
+            if matches!(self.method, Method::Bfcl { .. }) {
+                let answer = PyDict::new(py);
+                answer.set_item(name, arguments)?;
+                calls.append(answer)?;
+            } else {
+                calls.append((name, arguments))?;
+            }
+        }
+        Ok(calls.into_any())
+    }
+}
+
+#[pymethods]
+impl Expected {
+    fn __reduce__<'py>(&self, py: Python<'py>) -> PyResult<impl IntoPyObject<'py> + use<'py>> {
+        let tools = self.tools.as_ref().map(|(tools, _)| tools.clone_ref(py));
+        Ok((self.scorer.getattr(py, intern!(py, "prepare"))?, (self.plain(py)?, tools)))
+    }
+
+    fn __repr__<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyAny>> {
+        let tools = self.tools.as_ref().map(|(tools, _)| tools);
+        helper(intern!(py, "expected_repr"))?.call1((self.plain(py)?, tools))
+    }
+
+    fn __traverse__(&self, visit: PyVisit) -> Result<(), PyTraverseError> {
+        visit.call(&self.scorer)?;
+        visit.call(self.tools.as_ref().map(|(tools, _)| tools))
+    }
+}

@@ -1,0 +1,170 @@
+//! The `Score` class.
+//!
+//! Writing a message costs about as much as scoring, and a reward function never reads it. So a
+//! score that is not right keeps the *evidence*, from which its message is written when asked for.
+
+use std::sync::Arc;
+
+use pyo3::exceptions::PyValueError;
+use pyo3::intern;
+use pyo3::prelude::*;
+use pyo3::sync::PyOnceLock;
+use pyo3::types::PyString;
+use smallvec::SmallVec;
+
+use super::helper;
+use crate::document::{Attempt, Document};
+use crate::python::export::Recipe;
+use crate::python::strings;
+use crate::score::{Call, Method, Reason, Truth, Verdict};
+use crate::tape::Tape;
+
+struct Evidence {
+    method: Method,
+    verdict: Verdict,
+    truth: Arc<Truth>,
+    /// The attempt that the reason is about, and the tape that its values are on.
+    attempt: Option<(Attempt, Tape)>,
+    /// The response, if the tape points into it.
+    source: Option<Py<PyString>>,
+}
+
+enum Message {
+    Written(String),
+    Unwritten(Box<Evidence>),
+}
+
+/// How a response's calls compare with the expected ones.
+#[pyclass(frozen, module = "tool_call_parser")]
+pub struct Score {
+    /// The reward: 1 if `ok`, and otherwise partial credit. A preset has its original's range.
+    #[pyo3(get)]
+    value: f64,
+    /// The share of the attempts that match an expected call wholly.
+    #[pyo3(get)]
+    precision: f64,
+    /// The share of the expected calls that are matched wholly.
+    #[pyo3(get)]
+    recall: f64,
+    /// The harmonic mean of precision and recall.
+    #[pyo3(get)]
+    f1: f64,
+    reason: Reason,
+    message: Message,
+    pairs: SmallVec<[(usize, usize); 2]>,
+}
+
+impl Score {
+    /// The score of the attempts in `document`. If they were read from text, [`Self::read_from`]
+    /// must be told which.
+    #[inline]
+    pub fn of(method: &Method, verdict: Verdict, truth: &Arc<Truth>, document: &Document) -> Self {
+        Self {
+            value: verdict.value,
+            precision: verdict.precision(),
+            recall: verdict.recall(),
+            f1: verdict.f1(),
+            reason: verdict.reason(),
+            pairs: verdict.pairs.iter().map(|pair| (pair.attempt, pair.expected)).collect(),
+            message: if verdict.is_ok() {
+                Message::Written(String::new())
+            } else {
+                let copy = |at: usize| (document.attempts[at].clone(), document.tape.clone());
+                let (attempt, truth) = (verdict.attempt().map(copy), truth.clone());
+                let evidence = Evidence { method: *method, verdict, truth, attempt, source: None };
+                Message::Unwritten(Box::new(evidence))
+            },
+        }
+    }
+
+    #[inline]
+    pub fn read_from(&mut self, text: &Bound<PyString>) {
+        if let Message::Unwritten(evidence) = &mut self.message
+            && evidence.attempt.is_some()
+        {
+            evidence.source = Some(text.clone().unbind());
+        }
+    }
+}
+
+#[pymethods]
+impl Score {
+    #[new]
+    fn new(
+        value: f64,
+        precision: f64,
+        recall: f64,
+        f1: f64,
+        reason: &str,
+        message: String,
+        pairs: Vec<(usize, usize)>,
+    ) -> PyResult<Self> {
+        let known = Reason::ALL.into_iter().find(|known| known.name() == reason);
+        let reason =
+            known.ok_or_else(|| PyValueError::new_err(format!("unknown reason {reason:?}")))?;
+        let (message, pairs) = (Message::Written(message), pairs.into());
+        Ok(Self { value, precision, recall, f1, reason, message, pairs })
+    }
+
+    /// Whether the response is right.
+    #[getter]
+    fn ok(&self) -> bool {
+        self.reason == Reason::Correct
+    }
+
+    /// Why the response got this score, a member of the string enum `Reason`.
+    #[getter]
+    fn reason(&self, py: Python) -> PyResult<Py<PyAny>> {
+        static MEMBERS: PyOnceLock<Vec<Py<PyAny>>> = PyOnceLock::new();
+        let members = MEMBERS.get_or_try_init(py, || {
+            let class = py.import("tool_call_parser._reason")?.getattr("Reason")?;
+            Reason::ALL.iter().map(|it| class.call1((it.name(),)).map(Bound::unbind)).collect()
+        })?;
+        Ok(members[self.reason as usize].clone_ref(py))
+    }
+
+    /// Where the response is wrong, what was expected and what was given. Empty if it is right.
+    #[getter]
+    fn message(&self, py: Python) -> PyResult<String> {
+        let Evidence { method, verdict, truth, attempt, source } = match &self.message {
+            Message::Written(message) => return Ok(message.clone()),
+            Message::Unwritten(evidence) => &**evidence,
+        };
+        let source = source.as_ref().map_or(Ok("".into()), |text| strings::view(text.bind(py)))?;
+        let call = |_| {
+            let (attempt, tape) = attempt.as_ref().expect("the verdict's attempt was kept");
+            Call::of(attempt, tape, source)
+        };
+        Ok(method.explain(verdict, truth, call).map(|it| it.to_string()).unwrap_or_default())
+    }
+
+    /// The calls that were judged together, as `(attempt, expected)` indices.
+    #[getter]
+    fn pairs(&self) -> Vec<(usize, usize)> {
+        self.pairs.to_vec()
+    }
+
+    /// Return every field in a dict of plain values.
+    fn to_dict<'py>(this: &Bound<'py, Self>) -> PyResult<Bound<'py, PyAny>> {
+        helper(intern!(this.py(), "score_to_dict"))?.call1((this,))
+    }
+
+    fn __bool__(&self) -> bool {
+        self.ok()
+    }
+
+    fn __reduce__<'py>(&self, py: Python<'py>) -> PyResult<Recipe<'py>> {
+        let (reason, message) = (self.reason.name(), self.message(py)?);
+        let fields =
+            (self.value, self.precision, self.recall, self.f1, reason, message, self.pairs());
+        Ok((py.get_type::<Self>(), fields.into_pyobject(py)?))
+    }
+
+    fn __eq__(&self, py: Python, other: &Self) -> PyResult<bool> {
+        self.__reduce__(py)?.1.eq(other.__reduce__(py)?.1)
+    }
+
+    fn __repr__<'py>(this: &Bound<'py, Self>) -> PyResult<Bound<'py, PyAny>> {
+        helper(intern!(this.py(), "score_repr"))?.call1((this,))
+    }
+}

@@ -1,0 +1,64 @@
+//! Lets the core read what users pass: calls and ground truth from a tape, and tools in place.
+
+use pyo3::exceptions::PyValueError;
+use pyo3::intern;
+use pyo3::prelude::*;
+use pyo3::sync::PyOnceLock;
+use pyo3::types::{PyDict, PyList, PyString};
+
+use super::helper;
+use crate::python::schema_parts::{entry, is_absent, plain};
+use crate::python::{strings, to_tape};
+use crate::score::{BadTruth, Data, Field};
+use crate::tape::Tape;
+use crate::text::Text;
+
+impl From<BadTruth> for PyErr {
+    fn from(problem: BadTruth) -> Self {
+        PyValueError::new_err(problem.0)
+    }
+}
+
+/// Adds a response or ground truth to `tape`, and gives its index.
+pub fn push(object: &Bound<PyAny>, tape: &mut Tape) -> PyResult<usize> {
+    to_tape::push(object, &|it| helper(intern!(it.py(), "to_data"))?.call1((it,)), tape)
+}
+
+/// A part of a list of tools.
+pub struct Object<'py>(pub Bound<'py, PyAny>);
+
+impl<'py> Object<'py> {
+    /// The object as a `T`. One of another class, such as a numpy array, is converted if it can be.
+    #[inline]
+    fn cast<T: pyo3::PyTypeCheck>(&self) -> Option<Bound<'py, T>> {
+        match self.0.cast() {
+            Ok(object) => Some(object.clone()),
+            Err(_) => plain(self.0.clone()).ok()?.cast_into().ok(),
+        }
+    }
+}
+
+impl Data for Object<'_> {
+    #[inline]
+    fn field(&self, field: Field) -> Option<Self> {
+        static KEYS: PyOnceLock<[Py<PyString>; Field::KEYS.len()]> = PyOnceLock::new();
+        let py = self.0.py();
+        let keys =
+            KEYS.get_or_init(py, || Field::KEYS.map(|key| PyString::intern(py, key).unbind()));
+        entry(&self.cast()?, keys[field as usize].bind(py)).map(Self)
+    }
+
+    #[inline]
+    fn as_text(&self) -> Option<Text<'_>> {
+        strings::view(self.0.cast().ok()?).ok()
+    }
+
+    fn as_items(&self) -> Option<impl Iterator<Item = Self>> {
+        Some(self.cast::<PyList>()?.into_iter().map(Self))
+    }
+
+    fn as_members(&self) -> Option<impl Iterator<Item = (Self, Self)>> {
+        let members = self.cast::<PyDict>()?.into_iter().filter(|(_, value)| !is_absent(value));
+        Some(members.map(|(key, value)| (Self(key), Self(value))))
+    }
+}
