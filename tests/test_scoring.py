@@ -54,6 +54,45 @@ def test_ground_truth_as_json_text(shape, format):
     assert Scorer(Parser(format)).score([CALL], f" {json.dumps(shape)}\n").ok
 
 
+@pytest.mark.parametrize(
+    "text",
+    [
+        "\ufeff" + json.dumps([CALL]),
+        json.dumps(json.dumps([CALL])),
+        str([("f", {"x": 1})]),
+        str([CALL]),
+    ],
+)
+def test_ground_truth_as_files_spoil_it(text):
+    assert SCORER.score([CALL], text).ok
+    assert pa.table(SCORER.score_arrow(pa.array([hermes("f", x=1)]), pa.array([text])))["ok"][
+        0
+    ].as_py()
+
+
+def test_a_strict_parser_judges_the_response_alone():
+    scorer, sloppy = Scorer(Parser(tools=["g"], repairs=False)), tagged(str(CALL))
+    assert scorer.score(hermes("f", x=1), sloppy, ["f"]).ok
+    assert scorer.score(sloppy, sloppy, ["f"]).reason == "failed_attempt"
+    assert scorer.score(hermes("g"), sloppy).reason == "wrong_tool"
+
+
+@pytest.mark.parametrize(
+    "message",
+    [
+        {"from": "function_call", "value": json.dumps([CALL])},
+        {
+            "role": "assistant",
+            "content": [{"type": "text", "text": part} for part in ("é", hermes("f", x=1))],
+        },
+        {"choices": [{"message": MESSAGE, "finish_reason": "tool_calls"}]},
+    ],
+)
+def test_a_message_is_read_as_the_parser_reads_it(message):
+    assert SCORER.score(message, [CALL]).ok
+    assert SCORER.score(message, [("f", {"x": 2})]).message.endswith("expected 2, got 1")
+
+
 def test_ground_truth_as_a_reply_that_starts_like_json():
     assert Scorer(Parser("pythonic")).score([CALL], "[f(x=1)]").ok
     assert Scorer(Parser("mistral")).score([CALL], '[TOOL_CALLS]f[ARGS]{"x": 1}').ok
@@ -254,23 +293,32 @@ def test_prompt_and_finish_reason_reach_the_parser(option, values, ending):
     assert pa.table(table)["ok"].to_pylist() == [False, False]
 
 
-@pytest.mark.parametrize("threads", [1, 3])
-def test_batches_equal_single_scores(threads):
-    padding = "<think>" + "so " * 2000 + "</think>"
-    texts = [None if row % 50 == 7 else padding + hermes("f", x=row % 3) for row in range(2000)]
+def test_batches_equal_single_scores():
+    texts = [None if row % 50 == 7 else hermes("f", x=row % 3) for row in range(120)]
     expected = [[("f", {"x": row % 2})] if text else None for row, text in enumerate(texts)]
     singly = [text and SCORER.score(text, one) for text, one in zip(texts, expected, strict=True)]
     as_json = [one and json.dumps(one) for one in expected]
     structs = pa.array([one and [{"name": "f", "arguments": one[0][1]}] for one in expected])
     prepared = [one and SCORER.prepare(one) for one in expected]
-    column = pa.chunked_array([texts[:1000], texts[1000:]])
+    column = pa.chunked_array([texts[:50], texts[50:]])
     for truth in expected, as_json, pa.array(as_json), structs, prepared:
-        assert SCORER.score_batch(texts, truth, threads=threads) == singly
-        table = pa.table(SCORER.score_arrow(column, truth, threads=threads))
+        assert SCORER.score_batch(texts, truth) == singly
+        table = pa.table(SCORER.score_arrow(column, truth))
         table.validate(full=True)
         assert table.to_pylist() == [
             {name: getattr(score, name, None) for name in table.column_names} for score in singly
         ]
+
+
+def test_threads_keep_the_rows_in_order_and_raise_for_the_first():
+    texts = [hermes("f", x=row % 7) for row in range(9000)]
+    expected, right = [json.dumps([CALL])] * len(texts), [row % 7 == 1 for row in range(9000)]
+    assert [score.ok for score in SCORER.score_batch(texts, expected, threads=3)] == right
+    table = SCORER.score_arrow(pa.array(texts), pa.array(expected), threads=3)
+    assert pa.table(table)["ok"].to_pylist() == right
+    expected[1900:] = ["[{"] * len(expected[1900:])
+    with pytest.raises(ValueError, match=r"^row 1900: "):
+        SCORER.score_batch(texts, expected, threads=3)
 
 
 def test_empty_batches():
@@ -299,7 +347,10 @@ def test_threads_share_a_scorer_and_its_ground_truth():
         ([("f", {"x": {"$any": True, "y": 1}})], ValueError, "is no wildcard"),
         ([("f", OneOf({}, {"x": 1}))], ValueError, "cannot be a OneOf"),
         ('[{"name": "f", "arguments": {"x": 1}', ValueError, "JSON"),
-        ("[{'name': 'f', 'arguments': {}}]", ValueError, "JSON"),
+        (" ", ValueError, "JSON"),
+        ("NaN", ValueError, "is a number"),
+        ("[f(x=1)]", ValueError, "in the format pythonic"),
+        ('[TOOL_CALLS]f[ARGS]{"x": 1}', ValueError, "in the format mistral"),
         ("null", ValueError, "null"),
         (tagged("{oops}"), ValueError, "malformed"),
         ({"role": "user", "content": "Hi"}, ValueError, "assistant"),

@@ -266,9 +266,10 @@ def test_bfcl_relevance_goes_by_what_can_be_decoded():
 
 
 def test_bfcl_with_underscores():
-    tools = [bfcl_tool("integer")[0] | {"name": "a.b"}]
+    tools = [bfcl_tool("integer")[0] | {"name": name} for name in ("a.b", "c")]
     scorer, answer = Scorer.preset("bfcl", underscores=True), [{"a.b": {"x": [1]}}]
     assert scorer.score(hermes("a_b", x=1), answer, tools).ok
+    assert scorer.score(hermes("a_b", x=1), copy.deepcopy(scorer.prepare(answer, tools))).ok
     assert scorer.score(hermes("a.b", x=1), answer, tools).reason == "wrong_tool"
 
 

@@ -26,6 +26,12 @@ pub struct Document {
 }
 
 impl Document {
+    /// About how many bytes it has allocated.
+    #[inline]
+    pub fn capacity(&self) -> usize {
+        self.tape.capacity() + size_of::<Attempt>() * self.attempts.capacity()
+    }
+
     /// Forgets the response, and keeps the memory.
     #[inline]
     pub fn clear(&mut self) {

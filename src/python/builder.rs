@@ -20,7 +20,7 @@ use crate::text::Text;
 use crate::with_units;
 
 /// The most memory, in bytes, that a thread's document keeps between calls.
-const KEPT_BYTES: usize = 256 * 1024;
+pub const KEPT_BYTES: usize = 256 * 1024;
 
 /// What a thread reuses from call to call. Free-threaded Python needs no lock for it.
 #[derive(Default)]
@@ -40,8 +40,7 @@ impl Scratch {
         // A thread that is ending has lost its own, and a finalizer can run while it is lent.
         let scratch = own.as_deref_mut().unwrap_or_else(|| &mut **spare.insert(Box::default()));
         let result = work(scratch);
-        let Document { tape, attempts, .. } = &scratch.document;
-        if tape.capacity() + size_of::<Attempt>() * attempts.capacity() > KEPT_BYTES {
+        if scratch.document.capacity() > KEPT_BYTES {
             scratch.document = Document::default();
         }
         result

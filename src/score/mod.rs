@@ -24,15 +24,19 @@ mod wildcard;
 
 pub use bfcl::{Data, Field};
 pub use mistake::{Mistake, Step};
-pub use read::{Reader, describe};
+pub use read::{Reader, describe, read_value};
 pub use rules::{Extent, Rules};
 pub use table::Table;
 pub use truth::{BadTruth, MAX_EXPECTED, Truth};
 pub use verdict::{Pair, Reason, Verdict};
 pub use wildcard::{ANY_KEY, ONE_OF_KEY, OPTIONAL_KEY, is_any};
 
+use smallvec::SmallVec;
+
+use crate::document::{Attempt, Document};
 use crate::fault::Status;
-use crate::tape::Value;
+use crate::format::{Body, Form, Format};
+use crate::tape::{Tape, Value};
 use crate::text::Text;
 use mistake::Difference;
 
@@ -47,7 +51,24 @@ pub struct Call<'a> {
     pub status: Status,
 }
 
-impl Call<'_> {
+impl<'a> Call<'a> {
+    /// An attempt, whose values are on `tape` and may point into `source`.
+    #[inline]
+    pub fn of(attempt: &Attempt, tape: &'a Tape, source: Text<'a>) -> Self {
+        let arguments = attempt.arguments.map(|index| tape.value(index, source));
+        Self { name: attempt.name_text(tape, source), arguments, status: attempt.status() }
+    }
+
+    /// Every attempt of a document that was read from `source`.
+    #[inline]
+    pub fn all(document: &'a Document, source: Text<'a>) -> SmallVec<[Self; 4]> {
+        let mut calls = SmallVec::new();
+        for attempt in &document.attempts {
+            calls.push(Self::of(attempt, &document.tape, source));
+        }
+        calls
+    }
+
     /// Whether a scorer that knows no list of tools would take it for a call.
     fn is_readable(&self) -> bool {
         matches!(self.status, Status::Ok | Status::UnknownTool | Status::SchemaError)
@@ -69,6 +90,13 @@ pub enum Method {
 }
 
 impl Method {
+    /// Whether responses in `format` are parsed with their tools. A preset's original checks nothing
+    /// as it decodes, so then tools only serve to give raw values their types.
+    pub fn parses_with_tools(&self, format: &Format) -> bool {
+        let has_raw_values = |form: &Form| matches!(form.body, Body::Tagged(_) | Body::Elements(_));
+        matches!(self, Self::Rules(_)) || format.forms.iter().any(has_raw_values)
+    }
+
     /// Judges `given`. `truth` must have been read for this method.
     pub fn score(&self, truth: &Truth, given: &[Call]) -> Verdict {
         match self {

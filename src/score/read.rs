@@ -3,247 +3,61 @@
 //! Either can be text, a chat message, an exported result or a list of calls. Each becomes a
 //! [`Document`], whose attempts are then scored, or copied into a [`Truth`].
 
-use smallvec::SmallVec;
-
-use super::{BadTruth, Call, Data, Method, Truth, Verdict, wildcard};
+use super::{BadTruth, Call, Data, Method, Truth, wildcard};
+use crate::builtin;
 use crate::document::{Attempt, Document};
 use crate::fault::{Cause, Status};
+use crate::grammar::Rules;
 use crate::literal::{self, RepeatedKeys};
-use crate::message::{self, Arguments, Part, Turn, Unreadable};
+use crate::message::{self, Arguments, Joined, Unreadable};
 use crate::repair::Repairs;
-use crate::tape::{Items, Tape, Value, View};
+use crate::scan::{self, Start};
+use crate::tape::{Tape, Value, View};
 use crate::text::{Cursor, Input, Text, chars};
-use crate::tools::Tools;
 use crate::with_units;
 
-impl<'a> Call<'a> {
-    /// An attempt, whose values are on `tape` and may point into `source`.
-    #[inline]
-    pub fn of(attempt: &Attempt, tape: &'a Tape, source: Text<'a>) -> Self {
-        let arguments = attempt.arguments.map(|index| tape.value(index, source));
-        Self { name: attempt.name_text(tape, source), arguments, status: attempt.status() }
+/// Makes `document` the attempts in any value but text, and gives the source of its tape.
+pub fn read_value<'v>(
+    value: Value<'v>,
+    start: Start,
+    rules: &Rules,
+    document: &mut Document,
+) -> Result<Joined<'v>, Unreadable> {
+    let first = value.items().map_or(Some(value), |mut items| items.next());
+    if first.and_then(message::speaker).is_some() {
+        let turn = message::read_turn(value)?;
+        let content = turn.content();
+        turn.parse(content.input(), start, rules, document);
+        return Ok(content);
     }
-
-    /// Every attempt of a document that was read from `source`.
-    #[inline]
-    pub fn all(document: &'a Document, source: Text<'a>) -> SmallVec<[Self; 4]> {
-        let mut calls = SmallVec::new();
-        for attempt in &document.attempts {
-            calls.push(Self::of(attempt, &document.tape, source));
-        }
-        calls
+    document.clear();
+    match value.items().or_else(|| value.get("attempts")?.items()) {
+        Some(items) => items.enumerate().try_for_each(|(at, item)| {
+            add_call(item, rules, document).map_err(|error| error.within(at))
+        })?,
+        None => add_call(value, rules, document)?,
     }
+    Ok(Joined::default())
 }
 
-impl Method {
-    /// Judges the attempts of a document that was read from `source`.
-    #[inline]
-    pub fn score_document(&self, truth: &Truth, document: &Document, source: Text) -> Verdict {
-        self.score(truth, &Call::all(document, source))
+/// Adds a call in one of the usual shapes, or a pair of a name and arguments.
+fn add_call(value: Value, rules: &Rules, document: &mut Document) -> Result<(), Unreadable> {
+    as_pair(value).map_or_else(|| message::read_call(value), Ok)?.add_to(document, 0, rules);
+    // An exported attempt that failed has only part of its arguments, which could look right.
+    if let Some(status) = value.get("status").and_then(Value::text)
+        && let Some(status) = Status::ALL.into_iter().find(|known| status == known.name().into())
+        && let (Some(cause), Some(attempt)) = (cause_of(status), document.attempts.last_mut())
+    {
+        attempt.fault = Some(cause.at(0));
     }
+    Ok(())
 }
 
-/// A parser, as far as scoring needs one.
-#[derive(Clone, Copy)]
-pub struct Reader<'a> {
-    /// Parses a text into an empty document.
-    pub parse: &'a dyn Fn(Input, &mut Document),
-    /// The tools that calls must name.
-    pub tools: Option<&'a dyn Tools>,
-    /// The repairs that arguments given as JSON text may need.
-    pub allowed: Repairs,
-}
-
-impl Reader<'_> {
-    /// Makes `document` the attempts in any value but text. They point into no source.
-    pub fn read_value(&self, value: Value, document: &mut Document) -> Result<(), Unreadable> {
-        document.clear();
-        let first = value.items().map_or(Some(value), |mut items| items.next());
-        if first.and_then(message::speaker).is_some() {
-            return self.add_turn(&message::read_turn(value)?, document);
-        }
-        match value.items().or_else(|| value.get("attempts")?.items()) {
-            Some(items) => self.add_calls(items, document),
-            None => self.add_call(value, document),
-        }
-    }
-
-    fn add_calls(&self, items: Items, document: &mut Document) -> Result<(), Unreadable> {
-        let add = |(at, item)| self.add_call(item, document).map_err(|error| error.within(at));
-        items.enumerate().try_for_each(add)
-    }
-
-    /// Adds a call in one of the usual shapes, or a pair of a name and arguments.
-    fn add_call(&self, value: Value, document: &mut Document) -> Result<(), Unreadable> {
-        let pair =
-            value.items().and_then(|mut items| match (items.next(), items.next(), items.len()) {
-                (Some(name), Some(arguments), 0) => Some((name.text()?, arguments)),
-                _ => None,
-            });
-        let Some((name, arguments)) = pair else {
-            let call = message::read_call(value)?;
-            let status = value.get("status").and_then(Value::text);
-            let status = Status::ALL.into_iter().find(|known| status == Some(known.name().into()));
-            self.add(call.name, call.arguments, status.and_then(cause_of), document);
-            return Ok(());
-        };
-        let arguments = match arguments.view() {
-            View::Null => Arguments::Absent,
-            View::Str(text) => Arguments::Json(text),
-            _ => Arguments::Value(arguments),
-        };
-        self.add(name, arguments, None, document);
-        Ok(())
-    }
-
-    fn add(&self, name: Text, arguments: Arguments, known: Option<Cause>, document: &mut Document) {
-        let (tape, mut attempt) = (&mut document.tape, Attempt::default());
-        attempt.name = (!name.is_empty()).then(|| tape.push_text(name));
-        let mut cause = attempt.name.is_none().then_some(Cause::MissingName);
-        match arguments {
-            Arguments::Absent => {}
-            Arguments::Value(value) => attempt.arguments = Some(tape.push_value(value)),
-            Arguments::Json(text) if first_mark(text).is_none() => {}
-            Arguments::Json(text) => {
-                let mut read = Tape::default();
-                match read_json(text, &mut read) {
-                    Ok((index, repairs)) => {
-                        (attempt.arguments, attempt.repairs) =
-                            (Some(tape.push_value(read.value(index, text))), repairs)
-                    }
-                    Err(fault) => cause = Some(fault),
-                }
-            }
-            Arguments::One(key, value) => {
-                let map = tape.open();
-                tape.push_text(key.into());
-                tape.push_value(value);
-                tape.close_map(map, 1);
-                attempt.arguments = Some(map);
-            }
-        }
-        if attempt.arguments.take_if(|map| tape.value(*map, name).members().is_none()).is_some() {
-            cause = cause.or(Some(Cause::NotAnObject));
-        }
-        attempt.fault = known.or(cause).map(|cause| cause.at(0));
-        attempt.judge(tape, "".into(), self.allowed, self.tools);
-        document.attempts.push(attempt);
-    }
-
-    fn add_turn(&self, turn: &Turn, document: &mut Document) -> Result<(), Unreadable> {
-        for part in &turn.parts {
-            match *part {
-                Part::Reasoning(_) => {}
-                Part::Call(call) => self.add(call.name, call.arguments, None, document),
-                Part::EncodedCalls(text) => {
-                    let mut tape = Tape::default();
-                    match read_json(text, &mut tape).map(|(index, _)| tape.value(index, text)) {
-                        Ok(value) => match value.items() {
-                            Some(items) => self.add_calls(items, document)?,
-                            None => self.add_call(value, document)?,
-                        },
-                        Err(cause) => self.add("".into(), Arguments::Absent, Some(cause), document),
-                    }
-                }
-                Part::Content(text) => {
-                    let mut parsed = Document::default();
-                    (self.parse)(text.into(), &mut parsed);
-                    for mut attempt in parsed.attempts {
-                        let mut copy =
-                            |index| document.tape.push_value(parsed.tape.value(index, text));
-                        attempt.name = attempt.name.map(&mut copy);
-                        attempt.arguments = attempt.arguments.map(&mut copy);
-                        document.attempts.push(attempt);
-                    }
-                }
-            }
-        }
-        Ok(())
-    }
-
-    /// Makes `truth` the ground truth in `value`. Only the preset `bfcl` reads `tools`. `document`
-    /// is room to work in.
-    pub fn read_truth<D: Data>(
-        &self,
-        method: &Method,
-        value: Value,
-        tools: Option<&D>,
-        truth: &mut Truth,
-        document: &mut Document,
-    ) -> Result<(), BadTruth> {
-        if let Some(text) = value.text() {
-            return self.read_truth_text(method, text.into(), tools, truth, document);
-        }
-        if let Method::Bfcl { underscores } = *method {
-            return truth.set_bfcl(underscores, |tape| Ok(tape.push_value(value)), tools);
-        }
-        if wildcard::is_any(value) {
-            return truth.set_any(method);
-        }
-        // Tools give raw values their types. They do not say which calls can be expected.
-        let read = Self { tools: None, ..*self }.read_value(value, document);
-        read.map_err(|error| BadTruth(describe("expected", &error)))?;
-        truth.set_calls(method, &Call::all(document, "".into()))
-    }
-
-    /// As [`Self::read_truth`], for JSON text or a reply in the parser's format.
-    pub fn read_truth_text<D: Data>(
-        &self,
-        method: &Method,
-        input: Input,
-        tools: Option<&D>,
-        truth: &mut Truth,
-        document: &mut Document,
-    ) -> Result<(), BadTruth> {
-        let mut tape = Tape::default();
-        let json = read_json(input.text, &mut tape).ok().filter(|(_, repairs)| repairs.is_empty());
-        let not_json =
-            || BadTruth("expected is text, but neither valid JSON nor a reply with calls".into());
-        let problem = match json.map(|(index, _)| tape.value(index, input.text)) {
-            Some(value) if matches!(value.view(), View::List(_) | View::Map(_) | View::Null) => {
-                let Err(problem) = self.read_truth(method, value, tools, truth, document) else {
-                    return Ok(());
-                };
-                Some(problem)
-            }
-            _ => seems_json(input.text).then(not_json),
-        };
-        if matches!(method, Method::Bfcl { .. }) {
-            return Err(
-                problem.unwrap_or_else(|| BadTruth("expected is text, but not valid JSON".into()))
-            );
-        }
-        document.clear();
-        (self.parse)(input, document);
-        match problem {
-            Some(problem) if document.attempts.is_empty() => Err(problem),
-            _ => truth.set_calls(method, &Call::all(document, input.text)),
-        }
-    }
-}
-
-/// An error about the argument called `name`, as a sentence.
-pub fn describe(name: &str, error: &Unreadable) -> String {
-    let dot = if error.place.is_empty() { "" } else { "." };
-    format!("{name}{dot}{} {}", error.place, error.problem)
-}
-
-/// The first two characters that are not white space.
-fn marks(text: Text) -> [Option<char>; 2] {
-    with_units!(text, units => {
-        let mut marks = chars(units).filter_map(char::from_u32).filter(|char| !char.is_whitespace());
-        [marks.next(), marks.next()]
-    })
-}
-
-fn first_mark(text: Text) -> Option<char> {
-    marks(text)[0]
-}
-
-/// Whether text that is not valid JSON was meant to be, or is missing altogether. To take it for
-/// a reply with no call would reward silence.
-fn seems_json(text: Text) -> bool {
-    matches!(marks(text), [None | Some('{'), _] | [Some('['), Some('{' | '[' | '(') | None])
+fn as_pair(value: Value<'_>) -> Option<message::Call<'_>> {
+    let mut items = value.items().filter(|items| items.len() == 2)?;
+    let (name, arguments) = (items.next()?.text()?, items.next()?);
+    let arguments = arguments.text().map_or(Arguments::Value(arguments), Arguments::Json);
+    Some(message::Call { name, arguments, id: None })
 }
 
 /// A cause that gives an attempt this status again.
@@ -261,9 +75,142 @@ fn cause_of(status: Status) -> Option<Cause> {
     })
 }
 
-fn read_json(text: Text, tape: &mut Tape) -> Result<(usize, Repairs), Cause> {
-    let read = with_units!(text, units => {
-        literal::read_all(&mut Cursor::new(units, 0), 0, RepeatedKeys::Checked, tape)
+/// An error about the argument called `name`, as a sentence.
+pub fn describe(name: &str, error: &Unreadable) -> String {
+    let dot = if error.place.is_empty() { "" } else { "." };
+    format!("{name}{dot}{} {}", error.place, error.problem)
+}
+
+/// Reads ground truth for one method.
+pub struct Reader<'a, D> {
+    method: Method,
+    rules: Rules<'a>,
+    listed: Option<&'a D>,
+}
+
+impl<'a, D: Data> Reader<'a, D> {
+    /// `rules` are the parser's. `listed` are the tools as the user gave them, for the preset `bfcl`.
+    pub fn new(method: Method, rules: &Rules<'a>, listed: Option<&'a D>) -> Self {
+        // A parser is made strict, or told why a reply ended, to judge the model, not the dataset.
+        let Rules { format, tools, calls_in_reasoning, .. } = *rules;
+        let rules =
+            Rules { tools, calls_in_reasoning, allowed: Repairs::all(), ..Rules::new(format) };
+        Self { method, rules, listed }
+    }
+
+    /// Makes `truth` the ground truth in `value`. `document` is room to work in.
+    pub fn read_truth(
+        &self,
+        value: Value,
+        truth: &mut Truth,
+        document: &mut Document,
+    ) -> Result<(), BadTruth> {
+        if let Some(text) = value.text() {
+            return self.read_truth_text(text.into(), truth, document);
+        }
+        if let Method::Bfcl { underscores } = self.method {
+            return truth.set_bfcl(underscores, |tape| Ok(tape.push_value(value)), self.listed);
+        }
+        if wildcard::is_any(value) {
+            return truth.set_any(&self.method);
+        }
+        let source = read_value(value, Start::Unknown, &self.rules, document)
+            .map_err(|error| BadTruth(describe("expected", &error)))?;
+        self.copy_calls(document, source.text(), truth)
+    }
+
+    /// As [`Self::read_truth`], for JSON text or a reply in the parser's format.
+    ///
+    /// Prose is a reply with no call. To take anything else for one would reward silence, so text
+    /// that is empty, is broken JSON, or has calls in another format is refused.
+    pub fn read_truth_text(
+        &self,
+        input: Input,
+        truth: &mut Truth,
+        document: &mut Document,
+    ) -> Result<(), BadTruth> {
+        let (text, mut tape) = (without_bom(input.text), Tape::default());
+        let json = with_units!(text, units => {
+            literal::read_all(&mut Cursor::new(units, 0), 0, RepeatedKeys::Checked, &mut tape)
+        });
+        let is_bfcl = matches!(self.method, Method::Bfcl { .. });
+        let problem = match json.map(|(index, _)| tape.value(index, text)) {
+            Ok(value) if is_bfcl || !is_bare_answer(value) => {
+                match self.read_truth(value, truth, document) {
+                    Ok(()) => return Ok(()),
+                    Err(problem) => Some(problem),
+                }
+            }
+            Err(fault) if is_bfcl || seems_json(text) => Some(BadTruth(format!(
+                "expected is text, but not valid JSON. {}",
+                fault.message(b"")
+            ))),
+            _ => None,
+        };
+        scan::parse(input, Start::Unknown, &self.rules, document);
+        match problem {
+            Some(problem) if is_bfcl || document.attempts.is_empty() => Err(problem),
+            _ if document.attempts.is_empty() => {
+                refuse_other_formats(input, document)?;
+                truth.set_calls(&self.method, &[])
+            }
+            _ => self.copy_calls(document, input.text, truth),
+        }
+    }
+
+    fn copy_calls(
+        &self,
+        document: &Document,
+        source: Text,
+        truth: &mut Truth,
+    ) -> Result<(), BadTruth> {
+        for (at, attempt) in document.attempts.iter().enumerate() {
+            // Tools give raw values their types. They do not say which calls can be expected.
+            if attempt.status() != Status::UnknownTool
+                && let Some(error) = attempt.error(&document.tape, source)
+            {
+                let status = attempt.status().name();
+                return Err(BadTruth(format!("expected[{at}] is no call, but {status}. {error}")));
+            }
+        }
+        truth.set_calls(&self.method, &Call::all(document, source))
+    }
+}
+
+fn without_bom(text: Text<'_>) -> Text<'_> {
+    let has_bom = with_units!(text, units => chars(units).next()) == Some(0xFEFF);
+    let width = if matches!(text, Text::Utf8(_)) { '\u{FEFF}'.len_utf8() } else { 1 };
+    if has_bom { text.slice(width..text.len()) } else { text }
+}
+
+/// Whether JSON is only a reply such as `42`.
+fn is_bare_answer(value: Value) -> bool {
+    match value.view() {
+        View::Bool(_) | View::Int(_) | View::BigInt(_) => true,
+        // This is how pandas writes a missing value.
+        View::Float(number) => !number.is_nan(),
+        _ => false,
+    }
+}
+
+/// Whether text that is not JSON was meant to be, or is missing altogether.
+fn seems_json(text: Text) -> bool {
+    let marks = with_units!(text, units => {
+        let mut marks = chars(units).filter_map(char::from_u32).filter(|char| !char.is_whitespace());
+        [marks.next(), marks.next()]
     });
-    read.map_err(|fault| fault.cause)
+    matches!(marks, [None | Some('{'), _] | [Some('['), Some('{' | '[' | '(') | None])
+}
+
+fn refuse_other_formats(input: Input, document: &mut Document) -> Result<(), BadTruth> {
+    scan::parse(input, Start::Unknown, &Rules::new(builtin::auto()), document);
+    if document.attempts.iter().any(|attempt: &Attempt| attempt.fault.is_none())
+        && let Some(format) = scan::detect_format(input, document)
+    {
+        return Err(BadTruth(format!(
+            "expected has calls in the format {format}, which is not the parser's: pass \
+             Parser({format:?}).parse(expected) instead"
+        )));
+    }
+    Ok(())
 }

@@ -69,16 +69,13 @@ impl Truth {
         if *method == Method::ToolRl { Err(BadTruth::wildcard_in_preset()) } else { Ok(()) }
     }
 
-    /// Expects copies of `calls`. The preset `bfcl` needs [`Self::set_bfcl`] instead.
+    /// Expects copies of `calls`, whatever their status. The preset `bfcl` needs [`Self::set_bfcl`] instead.
     pub fn set_calls(&mut self, method: &Method, calls: &[Call]) -> Result<(), BadTruth> {
         self.clear();
         assert!(!matches!(method, Method::Bfcl { .. }), "BFCL's answers are not plain calls");
         BadTruth::check_count(calls.len())?;
         for (at, call) in calls.iter().enumerate() {
             let bad = |problem: &dyn fmt::Display| BadTruth(format!("expected[{at}]: {problem}"));
-            if call.status != Status::Ok {
-                return Err(bad(&format_args!("this is no call, but {}", call.status.name())));
-            }
             let name = self.tape.push_text(call.name);
             let mut arguments = None;
             if let Some(map) = call.arguments {
@@ -108,6 +105,17 @@ impl Truth {
             bfcl::read(self, answer, tools, underscores)?;
         }
         Ok(())
+    }
+
+    /// What [`Self::set_bfcl`] was given.
+    pub fn answer(&self) -> Value<'_> {
+        self.value(0)
+    }
+
+    /// About how many bytes it has allocated.
+    #[inline]
+    pub fn capacity(&self) -> usize {
+        self.tape.capacity()
     }
 
     /// Whether any call is right.

@@ -10,8 +10,8 @@ use std::sync::Arc;
 use pyo3::prelude::*;
 use pyo3::types::{PyList, PyString};
 
-use super::Score;
-use super::reading::{Judge, Room, no_truth, validate};
+use super::reading::{Room, no_truth, validate};
+use super::{Score, Scorer};
 use crate::batch;
 use crate::document::Document;
 use crate::python::arrow::{ArrowResults, texts};
@@ -19,7 +19,7 @@ use crate::python::rows::{self, ByRow, check_length, in_row};
 use crate::python::tools::Prepared;
 use crate::python::{arrow_import, strings};
 use crate::scan::Context;
-use crate::score::{Call, Method, Table, Truth, Verdict};
+use crate::score::{Call, Method, Table, Truth};
 use crate::text::{Input, Text};
 
 /// The weight of the rows that a thread takes at a time.
@@ -51,14 +51,7 @@ struct Job<'a> {
 /// What is made of the rows of a run.
 trait Scores: Default + Send {
     fn skip(&mut self);
-    fn add(
-        &mut self,
-        method: &Method,
-        verdict: Verdict,
-        truth: &Arc<Truth>,
-        document: &Document,
-        source: Text,
-    );
+    fn add(&mut self, method: &Method, truth: &Arc<Truth>, document: &Document, source: Text);
 }
 
 impl Scores for Vec<Option<Score>> {
@@ -66,15 +59,8 @@ impl Scores for Vec<Option<Score>> {
         self.push(None);
     }
 
-    fn add(
-        &mut self,
-        method: &Method,
-        verdict: Verdict,
-        truth: &Arc<Truth>,
-        document: &Document,
-        _: Text,
-    ) {
-        self.push(Some(Score::of(method, verdict, truth, document)));
+    fn add(&mut self, method: &Method, truth: &Arc<Truth>, document: &Document, source: Text) {
+        self.push(Some(Score::of(method, truth, document, source)));
     }
 }
 
@@ -83,16 +69,10 @@ impl Scores for Table {
         self.push(None, None);
     }
 
-    fn add(
-        &mut self,
-        method: &Method,
-        verdict: Verdict,
-        truth: &Arc<Truth>,
-        document: &Document,
-        source: Text,
-    ) {
-        let attempt = |at: usize| Call::of(&document.attempts[at], &document.tape, source);
-        self.push(Some(&verdict), method.explain(&verdict, truth, attempt).as_ref());
+    fn add(&mut self, method: &Method, truth: &Arc<Truth>, document: &Document, source: Text) {
+        let given = Call::all(document, source);
+        let verdict = method.score(truth, &given);
+        self.push(Some(&verdict), method.explain(&verdict, truth, |at| given[at]).as_ref());
     }
 }
 
@@ -103,9 +83,9 @@ struct RowTools<'py> {
 }
 
 impl<'py> RowTools<'py> {
-    fn new(py: Python, judge: Judge, given: ByRow<Option<Bound<'py, PyAny>>>) -> PyResult<Self> {
-        let prepared = match judge.parses_with_tools() {
-            true => rows::prepare(py, judge.settings(), &given)?,
+    fn new(py: Python, scorer: &Scorer, given: ByRow<Option<Bound<'py, PyAny>>>) -> PyResult<Self> {
+        let prepared = match scorer.parses_with_tools {
+            true => rows::prepare(py, scorer.settings(), &given)?,
             false => ByRow::Same(Arc::default()),
         };
         Ok(Self { given, prepared })
@@ -114,22 +94,22 @@ impl<'py> RowTools<'py> {
     /// The job for a row, unless its ground truth has yet to be read with the GIL.
     fn job<'a>(
         &'a self,
-        judge: Judge,
+        scorer: &Scorer,
         row: usize,
         response: Input<'a>,
         expected: &'a Bound<PyAny>,
     ) -> PyResult<Option<Job<'a>>> {
         let mut tools = self.prepared.get(row);
-        let answer = match (judge.prepared(expected)?, expected.cast::<PyString>()) {
+        let answer = match (scorer.prepared(expected)?, expected.cast::<PyString>()) {
             (Some(prepared), _) => {
                 if let (None, Some((_, own))) = (self.given.get(row), &prepared.tools)
-                    && judge.parses_with_tools()
+                    && scorer.parses_with_tools
                 {
                     tools = own;
                 }
                 Answer::Read(&prepared.truth)
             }
-            (None, Ok(text)) if reads_text_alone(judge) => Answer::Text(strings::input(text)?),
+            (None, Ok(text)) if reads_text_alone(scorer) => Answer::Text(strings::input(text)?),
             _ => return Ok(None),
         };
         Ok(Some(Job { response, answer, tools }))
@@ -137,12 +117,12 @@ impl<'py> RowTools<'py> {
 }
 
 /// Whether ground truth that is text can be read without the tools' own objects.
-fn reads_text_alone(judge: Judge) -> bool {
-    !matches!(judge.method, Method::Bfcl { .. })
+fn reads_text_alone(scorer: &Scorer) -> bool {
+    !matches!(scorer.method, Method::Bfcl { .. })
 }
 
 pub fn score_list<'py>(
-    judge: Judge,
+    scorer: &Scorer,
     columns: &Columns<'_, 'py>,
     threads: Option<NonZeroUsize>,
 ) -> PyResult<Bound<'py, PyList>> {
@@ -150,13 +130,13 @@ pub fn score_list<'py>(
     let list = rows::items("responses must be a list", columns.responses)?;
     let (responses, count): (Vec<_>, _) = (list.iter().collect(), list.len());
     let expected = expected_rows(columns.expected, count)?;
-    let contexts = rows::contexts(judge.settings(), columns.prompt, columns.finish_reason, count)?;
-    let tools = RowTools::new(py, judge, rows::tool_lists(columns.tools, count)?)?;
+    let contexts = rows::contexts(scorer.settings(), columns.prompt, columns.finish_reason, count)?;
+    let tools = RowTools::new(py, scorer, rows::tool_lists(columns.tools, count)?)?;
     let mut jobs = Vec::with_capacity(count);
     for (row, (response, expected)) in responses.iter().zip(&expected).enumerate() {
         let job_or_score = || {
             if let Ok(text) = response.cast::<PyString>()
-                && let Some(job) = tools.job(judge, row, strings::input(text)?, expected)?
+                && let Some(job) = tools.job(scorer, row, strings::input(text)?, expected)?
             {
                 return Ok(Some(job));
             }
@@ -164,18 +144,15 @@ pub fn score_list<'py>(
             if !response.is_none() {
                 py.check_signals()?;
                 let given = tools.given.get(row).as_ref();
-                let score =
-                    Room::with(|room| judge.score(response, expected, given, contexts(row), room));
-                list.set_item(row, score?)?;
+                list.set_item(row, scorer.score_one(response, expected, given, contexts(row))?)?;
             }
             Ok(None)
         };
         jobs.push(job_or_score().map_err(|error| in_row(py, row, error))?);
     }
-    run(py, judge, &jobs, &contexts, threads, |rows, scores: Vec<Option<Score>>| {
+    run(py, scorer, &jobs, &contexts, threads, |rows, scores: Vec<Option<Score>>| {
         for (row, score) in rows.zip(scores) {
-            if let Some(mut score) = score {
-                score.read_from(responses[row].cast()?);
+            if let Some(score) = score {
                 list.set_item(row, score)?;
             }
         }
@@ -185,7 +162,7 @@ pub fn score_list<'py>(
 }
 
 pub fn score_column(
-    judge: Judge,
+    scorer: &Scorer,
     columns: &Columns,
     threads: Option<NonZeroUsize>,
 ) -> PyResult<ArrowResults> {
@@ -193,11 +170,11 @@ pub fn score_column(
     let chunks = arrow_import::string_chunks(columns.responses)?;
     let responses = texts(&chunks);
     let count = responses.len();
-    let contexts = rows::contexts(judge.settings(), columns.prompt, columns.finish_reason, count)?;
-    let tools = RowTools::new(py, judge, rows::tool_lists(columns.tools, count)?)?;
+    let contexts = rows::contexts(scorer.settings(), columns.prompt, columns.finish_reason, count)?;
+    let tools = RowTools::new(py, scorer, rows::tool_lists(columns.tools, count)?)?;
 
     // A column that cannot be taken as strings is read as Python objects, which says what is wrong.
-    let answer_chunks = reads_text_alone(judge)
+    let answer_chunks = reads_text_alone(scorer)
         .then(|| arrow_import::string_chunks(columns.expected).ok())
         .flatten();
     let answers = answer_chunks.as_deref().map(texts).filter(|answers| answers.len() == count);
@@ -210,12 +187,12 @@ pub fn score_column(
             let (response, prepared) = (Input::from(response), tools.prepared.get(row));
             let answer = if let Some(answers) = &answers {
                 Answer::Text(answers[row].ok_or_else(no_truth)?.into())
-            } else if let Some(job) = tools.job(judge, row, response, &objects[row])? {
+            } else if let Some(job) = tools.job(scorer, row, response, &objects[row])? {
                 return Ok(job);
             } else {
                 py.check_signals()?;
                 let (given, mut room) = (tools.given.get(row).as_ref(), Room::default());
-                judge.read_truth(&objects[row], given, prepared.as_tools(), &mut room)?;
+                scorer.read_truth(&objects[row], given, prepared.as_tools(), &mut room)?;
                 Answer::Read(truths[row].get_or_init(|| room.truth))
             };
             Ok(Job { response, answer, tools: prepared })
@@ -223,7 +200,7 @@ pub fn score_column(
         jobs.push(job.transpose().map_err(|error| in_row(py, row, error))?);
     }
     let mut batches = Vec::new();
-    run(py, judge, &jobs, &contexts, threads, |_, table: Table| {
+    run(py, scorer, &jobs, &contexts, threads, |_, table: Table| {
         batches.push(table.finish());
         Ok(())
     })?;
@@ -243,7 +220,7 @@ fn expected_rows<'py>(
 /// that of the first row is raised.
 fn run<S: Scores>(
     py: Python,
-    judge: Judge,
+    scorer: &Scorer,
     jobs: &[Option<Job>],
     contexts: &(impl Fn(usize) -> Context + Sync),
     threads: Option<NonZeroUsize>,
@@ -257,7 +234,7 @@ fn run<S: Scores>(
         Room::with(|room| {
             runs[run].clone().try_for_each(|row| {
                 let Some(job) = &jobs[row] else { return Ok(scores.skip()) };
-                job.score(judge, contexts(row), room, &mut scores).map_err(|error| (row, error))
+                job.score(scorer, contexts(row), room, &mut scores).map_err(|error| (row, error))
             })
         })?;
         Ok(scores)
@@ -267,7 +244,7 @@ fn run<S: Scores>(
         py.check_signals()
     };
     // One run takes less time than getting the GIL back can, and validators are Python functions.
-    if runs.len() == 1 || judge.settings().validate {
+    if runs.len() == 1 || scorer.settings().validate {
         return (0..runs.len()).try_for_each(|run| finish(run, work(run)));
     }
     let (mut done, mut next): (Vec<_>, _) = (runs.iter().map(|_| None).collect(), 0);
@@ -284,7 +261,7 @@ fn run<S: Scores>(
 impl Job<'_> {
     fn score(
         &self,
-        judge: Judge,
+        scorer: &Scorer,
         context: Context,
         room: &mut Room,
         scores: &mut impl Scores,
@@ -293,16 +270,15 @@ impl Job<'_> {
         let truth = match self.answer {
             Answer::Read(truth) => truth,
             Answer::Text(input) => {
-                judge.read_truth_text(input, tools, room)?;
+                scorer.read_truth_text(input, tools, room)?;
                 &room.truth
             }
         };
-        judge.settings().parse_into(self.response, tools, context, &mut room.document);
+        scorer.settings().parse_into(self.response, tools, context, &mut room.document);
         if let Some(validators) = &self.tools.validators {
             Python::attach(|py| validate(py, validators, &mut room.document, source))?;
         }
-        let verdict = judge.method.score_document(truth, &room.document, source);
-        scores.add(judge.method, verdict, truth, &room.document, source);
+        scores.add(&scorer.method, truth, &room.document, source);
         Ok(())
     }
 }

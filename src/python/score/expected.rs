@@ -4,11 +4,12 @@ use std::sync::Arc;
 
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
-use pyo3::types::{PyDict, PyList};
+use pyo3::types::{IntoPyDict, PyDict, PyList};
 use pyo3::{PyTraverseError, PyVisit, intern};
 
-use super::helper;
+use super::{Scorer, helper};
 use crate::python::builder::to_object;
+use crate::python::strings;
 use crate::python::tools::Prepared;
 use crate::score::{ANY_KEY, Method, Truth};
 
@@ -18,18 +19,22 @@ pub struct Expected {
     pub(super) truth: Arc<Truth>,
     /// The tools that it was given, as they came and as the parser takes them.
     pub(super) tools: Option<(Py<PyList>, Arc<Prepared>)>,
-    /// The scorer that prepared it, and what of that scorer matters to others.
-    pub(super) scorer: Py<PyAny>,
-    pub(super) method: Method,
-    pub(super) validates: bool,
+    /// The scorer that prepared it.
+    pub(super) scorer: Py<Scorer>,
 }
 
 impl Expected {
     /// Checks that a scorer can use this. Only the options of the default rules may differ.
     #[inline]
-    pub(super) fn check(&self, py: Python, method: &Method, validates: bool) -> PyResult<()> {
-        let is_alike = matches!((&self.method, method), (Method::Rules(_), Method::Rules(_)));
-        if (is_alike || self.method == *method) && self.validates == validates {
+    pub(super) fn check(&self, py: Python, user: &Scorer) -> PyResult<()> {
+        let own = self.scorer.get();
+        let is_alike = || {
+            let are_rules =
+                matches!((own.method, user.method), (Method::Rules(_), Method::Rules(_)));
+            (are_rules || own.method == user.method)
+                && own.settings().validate == user.settings().validate
+        };
+        if std::ptr::eq(own, user) || is_alike() {
             return Ok(());
         }
         Err(PyValueError::new_err(format!(
@@ -41,22 +46,16 @@ impl Expected {
     /// Ground truth in plain values, from which the same is prepared.
     fn plain<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyAny>> {
         if self.truth.is_any() {
-            return pyo3::types::IntoPyDict::into_py_dict([(ANY_KEY, true)], py)
-                .map(Bound::into_any);
+            return [(ANY_KEY, true)].into_py_dict(py).map(Bound::into_any);
+        }
+        if let Method::Bfcl { .. } = self.scorer.get().method {
+            return to_object(py, self.truth.answer());
         }
         let calls = PyList::empty(py);
         for call in self.truth.calls() {
-            let name = crate::python::strings::from_text(py, call.name)?;
-            let arguments = call
-                .arguments
-                .map_or_else(|| Ok(PyDict::new(py).into_any()), |map| to_object(py, map))?;
-            if matches!(self.method, Method::Bfcl { .. }) {
-                let answer = PyDict::new(py);
-                answer.set_item(name, arguments)?;
-                calls.append(answer)?;
-            } else {
-                calls.append((name, arguments))?;
-            }
+            let arguments = call.arguments.map(|map| to_object(py, map)).transpose()?;
+            let arguments = arguments.unwrap_or_else(|| PyDict::new(py).into_any());
+            calls.append((strings::from_text(py, call.name)?, arguments))?;
         }
         Ok(calls.into_any())
     }

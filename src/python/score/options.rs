@@ -66,6 +66,15 @@ pub fn rules(
     })
 }
 
+/// The options that are a choice, each with the name of its value.
+pub fn names(rules: &Rules) -> [(&'static str, Option<&'static str>); 3] {
+    [
+        (ORDER.0, ORDER.name(rules.keeps_order)),
+        (CALLS.0, CALLS.name(rules.calls)),
+        (ARGUMENTS.0, ARGUMENTS.name(rules.arguments)),
+    ]
+}
+
 pub fn preset(name: &str, underscores: bool) -> PyResult<Method> {
     match PRESETS.read(name)? {
         Method::Bfcl { .. } => Ok(Method::Bfcl { underscores }),

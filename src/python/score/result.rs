@@ -9,24 +9,23 @@ use pyo3::exceptions::PyValueError;
 use pyo3::intern;
 use pyo3::prelude::*;
 use pyo3::sync::PyOnceLock;
-use pyo3::types::PyString;
 use smallvec::SmallVec;
 
 use super::helper;
-use crate::document::{Attempt, Document};
+use crate::document::Document;
+use crate::fault::Status;
 use crate::python::export::Recipe;
-use crate::python::strings;
 use crate::score::{Call, Method, Reason, Truth, Verdict};
-use crate::tape::Tape;
+use crate::tape::{Tape, Value};
+use crate::text::Text;
 
 struct Evidence {
     method: Method,
     verdict: Verdict,
     truth: Arc<Truth>,
-    /// The attempt that the reason is about, and the tape that its values are on.
-    attempt: Option<(Attempt, Tape)>,
-    /// The response, if the tape points into it.
-    source: Option<Py<PyString>>,
+    /// A copy of the attempt that the reason is about: its name, and then any arguments.
+    attempt: Tape,
+    status: Status,
 }
 
 enum Message {
@@ -55,10 +54,11 @@ pub struct Score {
 }
 
 impl Score {
-    /// The score of the attempts in `document`. If they were read from text, [`Self::read_from`]
-    /// must be told which.
+    /// The score of the attempts in `document`, which was read from `source`.
     #[inline]
-    pub fn of(method: &Method, verdict: Verdict, truth: &Arc<Truth>, document: &Document) -> Self {
+    pub fn of(method: &Method, truth: &Arc<Truth>, document: &Document, source: Text) -> Self {
+        let given = Call::all(document, source);
+        let verdict = method.score(truth, &given);
         Self {
             value: verdict.value,
             precision: verdict.precision(),
@@ -69,21 +69,31 @@ impl Score {
             message: if verdict.is_ok() {
                 Message::Written(String::new())
             } else {
-                let copy = |at: usize| (document.attempts[at].clone(), document.tape.clone());
-                let (attempt, truth) = (verdict.attempt().map(copy), truth.clone());
-                let evidence = Evidence { method: *method, verdict, truth, attempt, source: None };
-                Message::Unwritten(Box::new(evidence))
+                Message::Unwritten(Evidence::new(*method, verdict, truth.clone(), &given))
             },
         }
     }
+}
 
-    #[inline]
-    pub fn read_from(&mut self, text: &Bound<PyString>) {
-        if let Message::Unwritten(evidence) = &mut self.message
-            && evidence.attempt.is_some()
-        {
-            evidence.source = Some(text.clone().unbind());
+impl Evidence {
+    fn new(method: Method, verdict: Verdict, truth: Arc<Truth>, given: &[Call]) -> Box<Self> {
+        let (mut attempt, call) = (Tape::default(), verdict.attempt().map(|at| given[at]));
+        if let Some(Call { name, arguments, .. }) = call {
+            attempt.push_text(name);
+            arguments.map(|arguments| attempt.push_value(arguments));
         }
+        let status = call.map_or(Status::Ok, |call| call.status);
+        Box::new(Self { method, verdict, truth, attempt, status })
+    }
+
+    fn message(&self) -> String {
+        let value = |index| {
+            (index < self.attempt.next_index()).then(|| self.attempt.value(index, "".into()))
+        };
+        let name = value(0).and_then(Value::text).unwrap_or("".into());
+        let call = Call { name, arguments: value(1), status: self.status };
+        let mistake = self.method.explain(&self.verdict, &self.truth, |_| call);
+        mistake.map(|it| it.to_string()).unwrap_or_default()
     }
 }
 
@@ -125,17 +135,11 @@ impl Score {
 
     /// Where the response is wrong, what was expected and what was given. Empty if it is right.
     #[getter]
-    fn message(&self, py: Python) -> PyResult<String> {
-        let Evidence { method, verdict, truth, attempt, source } = match &self.message {
-            Message::Written(message) => return Ok(message.clone()),
-            Message::Unwritten(evidence) => &**evidence,
-        };
-        let source = source.as_ref().map_or(Ok("".into()), |text| strings::view(text.bind(py)))?;
-        let call = |_| {
-            let (attempt, tape) = attempt.as_ref().expect("the verdict's attempt was kept");
-            Call::of(attempt, tape, source)
-        };
-        Ok(method.explain(verdict, truth, call).map(|it| it.to_string()).unwrap_or_default())
+    fn message(&self) -> String {
+        match &self.message {
+            Message::Written(message) => message.clone(),
+            Message::Unwritten(evidence) => evidence.message(),
+        }
     }
 
     /// The calls that were judged together, as `(attempt, expected)` indices.
@@ -154,7 +158,7 @@ impl Score {
     }
 
     fn __reduce__<'py>(&self, py: Python<'py>) -> PyResult<Recipe<'py>> {
-        let (reason, message) = (self.reason.name(), self.message(py)?);
+        let (reason, message) = (self.reason.name(), self.message());
         let fields =
             (self.value, self.precision, self.recall, self.f1, reason, message, self.pairs());
         Ok((py.get_type::<Self>(), fields.into_pyobject(py)?))

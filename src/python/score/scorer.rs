@@ -9,7 +9,7 @@ use pyo3::{PyTraverseError, PyVisit, intern};
 use super::batch::{self, Columns};
 use super::helper;
 use super::options::{self, ARGUMENTS, CALLS, ORDER};
-use super::reading::{Judge, Room};
+use super::reading::Room;
 use super::{Expected, Score};
 use crate::python::arrow::ArrowResults;
 use crate::python::options::{context, threads as thread_count};
@@ -27,21 +27,19 @@ use crate::score::{Method, Rules, Truth};
 pub struct Scorer {
     /// The parser that reads text.
     #[pyo3(get)]
-    parser: Py<Parser>,
-    method: Method,
+    pub parser: Py<Parser>,
+    pub method: Method,
+    /// See [`Method::parses_with_tools`].
+    pub parses_with_tools: bool,
 }
 
 impl Scorer {
     fn of(py: Python, parser: Option<&Bound<PyAny>>, method: Method) -> PyResult<Self> {
         let parser = parser.map_or_else(|| py.get_type::<Parser>().call0(), |it| Ok(it.clone()))?;
         let expectation = "parser must be a Parser, such as Parser(\"hermes\")";
-        let parser = parser.cast().map_err(|_| wrong_type(expectation, &parser))?;
-        Ok(Self { parser: parser.clone().unbind(), method })
-    }
-
-    #[inline]
-    fn judge(&self) -> Judge<'_> {
-        Judge { parser: self.parser.get(), method: &self.method }
+        let parser = parser.cast::<Parser>().map_err(|_| wrong_type(expectation, &parser))?;
+        let parses_with_tools = method.parses_with_tools(&parser.get().settings.format);
+        Ok(Self { parser: parser.clone().unbind(), method, parses_with_tools })
     }
 
     fn rules(&self) -> Option<Rules> {
@@ -51,11 +49,11 @@ impl Scorer {
     /// The preset's name if it is one, and the keyword arguments that are not at their defaults.
     fn recipe<'py>(&self, py: Python<'py>) -> PyResult<(Option<&'static str>, Bound<'py, PyDict>)> {
         let (options, preset) = (PyDict::new(py), options::preset_of(&self.method));
-        let usual =
-            Self { parser: self.parser.clone_ref(py), method: Method::Rules(Rules::default()) };
-        let named = |it: &Self| [it.order(), it.calls(), it.arguments()];
-        for (at, name) in ["order", "calls", "arguments"].into_iter().enumerate() {
-            if let Some(value) = named(self)[at].filter(|&value| Some(value) != named(&usual)[at]) {
+        let rules = self.rules().unwrap_or_default();
+        for ((name, value), usual) in
+            options::names(&rules).into_iter().zip(options::names(&Rules::default()))
+        {
+            if (name, value) != usual {
                 options.set_item(name, value)?;
             }
         }
@@ -146,8 +144,8 @@ impl Scorer {
         prompt: Option<&Bound<'py, PyAny>>,
         finish_reason: Option<&Bound<'py, PyAny>>,
     ) -> PyResult<Score> {
-        let context = context(&self.judge().settings().format, prompt, finish_reason)?;
-        Room::with(|room| self.judge().score(response, expected, tools, context, room))
+        let context = context(&self.settings().format, prompt, finish_reason)?;
+        self.score_one(response, expected, tools, context)
     }
 
     /// Read and check ground truth and its tools once, to score many responses against them.
@@ -157,24 +155,25 @@ impl Scorer {
         expected: &Bound<'py, PyAny>,
         tools: Option<&Bound<'py, PyAny>>,
     ) -> PyResult<Expected> {
-        let (py, judge) = (this.py(), this.get().judge());
-        let (list, prepared) = (tools.map(tools::as_list).transpose()?, judge.prepared(expected)?);
+        let (py, scorer) = (this.py(), this.get());
+        let (list, prepared) = (tools.map(tools::as_list).transpose()?, scorer.prepared(expected)?);
         let tools = match (&list, prepared.and_then(|it| it.tools.as_ref())) {
-            (Some(list), _) => Some((list.clone().unbind(), judge.settings().prepare(Some(list))?)),
+            (Some(list), _) => {
+                Some((list.clone().unbind(), scorer.settings().prepare(Some(list))?))
+            }
             (None, held) => held.map(|(list, tools)| (list.clone_ref(py), tools.clone())),
         };
         let truth = if let Some(prepared) = prepared {
             prepared.truth.clone()
         } else {
-            let own = tools.as_ref().map_or(&judge.settings().prepared, |(_, tools)| tools);
+            let own = tools.as_ref().map_or(&scorer.settings().prepared, |(_, tools)| tools);
             let list = list.as_ref().map(Bound::as_any);
             Room::with(|room| {
-                judge.read_truth(expected, list, own.as_tools(), room)?;
+                scorer.read_truth(expected, list, own.as_tools(), room)?;
                 PyResult::Ok(Arc::new(Truth::clone(&room.truth)))
             })?
         };
-        let (scorer, validates) = (this.clone().into_any().unbind(), judge.settings().validate);
-        Ok(Expected { truth, tools, scorer, method: *judge.method, validates })
+        Ok(Expected { truth, tools, scorer: this.clone().unbind() })
     }
 
     /// Score many responses, on up to `threads` threads, and return their scores in order.
@@ -192,7 +191,7 @@ impl Scorer {
         threads: Option<&Bound<'py, PyAny>>,
     ) -> PyResult<Bound<'py, PyList>> {
         let columns = Columns { responses, expected, tools, prompt, finish_reason };
-        batch::score_list(self.judge(), &columns, thread_count(threads)?)
+        batch::score_list(self, &columns, thread_count(threads)?)
     }
 
     /// Score an Arrow column of strings into an Arrow table, with a row for each.
@@ -210,7 +209,7 @@ impl Scorer {
         threads: Option<&Bound<'py, PyAny>>,
     ) -> PyResult<ArrowResults> {
         let columns = Columns { responses, expected, tools, prompt, finish_reason };
-        batch::score_column(self.judge(), &columns, thread_count(threads)?)
+        batch::score_column(self, &columns, thread_count(threads)?)
     }
 
     fn __reduce__<'py>(
