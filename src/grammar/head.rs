@@ -6,7 +6,7 @@ use super::Reading;
 use crate::fault::{Cause, Fault};
 use crate::format::{Field, Form, Part};
 use crate::repair::Repairs;
-use crate::text::{Cursor, Unit, Word, equals, trim, word};
+use crate::text::{Cursor, Unit, Word, equals, word};
 
 /// What ends a field.
 const AFTER_FIELD: &[u8] = b"<[{";
@@ -119,20 +119,13 @@ fn eat_field<U: Unit>(
     if is_one_word {
         cursor.label(|byte| byte == b' ');
     }
-    let start = cursor.at;
-    let text =
-        if is_one_word { cursor.label_before(b"<[{ ") } else { cursor.label_before(AFTER_FIELD) };
-    // A marker that starts with some other sign has been taken for a part of the field.
-    let is_sign = |first: char| !first.is_ascii_alphanumeric() && !"<[{".contains(first);
-    if let Some(Part::Marker(marker)) = next
-        && marker.as_str().starts_with(is_sign)
-    {
-        let end = cursor.at;
-        let is_here = |&at: &usize| Cursor::new(cursor.units, at).sees(marker);
-        cursor.at = (start..end).find(is_here).unwrap_or(end);
-        return trim(cursor.units, start..cursor.at);
+    let stops = if is_one_word { b"<[{ " } else { AFTER_FIELD };
+    match next {
+        Some(Part::Marker(marker)) if !marker.as_str().starts_with(['<', '[', '{']) => {
+            cursor.label_before_marker(stops, marker)
+        }
+        _ => cursor.label_before(stops),
     }
-    text
 }
 
 /// Reads a head, up to the body.

@@ -39,7 +39,8 @@ fn rest_of_opening<U: Unit>(cursor: &mut Cursor<U>, tag: &Tag) -> Option<Opening
                 cursor.label_before(b"<>{[(")
             }
             Some(b'<') => cursor.label_before(b"<"),
-            Some(&end) => cursor.label_before(&[b'<', b'>', end.min(0x7F)]),
+            Some(b'>') => cursor.label_before(b"<>"),
+            Some(_) => cursor.label_before_marker(b"<>", &tag.end),
         };
         return (tag.end.is_empty() || cursor.eat(&tag.end)).then_some(opening);
     }
@@ -101,7 +102,7 @@ pub(super) fn eat_key<U: Unit>(
     if !type_open.is_empty() {
         cursor.try_to(|ahead| {
             ahead.skip_space();
-            let name = ahead.eat(type_open).then(|| ahead.label_before(b"<"))?;
+            let name = ahead.eat(type_open).then(|| ahead.label_before_marker(b"<", type_close))?;
             ahead.eat(type_close).then(|| opening.stated = stated_type(&ahead.units[name]))
         });
     }
