@@ -5,6 +5,7 @@ use std::sync::{Arc, LazyLock, OnceLock};
 use crate::catalog::{self, AUTO};
 use crate::format::declaration::{Declaration, VERSION};
 use crate::format::{Format, Scope};
+use crate::trial::try_out;
 
 /// The format with this name or alias, or else the message for an unknown one.
 pub fn named(name: &str) -> Result<&'static Arc<Format>, String> {
@@ -18,17 +19,25 @@ pub fn named(name: &str) -> Result<&'static Arc<Format>, String> {
     }))
 }
 
-/// Whether `format` is just what its name gives.
-pub fn has(format: &Format) -> bool {
-    named(format.name()).is_ok_and(|own| own.declaration == format.declaration)
+/// The built-in format with just this declaration, if there is one.
+fn declared_as(declaration: &Declaration) -> Option<&'static Arc<Format>> {
+    let name = catalog::names().chain([AUTO]).find(|name| *name == declaration.name)?;
+    named(name).ok().filter(|own| own.declaration == *declaration)
 }
 
-/// `declaration` compiled, which a built-in one already is.
+/// Whether `format` is just what its name gives.
+pub fn has(format: &Format) -> bool {
+    declared_as(&format.declaration).is_some()
+}
+
+/// `declaration` compiled and tried out, which a built-in one already is.
 pub fn compiled(declaration: Declaration) -> Result<Arc<Format>, String> {
-    match named(&declaration.name) {
-        Ok(own) if own.declaration == declaration => Ok(own.clone()),
-        _ => Format::compile(declaration).map(Arc::new),
+    if let Some(own) = declared_as(&declaration) {
+        return Ok(own.clone());
     }
+    let format = Format::compile(declaration)?;
+    try_out(&format)?;
+    Ok(Arc::new(format))
 }
 
 /// The format that reads all the others at once.

@@ -24,6 +24,7 @@ pub mod table;
 pub mod tape;
 pub mod text;
 pub mod tools;
+mod trial;
 
 #[cfg(feature = "python")]
 mod python;

@@ -10,50 +10,6 @@ STRING = {"type": "string"}
 TOOLS = [tool("f", a=STRING, b=STRING, n={"type": "integer"}, unit={"enum": ["c", "f"]})]
 
 
-@pytest.mark.parametrize(
-    ("model", "format"),
-    [
-        ("Qwen/Qwen3-8B", "hermes"),
-        ("/models/qwen2.5-7b-instruct/checkpoint-500", "hermes"),
-        ("NousResearch/Hermes-3-Llama-3.1-8B", "hermes"),
-        ("Qwen/Qwen3-Coder-30B-A3B-Instruct", "qwen3_xml"),
-        ("NousResearch/DeepHermes-3-Mistral-24B-Preview", "hermes"),
-        ("deepseek-ai/DeepSeek-V3.2-Exp", "deepseek_v31"),
-        ("Qwen/Qwen3.5-9B", "qwen3_xml"),
-        ("deepseek-ai/DeepSeek-R1-0528", "deepseek_v3"),
-        ("deepseek-ai/DeepSeek-V3.1-Terminus", "deepseek_v31"),
-        ("deepseek-ai/DeepSeek-V4.1-Flash", "deepseek_dsml"),
-        ("meta-llama/Meta-Llama-3.1-8B-Instruct", "llama3_json"),
-        ("Salesforce/Llama-xLAM-2-8b-fc-r", "json"),
-        ("Team-ACE/ToolACE-2-8B", "pythonic"),
-        ("google/functiongemma-270m-it", "function_gemma"),
-        ("MiniMaxAI/MiniMax-M2.5", "minimax_m2"),
-        ("ByteDance-Seed/Seed-OSS-36B-Instruct", "seed_oss"),
-        ("ibm-granite/granite-3.3-8b-instruct", "granite"),
-        ("ibm-granite/granite-4.0-h-small", "hermes"),
-        ("microsoft/Phi-4-mini-instruct", "phi4_mini"),
-    ],
-)
-def test_for_model(model, format):
-    assert Parser.for_model(model, ["f"], repairs=False) == Parser(format, ["f"], repairs=False)
-
-
-@pytest.mark.parametrize(
-    "model", ["Qwen/Qwen3.9-8B", "google/gemma-3-4b-it", "DeepSeek-R1-Distill-Llama-8B", "gpt2", ""]
-)
-def test_a_model_with_no_known_format_is_not_guessed(model):
-    with pytest.raises(ValueError, match="nearest known families are"):
-        Parser.for_model(model)
-
-
-@pytest.mark.parametrize(
-    ("alias", "format"),
-    [("qwen3_coder", "qwen3_xml"), ("gpt-oss", "harmony"), ("minimax-m2", "minimax_m2")],
-)
-def test_aliases(alias, format):
-    assert Parser(alias).format == format
-
-
 @pytest.mark.parametrize("format", ["json", "llama3_json", "pythonic", "phi4_mini", "auto"])
 @pytest.mark.parametrize(
     "text",

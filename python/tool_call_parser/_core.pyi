@@ -1,7 +1,8 @@
+from os import PathLike
 from collections.abc import Iterable, Mapping, Sequence
-from typing import Any, Literal, TypeAlias, final
+from typing import Any, Literal, Protocol, TypeAlias, TypedDict, final, type_check_only
 
-from typing_extensions import Self
+from typing_extensions import Self, Unpack
 
 from tool_call_parser._reason import Reason
 from tool_call_parser._status import Status
@@ -12,6 +13,7 @@ __all__ = [
     "ArrowResults",
     "Event",
     "Expected",
+    "Format",
     "Framer",
     "ParseResult",
     "Parser",
@@ -135,13 +137,68 @@ class ArrowResults:
     def __arrow_c_stream__(self, requested_schema: object | None = None) -> object: ...
     def __len__(self) -> int: ...
 
+_Markers: TypeAlias = str | Sequence[str] | None
+_Pairs: TypeAlias = tuple[str, str] | Sequence[Sequence[str]] | None
+_Reasoning: TypeAlias = tuple[str, str | Sequence[str]] | Mapping[str, Any]
+
+@type_check_only
+class _FormatFields(TypedDict, total=False):
+    name: str
+    calls: Mapping[str, Any] | Sequence[Mapping[str, Any]]
+    sections: _Pairs
+    reasoning: _Reasoning | Sequence[_Reasoning] | None
+    message: Mapping[str, Any] | None
+    tool_responses: _Pairs
+    end_of_turn: _Markers
+    weak_end_of_turn: _Markers
+    turns: Mapping[str, Sequence[str]] | None
+    ignored: _Markers
+    ignored_at_start: _Markers
+    line_markers: _Markers
+    suffixes: _Markers
+    pads_calls: bool
+
+@final
+class Format:
+    """A way to write tool calls. It is immutable, and `Parser` takes it in place of a name."""
+
+    @staticmethod
+    def json(
+        open: str,
+        close: str = "",
+        *,
+        name_key: str = "name",
+        arguments_key: str = "arguments",
+        **fields: Unpack[_FormatFields],
+    ) -> Format: ...
+    @staticmethod
+    def python(open: str, close: str = "", **fields: Unpack[_FormatFields]) -> Format: ...
+    @staticmethod
+    def tags(tags: Mapping[str, str], **fields: Unpack[_FormatFields]) -> Format: ...
+    @staticmethod
+    def named(name: str) -> Format: ...
+    @staticmethod
+    def from_dict(declaration: Mapping[str, Any]) -> Format: ...
+    def to_dict(self) -> dict[str, Any]: ...
+    def replace(self, **fields: Unpack[_FormatFields]) -> Format: ...
+    @property
+    def name(self) -> str: ...
+    def __eq__(self, other: object, /) -> bool: ...
+    def __hash__(self) -> int: ...
+
+# A tokenizer or processor of transformers, which need not be installed.
+@type_check_only
+class _Tokenizer(Protocol):
+    @property
+    def chat_template(self) -> object: ...
+
 @final
 class Parser:
     """Parses the tool calls of one format. It is immutable, so threads can share it."""
 
     def __new__(
         cls,
-        format: str = "hermes",
+        format: str | Format = "hermes",
         tools: _Tools | None = None,
         *,
         tags: Iterable[str] | None = None,
@@ -149,7 +206,18 @@ class Parser:
         validate: bool = False,
     ) -> Self: ...
     @classmethod
-    def for_model(cls, model: str, tools: _Tools | None = None, **options: Any) -> Self: ...
+    def for_model(
+        cls, model: str | PathLike[str] | _Tokenizer, tools: _Tools | None = None, **options: Any
+    ) -> Self: ...
+    @classmethod
+    def for_template(
+        cls,
+        chat_template: str | Mapping[str, str] | Sequence[Mapping[str, str]],
+        tools: _Tools | None = None,
+        **options: Any,
+    ) -> Self: ...
+    @property
+    def declaration(self) -> Format: ...
     @property
     def format(self) -> str: ...
     @property

@@ -4,7 +4,7 @@ import json
 from itertools import count
 from typing import Any
 
-from tool_call_parser._core import REPAIRS, Event, Parser, ParseResult, Segment, ToolCall
+from tool_call_parser._core import FORMATS, REPAIRS, Event, Format, Parser, ParseResult, Segment, ToolCall
 
 _strict = json.JSONEncoder(ensure_ascii=False, allow_nan=False).encode
 
@@ -89,7 +89,9 @@ def event_repr(event: Event) -> str:
 
 
 def parser_repr(parser: Parser) -> str:
-    options = [repr(parser.format)]
+    format = parser.declaration
+    is_named = parser.tags or (format.name in FORMATS and format == Format.named(format.name))
+    options = [repr(format.name if is_named else format)]
     if parser.tools:
         options.append(f"tools=<{len(parser.tools)}>")
     if parser.tags:

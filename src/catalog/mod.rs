@@ -67,7 +67,7 @@ pub fn declaration(name: &str) -> Option<Declaration> {
 
 /// The fields that a user's own format starts with.
 pub fn custom_defaults() -> serde_json::Value {
-    let mut fields = serde_json::json!({"version": VERSION, "name": "custom", "pads_calls": true});
+    let mut fields = serde_json::json!({"version": VERSION, "pads_calls": true});
     for (_, part) in
         PARTS.iter().filter(|(name, _)| ["think", "chatml", "llama3_turns"].contains(name))
     {

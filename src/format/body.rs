@@ -130,13 +130,13 @@ impl Tag {
 
 impl JsonBody {
     fn new(json: &declaration::Json) -> Self {
-        let key = |key: &str, usual| Marker::new(if key.is_empty() { usual } else { key });
+        let [name_key, arguments_key, id_key] = json.keys().map(Marker::new);
         let other = if json.arguments_key == "parameters" { "arguments" } else { "parameters" };
         Self {
-            name_key: key(&json.name_key, "name"),
-            arguments_key: key(&json.arguments_key, "arguments"),
+            name_key,
+            arguments_key,
             other_arguments_key: Marker::new(other),
-            id_key: key(&json.id_key, "id"),
+            id_key,
             name_is_key: json.name_is_key,
         }
     }

@@ -10,8 +10,13 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
+use super::check::check_sizes;
+
 /// The version that declarations are written with.
 pub const VERSION: u32 = 1;
+
+/// The name of a format that its user has not named.
+pub const UNNAMED: &str = "custom";
 
 /// An opening and a closing marker.
 pub type Pair = (String, String);
@@ -264,11 +269,53 @@ impl Default for Body {
     }
 }
 
+impl Body {
+    /// The tag that names the tool, in the grammars that have one.
+    pub fn call_tag(&self) -> Option<&Tag> {
+        match self {
+            Self::Tagged(tagged) => tagged.call.as_ref(),
+            Self::Elements(elements) => Some(&elements.call),
+            _ => None,
+        }
+    }
+}
+
+impl Json {
+    /// The keys of the name, the arguments and the id.
+    pub fn keys(&self) -> [&str; 3] {
+        [(&self.name_key, "name"), (&self.arguments_key, "arguments"), (&self.id_key, "id")]
+            .map(|(key, usual)| if key.is_empty() { usual } else { key })
+    }
+}
+
 impl Declaration {
     /// Reads a declaration that a user wrote.
-    pub fn from_json(fields: serde_json::Value) -> Result<Self, String> {
-        serde_json::from_value(fields)
-            .map_err(|error| format!("the format's declaration is wrong: {error}"))
+    pub fn from_json(fields: &serde_json::Value) -> Result<Self, String> {
+        // The version comes first, as a later one may have fields that this one would refuse.
+        match fields["version"].as_u64() {
+            Some(version) if version > VERSION.into() => {
+                return Err(format!(
+                    "the format is of version {version}, and this release reads up to {VERSION}: \
+                     upgrade tool-call-parser"
+                ));
+            }
+            Some(1..) => {}
+            _ => {
+                return Err(format!("the format has no valid version: add \"version\": {VERSION}"));
+            }
+        }
+        check_sizes("", fields)?;
+        let mut declaration: Self = serde_path_to_error::deserialize(fields)
+            .map_err(|error| format!("the format's declaration is wrong at {error}"))?;
+        if declaration.name.is_empty() {
+            declaration.name = UNNAMED.into();
+        }
+        Ok(declaration)
+    }
+
+    /// A message about one of the forms, which says which if there are several.
+    pub fn about_form(&self, index: usize, message: &str) -> String {
+        if self.calls.len() == 1 { message.into() } else { format!("calls[{index}]: {message}") }
     }
 
     /// Runs `visit` on every marker, but for those in the patterns of heads.

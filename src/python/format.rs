@@ -59,7 +59,8 @@ fn in_full(field: &str, value: Value) -> Value {
         |value: &Value| matches!(value.as_array().map(Vec::as_slice), Some([Value::String(_), _]));
     let is_one = match field {
         "reasoning" | "sections" | "tool_responses" => is_pair(&value) || value.is_object(),
-        "name" => false,
+        "name" | "version" | "pads_calls" | "turns" | "message" => false,
+        "calls" => value.is_object(),
         _ => value.is_string(),
     };
     match if is_one { json!([value]) } else { value } {
@@ -75,13 +76,18 @@ fn in_full(field: &str, value: Value) -> Value {
     }
 }
 
+/// A call's marker without the white space that a prompt shows around it, and a model may vary.
+fn bare(marker: &str) -> &str {
+    Some(marker.trim()).filter(|text| !text.is_empty()).unwrap_or(marker)
+}
+
 impl Format {
     /// The format that `declaration` declares, if it can work.
     pub fn of(declaration: Declaration) -> PyResult<Self> {
         builtin::compiled(declaration).map(Self).map_err(PyValueError::new_err)
     }
 
-    fn of_fields(fields: Value) -> PyResult<Self> {
+    fn of_fields(fields: &Value) -> PyResult<Self> {
         Self::of(Declaration::from_json(fields).map_err(PyValueError::new_err)?)
     }
 
@@ -101,7 +107,7 @@ impl Format {
                 value => fields.insert(field, value),
             };
         }
-        Self::of_fields(base)
+        Self::of_fields(&base)
     }
 
     /// A user's own format, with these ways to write a call.
@@ -142,7 +148,7 @@ impl Format {
             return Err(PyValueError::new_err("name_key and arguments_key cannot be empty"));
         }
         let body = json!({"grammar": "json", "name_key": name_key, "arguments_key": arguments_key});
-        Self::custom(json!([{"open": open, "body": body, "close": close}]), fields)
+        Self::custom(json!([{"open": bare(open), "body": body, "close": bare(close)}]), fields)
     }
 
     /// Return the format whose calls are Python's, between two markers.
@@ -154,7 +160,7 @@ impl Format {
         let customary = ["python_literal", "trailing_comma", "several_calls", "missing_wrapper"];
         let body = json!({"grammar": "python"});
         Self::custom(
-            json!([{"open": open, "body": body, "close": close, "customary": customary}]),
+            json!([{"open": bare(open), "body": body, "close": bare(close), "customary": customary}]),
             fields,
         )
     }
@@ -170,7 +176,7 @@ impl Format {
         let items = tags.cast::<PyMapping>().map_err(|_| wrong_type(EXPECTED, tags))?.items()?;
         let forms = items.iter().map(|item| {
             let (tag, key): (String, String) = item.extract().map_err(|_| PyTypeError::new_err(EXPECTED))?;
-            if tag.trim().is_empty() || tag.contains(['<', '>']) || tag.starts_with('/') {
+            if tag.is_empty() || tag.trim() != tag || tag.contains(['<', '>']) || tag.starts_with('/') {
                 return Err(PyValueError::new_err(format!(
                     "{tag:?} cannot be a tag: give the name without its brackets, such as \"search\""
                 )));
@@ -196,7 +202,7 @@ impl Format {
             mapping
                 .map_err(|_| wrong_type("a format's declaration must be a dict", declaration))?,
         )?;
-        Self::of_fields(to_json(&fields)?)
+        Self::of_fields(&to_json(&fields)?)
     }
 
     /// Return the declaration as plain JSON values, with its "version".

@@ -92,6 +92,12 @@ impl Parser {
         self.settings.format.name()
     }
 
+    /// The format itself.
+    #[getter]
+    fn declaration(&self) -> Format {
+        Format(self.settings.format.clone())
+    }
+
     /// Whether arguments are checked against the tools' schemas.
     #[getter]
     fn validate(&self) -> bool {
