@@ -11,6 +11,7 @@ use crate::scan::{Start, parse};
 use crate::tape::Spacing;
 
 const NAME: &str = "get_tide";
+const TEXT: &str = "high water at Cork";
 const ARGUMENTS: [(&str, &str); 2] = [("port", "Cork"), ("unit", "m")];
 
 /// Fails if `format` cannot read a call that is written as it says.
@@ -21,7 +22,7 @@ pub fn try_out(format: &Format) -> Result<(), String> {
             Body::Calls => continue,
             Body::Text(plain) => {
                 let is_fixed = !form.routed && form.head.iter().all(|head| !head.contains("{name"));
-                (if is_fixed { &*plain.name } else { NAME }, &[(&*plain.key, "Cork")][..])
+                (if is_fixed { &*plain.name } else { NAME }, &[(&*plain.key, TEXT)][..])
             }
             _ => (NAME, &ARGUMENTS[..]),
         };
@@ -118,7 +119,7 @@ fn write_body(form: &Form) -> String {
             let is_bare = form.customary.iter().any(|repair| repair == "missing_wrapper");
             if is_bare { call } else { format!("[{call}]") }
         }
-        Body::Text(_) | Body::Calls => "Cork".into(),
+        Body::Text(_) | Body::Calls => TEXT.into(),
     }
 }
 
