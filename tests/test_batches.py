@@ -45,7 +45,7 @@ def test_a_batch_takes_any_column(convert):
 
 def expected_row(result):
     if result is None:
-        return dict.fromkeys(["calls", "attempts", "content", "reasoning"])
+        return dict.fromkeys(PARSER.parse("").to_dict())
 
     def call_fields(call):
         strict = json.loads(json.dumps(call.arguments), parse_constant=str)

@@ -5,12 +5,16 @@ import json
 import pickle
 
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 from openai.types.chat import ChatCompletionMessage
 
 from support import hermes, tagged, tool
-from tool_call_parser import Parser, Status
+from tool_call_parser import Parser, ParseResult, Status, ToolCall
 
 TEXT = "<think>Hm.</think>Done → " + hermes(port="Brest") + tagged("{'name': 'x', 'arguments': 1}")
+FLOATS = st.floats(allow_nan=False, allow_infinity=False)
+SCALARS = st.none() | st.booleans() | st.integers() | st.text() | FLOATS
 
 
 def test_to_openai_is_a_message_of_the_openai_package():
@@ -39,10 +43,32 @@ def test_openai_arguments_are_strict_json():
     assert arguments == r'{"a": ["NaN", "-Infinity"], "b": "é\ud800", "c": {"1": 2}}'
 
 
+@given(st.recursive(SCALARS, lambda v: st.lists(v) | st.dictionaries(st.text(), v), max_leaves=8))
+def test_openai_arguments_are_spelled_as_by_the_json_module(value):
+    [call] = ParseResult([ToolCall("f", {"a": value})], "", "").to_openai()["tool_calls"]
+    assert call["function"]["arguments"] == json.dumps({"a": value}, ensure_ascii=False)
+
+
+def test_to_dict_has_the_server_if_there_is_one():
+    assert ToolCall("f", {}, server="sea").to_dict()["server"] == "sea"
+
+
+def test_an_export_copies_whatever_a_user_has_put_in_the_arguments():
+    arguments = {"ports": {"Brest"}}
+    arguments["self"] = [arguments, arguments]
+    copied = ToolCall("f", arguments).to_dict()["arguments"]
+    copied["ports"].clear()
+    assert (arguments["ports"], copied["self"][1] is copied) == ({"Brest"}, True)
+
+
 def test_to_dict_is_plain_values():
     exported = Parser().parse(TEXT).to_dict()
     assert ascii(json.loads(json.dumps(exported))) == ascii(exported)
     assert (exported["content"], exported["reasoning"]) == ("Done →", "Hm.")
+    assert (exported["truncated"], Parser().parse("<think>").to_dict()["truncated"]) == (
+        False,
+        True,
+    )
     assert exported["calls"] == exported["attempts"][:1]
     assert exported["attempts"][1] == {
         "name": "x",

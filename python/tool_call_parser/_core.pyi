@@ -20,17 +20,22 @@ __all__ = [
     "Records",
     "Score",
     "Scorer",
+    "Segment",
     "Stream",
     "ToolCall",
     "__version__",
     "detect_format",
     "extract_tool_call",
     "parse_tool_call",
+    "strict_json",
 ]
 
 # Names, dicts, JSON text, and the objects of libraries that need not be installed.
 _Tools: TypeAlias = Iterable[Any]
 _Extent: TypeAlias = Literal["exact", "superset", "subset"]
+_SegmentKind: TypeAlias = Literal[
+    "reasoning", "content", "attempt", "tool_response", "stray", "overrun"
+]
 _EventKind: TypeAlias = Literal["reasoning", "content", "partial", "call"]
 
 __version__: str
@@ -65,6 +70,7 @@ class ToolCall:
         start: int = 0,
         raw: str | None = None,
         id: str | None = None,
+        server: str | None = None,
     ) -> Self: ...
     @property
     def name(self) -> str: ...
@@ -72,6 +78,8 @@ class ToolCall:
     def arguments(self) -> dict[str, Any]: ...
     @property
     def id(self) -> str | None: ...
+    @property
+    def server(self) -> str | None: ...
     @property
     def status(self) -> Status: ...
     @property
@@ -88,10 +96,41 @@ class ToolCall:
     def __eq__(self, other: object, /) -> bool: ...
 
 @final
+class Segment:
+    """A part of a response: reasoning, content, an attempt, or what should not be there."""
+
+    def __new__(
+        cls,
+        kind: _SegmentKind,
+        text: str,
+        start: int = 0,
+        opened: bool = False,
+        closed: bool = False,
+    ) -> Self: ...
+    @property
+    def kind(self) -> _SegmentKind: ...
+    @property
+    def span(self) -> tuple[int, int]: ...
+    @property
+    def text(self) -> str: ...
+    @property
+    def opened(self) -> bool: ...
+    @property
+    def closed(self) -> bool: ...
+    def __eq__(self, other: object, /) -> bool: ...
+
+@final
 class ParseResult:
     """Everything found in one response."""
 
-    def __new__(cls, attempts: Sequence[ToolCall], content: str, reasoning: str) -> Self: ...
+    def __new__(
+        cls,
+        attempts: Sequence[ToolCall],
+        content: str,
+        reasoning: str,
+        truncated: bool | None = None,
+        segments: Sequence[Segment] | None = None,
+    ) -> Self: ...
     @property
     def calls(self) -> list[ToolCall]: ...
     @property
@@ -100,6 +139,11 @@ class ParseResult:
     def content(self) -> str: ...
     @property
     def reasoning(self) -> str: ...
+    @property
+    def truncated(self) -> bool: ...
+    @property
+    def segments(self) -> list[Segment]: ...
+    def to_message(self) -> dict[str, Any]: ...
     def to_openai(self) -> dict[str, Any]: ...
     def to_dict(self) -> dict[str, Any]: ...
     def __eq__(self, other: object, /) -> bool: ...
@@ -126,7 +170,7 @@ class Stream:
     """One response that arrives in chunks."""
 
     def feed(self, chunk: str) -> list[Event]: ...
-    def finish(self) -> list[Event]: ...
+    def finish(self, finish_reason: str | None = None) -> list[Event]: ...
     @property
     def result(self) -> ParseResult: ...
 
@@ -204,6 +248,7 @@ class Parser:
         tags: Iterable[str] | None = None,
         repairs: bool | Iterable[str] = True,
         validate: bool = False,
+        calls_in_reasoning: bool = False,
     ) -> Self: ...
     @classmethod
     def for_model(
@@ -228,9 +273,32 @@ class Parser:
     def repairs(self) -> tuple[str, ...]: ...
     @property
     def validate(self) -> bool: ...
+    @property
+    def calls_in_reasoning(self) -> bool: ...
     def parse(
-        self, text: str, tools: _Tools | None = None, *, prompt: str | None = None
+        self,
+        text: str,
+        tools: _Tools | None = None,
+        *,
+        prompt: str | None = None,
+        finish_reason: str | None = None,
     ) -> ParseResult: ...
+    def parse_message(
+        self,
+        message: object,
+        tools: _Tools | None = None,
+        *,
+        prompt: str | None = None,
+        finish_reason: str | None = None,
+    ) -> ParseResult: ...
+    def parse_turns(
+        self,
+        conversation: str | Iterable[object],
+        tools: _Tools | None = None,
+        *,
+        prompt: str | None = None,
+        finish_reason: str | None = None,
+    ) -> list[ParseResult]: ...
     def stream(self, tools: _Tools | None = None, *, prompt: str | None = None) -> Stream: ...
     def parse_batch(
         self,
@@ -238,6 +306,7 @@ class Parser:
         tools: _Tools | Iterable[_Tools | None] | None = None,
         *,
         prompt: str | Iterable[str | None] | None = None,
+        finish_reason: str | Iterable[str | None] | None = None,
         threads: int | None = None,
     ) -> list[ParseResult | Any]: ...
     def parse_arrow(
@@ -246,6 +315,7 @@ class Parser:
         tools: _Tools | Iterable[_Tools | None] | None = None,
         *,
         prompt: str | Iterable[str | None] | None = None,
+        finish_reason: str | Iterable[str | None] | None = None,
         threads: int | None = None,
     ) -> ArrowResults: ...
     def __eq__(self, other: object, /) -> bool: ...
@@ -354,6 +424,7 @@ class Scorer:
 
 # The rest serves this package's own modules only.
 
+def strict_json(value: object) -> str: ...
 
 @final
 class Framer:

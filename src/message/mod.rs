@@ -24,7 +24,7 @@ mod unreadable;
 
 pub use call::{Arguments, Call, read_call};
 pub use joined::Joined;
-pub use shape::{Speaker, speaker};
+pub use shape::{Speaker, is_others_role, speaker};
 pub use turn::{Part, Turn};
 pub use turns::{read_turn, read_turns};
 pub use unreadable::Unreadable;

@@ -88,6 +88,11 @@ impl<'a> Shape<'a> {
     }
 }
 
+/// Whether a message in this role is not the model's.
+pub fn is_others_role(role: &[u8]) -> bool {
+    !(role.is_empty() || is_among(role, &MODEL_ROLES) || is_among(role, &CALL_ROLES))
+}
+
 /// Who speaks in a message, an item or an envelope. `None` for any other value.
 pub fn speaker(value: Value) -> Option<Speaker> {
     Shape::of(value).map(|shape| match shape {

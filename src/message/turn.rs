@@ -29,7 +29,8 @@ pub enum Part<'a> {
 
 impl<'a> Turn<'a> {
     /// Adds `text` as the kind of part that `part` makes.
-    pub(super) fn push_text(&mut self, part: fn(Text<'a>) -> Part<'a>, text: Text<'a>) {
+    #[inline]
+    pub fn push_text(&mut self, part: fn(Text<'a>) -> Part<'a>, text: Text<'a>) {
         self.parts.extend((!text.is_empty()).then(|| part(text)));
     }
 }

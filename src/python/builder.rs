@@ -147,6 +147,16 @@ impl<'py> Builder<'_, 'py> {
     }
 
     #[inline(never)]
+    fn other_key(&mut self, tokens: &mut Iter<Token>) -> Made<'py> {
+        let [Token::Pooled(pool, start, end), ..] = *tokens.as_slice() else {
+            return self.next(tokens);
+        };
+        tokens.next();
+        with_units!(self.tape.pooled(pool, start..end), units => self.keys.get(self.py, units))
+            .map(Bound::into_any)
+    }
+
+    #[inline(never)]
     fn list(&mut self, items: usize, tokens: &mut Iter<Token>) -> Made<'py> {
         // SAFETY: `PyList_New` gives a new list of this many empty places, or null with an exception
         // set. Each place takes over an item's reference. A list with empty places may be freed.
@@ -164,12 +174,13 @@ impl<'py> Builder<'_, 'py> {
         // SAFETY: the function returns a new reference, or null with an exception set.
         let dict = unsafe { Bound::from_owned_ptr_or_opt(self.py, ffi::PyDict_New()) }?;
         for _ in 0..members {
-            let key = if let [Token::Source(start, end), ..] = *tokens.as_slice() {
-                tokens.next();
-                with_units!(self.source, units => self.keys.get(self.py, &units[start..end]))?
-                    .into_any()
-            } else {
-                self.next(tokens)?
+            let key = match *tokens.as_slice() {
+                [Token::Source(start, end), ..] => {
+                    tokens.next();
+                    with_units!(self.source, units => self.keys.get(self.py, &units[start..end]))?
+                        .into_any()
+                }
+                _ => self.other_key(tokens)?,
             };
             let value = self.next(tokens)?;
             // SAFETY: all three objects are alive. The function sets an exception if it fails.

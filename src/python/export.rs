@@ -1,4 +1,4 @@
-//! The way to `_export.py`, which turns our objects into text and plain values.
+//! The way to `_export.py`, which writes the reprs of our objects.
 
 use pyo3::prelude::*;
 use pyo3::sync::PyOnceLock;

@@ -14,8 +14,10 @@ mod export;
 mod format;
 mod key_cache;
 mod log;
+mod message;
 mod options;
 mod parser;
+mod plain;
 mod result;
 mod rows;
 mod schema;
@@ -25,10 +27,10 @@ mod segment;
 mod settings;
 mod stream;
 mod strings;
-#[allow(dead_code)]
 mod to_tape;
 mod tool_call;
 mod tools;
+mod usual_message;
 
 use pyo3::prelude::*;
 use pyo3::types::PyTuple;
@@ -45,6 +47,7 @@ mod _core {
         drop_in::{extract_tool_call, parse_tool_call},
         format::Format,
         parser::{Parser, detect_format},
+        plain::strict_json,
         result::ParseResult,
         score::{Expected, Score, Scorer},
         segment::Segment,

@@ -150,6 +150,37 @@ impl Parser {
         )
     }
 
+    /// Parse an assistant's message: a dict or object in OpenAI's, Anthropic's, TRL's or ShareGPT's shape.
+    ///
+    /// Its text is parsed as usual, and calls that a server has parsed are checked as any other. A
+    /// shape that is not understood raises ValueError. The other arguments are as for `parse`.
+    #[pyo3(signature = (message, tools=None, *, prompt=None, finish_reason=None))]
+    fn parse_message<'py>(
+        &self,
+        message: &Bound<'py, PyAny>,
+        tools: Option<&Bound<'py, PyAny>>,
+        prompt: Option<&Bound<'py, PyAny>>,
+        finish_reason: Option<&Bound<'py, PyAny>>,
+    ) -> PyResult<Bound<'py, ParseResult>> {
+        let context = options::context(&self.settings.format, prompt, finish_reason)?;
+        self.settings.parse_message(message, tools, context)
+    }
+
+    /// Parse a list of messages, or decoded text, and return a result for each assistant turn.
+    ///
+    /// `prompt` is what came before the conversation, and `finish_reason` is why its last turn ended.
+    #[pyo3(signature = (conversation, tools=None, *, prompt=None, finish_reason=None))]
+    fn parse_turns<'py>(
+        &self,
+        conversation: &Bound<'py, PyAny>,
+        tools: Option<&Bound<'py, PyAny>>,
+        prompt: Option<&Bound<'py, PyAny>>,
+        finish_reason: Option<&Bound<'py, PyAny>>,
+    ) -> PyResult<Bound<'py, PyList>> {
+        let context = options::context(&self.settings.format, prompt, finish_reason)?;
+        self.settings.parse_turns(conversation, tools, context)
+    }
+
     /// Start on a response that arrives in chunks. `tools` and `prompt` are as for `parse`.
     #[pyo3(signature = (tools=None, *, prompt=None))]
     fn stream(

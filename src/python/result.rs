@@ -1,16 +1,16 @@
 //! The `ParseResult` class. Its texts and segments are made only when they are asked for.
 
 use pyo3::prelude::*;
-use pyo3::types::{PyList, PyString};
+use pyo3::types::{PyDict, PyList, PyString};
 use pyo3::{PyTraverseError, PyVisit, intern};
 use smallvec::SmallVec;
 
 use super::builder::Builder;
 use super::export::{Recipe, export};
 use super::segment::Segment;
-use super::strings;
 use super::tool_call::ToolCall;
 use super::tools::Validators;
+use super::{plain, strings};
 use crate::document::{self, Attempt, Channel, Pieces};
 use crate::fault::Status;
 use crate::with_units;
@@ -22,6 +22,8 @@ pub enum Texts {
     InResponse {
         response: Py<PyString>,
         pieces: Pieces,
+        /// The reasoning that a message keeps apart from its text.
+        reasoning_apart: Option<Py<PyString>>,
     },
     /// Pickles of version 1 have neither `truncated` nor `segments`.
     Given {
@@ -46,33 +48,47 @@ impl ParseResult {
         response: &Bound<'py, PyString>,
         found: &[Attempt],
         pieces: Pieces,
-        mut builder: Builder,
+        builder: Builder,
         validators: Option<&Validators>,
     ) -> PyResult<Bound<'py, Self>> {
+        let attempts = Self::attempts_of(response, found, builder, validators)?;
+        let (py, response) = (response.py(), response.clone().unbind());
+        Bound::new(
+            py,
+            Self { attempts, texts: Texts::InResponse { response, pieces, reasoning_apart: None } },
+        )
+    }
+
+    #[inline]
+    pub fn attempts_of(
+        response: &Bound<PyString>,
+        found: &[Attempt],
+        mut builder: Builder,
+        validators: Option<&Validators>,
+    ) -> PyResult<Attempts> {
         let mut attempts = Attempts::new();
         for attempt in found {
             attempts.push(ToolCall::of(attempt, &mut builder, validators, (response, 0))?);
         }
-        Bound::new(
-            response.py(),
-            Self {
-                attempts,
-                texts: Texts::InResponse { response: response.clone().unbind(), pieces },
-            },
-        )
+        Ok(attempts)
     }
 
-    fn text<'py>(&self, py: Python<'py>, channel: Channel) -> PyResult<Bound<'py, PyString>> {
+    pub fn text<'py>(&self, py: Python<'py>, channel: Channel) -> PyResult<Bound<'py, PyString>> {
         match (&self.texts, channel) {
             (Texts::Given { content: text, .. }, Channel::Content)
             | (Texts::Given { reasoning: text, .. }, Channel::Reasoning) => {
                 Ok(text.bind(py).clone())
             }
-            (Texts::InResponse { response, pieces }, _) => {
+            (Texts::InResponse { response, pieces, reasoning_apart }, _) => {
                 let (text, mut ranges) =
                     (strings::view(response.bind(py))?, SmallVec::<[_; 4]>::new());
                 with_units!(text, units => pieces.ranges(channel, units, |range| ranges.push(range)));
-                strings::join(py, text, &ranges)
+                match reasoning_apart.as_ref().filter(|_| channel == Channel::Reasoning) {
+                    Some(apart) => {
+                        Ok(apart.bind(py).add(strings::join(py, text, &ranges)?)?.cast_into()?)
+                    }
+                    None => strings::join(py, text, &ranges),
+                }
             }
         }
     }
@@ -129,7 +145,7 @@ impl ParseResult {
 
     /// Whether the response was cut off, by `finish_reason` or else by where its text ends.
     #[getter]
-    fn truncated(&self) -> bool {
+    pub fn truncated(&self) -> bool {
         let ends_in_call =
             || self.attempts.last().is_some_and(|last| last.get().verdict() == Status::Truncated);
         match &self.texts {
@@ -145,7 +161,7 @@ impl ParseResult {
         let make =
             |place, text: Bound<PyString>| Py::new(py, Segment { place, text: text.unbind() });
         match &self.texts {
-            Texts::InResponse { response, pieces } => {
+            Texts::InResponse { response, pieces, .. } => {
                 let text = strings::view(response.bind(py))?;
                 let places = with_units!(text, units => document::segments(units, pieces, attempts.map(ToolCall::segment)));
                 places
@@ -165,13 +181,18 @@ impl ParseResult {
     }
 
     /// Return the content and the calls as an OpenAI assistant message.
-    fn to_openai<'py>(this: &Bound<'py, Self>) -> PyResult<Bound<'py, PyAny>> {
-        export(intern!(this.py(), "result_to_openai"))?.call1((this,))
+    fn to_openai<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyDict>> {
+        plain::to_openai(py, self)
     }
 
-    /// Return every field in a dict of plain values.
-    fn to_dict<'py>(this: &Bound<'py, Self>) -> PyResult<Bound<'py, PyAny>> {
-        export(intern!(this.py(), "result_to_dict"))?.call1((this,))
+    /// Return the content, the reasoning and the calls as a message for `apply_chat_template`.
+    fn to_message<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyDict>> {
+        plain::to_message(py, self)
+    }
+
+    /// Return every field but `segments` in a dict of plain values.
+    fn to_dict<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyDict>> {
+        plain::result_to_dict(py, self)
     }
 
     fn __reduce__<'py>(&self, py: Python<'py>) -> PyResult<Recipe<'py>> {

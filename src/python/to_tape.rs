@@ -21,54 +21,97 @@ pub fn push<'py>(
     convert: Convert<'_, 'py>,
     tape: &mut Tape,
 ) -> PyResult<usize> {
-    push_at(0, object, convert, tape)
+    Copier { convert, tape, cuts: false }.push(object, None)
 }
 
-fn push_at<'py>(
-    depth: usize,
+/// As [`push`], for values that a model wrote, which must not raise. What nests too deeply is
+/// left out, far enough down that its call is too deep all the same.
+pub fn push_message<'py>(
     object: &Bound<'py, PyAny>,
     convert: Convert<'_, 'py>,
     tape: &mut Tape,
 ) -> PyResult<usize> {
-    // A call's arguments can be as deep as the limit, inside a few levels of a message.
-    if depth > MAX_DEPTH + 8 {
-        return Err(PyValueError::new_err("a value nests too deeply, or contains itself"));
-    }
-    let push =
-        |inner: &Bound<'py, PyAny>, tape: &mut Tape| push_at(depth + 1, inner, convert, tape);
-    if let Ok(text) = object.cast::<PyString>() {
-        Ok(tape.push_text(strings::view(text)?))
-    } else if let Ok(dict) = object.cast::<PyDict>() {
-        // `convert` runs Python code, which could change the dict under an iterator.
-        let (index, members) = (tape.open(), dict.iter().collect::<Vec<_>>());
-        for (key, value) in &members {
-            push(key, tape)?;
-            push(value, tape)?;
+    Copier { convert, tape, cuts: true }.push(object, None)
+}
+
+/// A call's arguments can be as deep as the limit, inside a message whose objects each count twice.
+const MOST_OPEN: usize = MAX_DEPTH + 16;
+
+/// An object that is being copied, and the one that it is in.
+struct Open<'a, 'py> {
+    object: &'a Bound<'py, PyAny>,
+    depth: usize,
+    outer: Option<&'a Self>,
+}
+
+struct Copier<'a, 'py> {
+    convert: Convert<'a, 'py>,
+    tape: &'a mut Tape,
+    cuts: bool,
+}
+
+impl<'py> Copier<'_, 'py> {
+    #[inline]
+    fn push(&mut self, object: &Bound<'py, PyAny>, outer: Option<&Open>) -> PyResult<usize> {
+        match object.cast::<PyString>() {
+            Ok(text) => Ok(self.tape.push_text(strings::view(text)?)),
+            Err(_) => self.push_other(object, outer),
         }
-        tape.close_map(index, members.len());
-        Ok(index)
-    } else if let Ok(list) = object.cast::<PyList>() {
-        let index = tape.open();
-        let count = list.iter().try_fold(0, |count, item| push(&item, tape).map(|_| count + 1))?;
-        tape.close_list(index, count);
-        Ok(index)
-    } else if let Ok(tuple) = object.cast::<PyTuple>() {
-        push_at(depth, &tuple.to_list(), convert, tape)
-    } else if object.is_none() {
-        Ok(tape.push(Token::Null))
-    } else if let Ok(truth) = object.cast::<PyBool>() {
-        Ok(tape.push(Token::Bool(truth.is_true())))
-    } else if object.is_instance_of::<PyInt>() {
-        Ok(match object.extract() {
-            Ok(small) => tape.push(Token::Int(small)),
-            Err(_) => {
-                let plain = object.py().get_type::<PyInt>().call1((object,))?;
-                tape.push_big_int(plain.str()?.to_str()?)
+    }
+
+    fn push_other(&mut self, object: &Bound<'py, PyAny>, outer: Option<&Open>) -> PyResult<usize> {
+        let open = &Open { object, depth: outer.map_or(0, |outer| outer.depth + 1), outer };
+        if open.depth > MOST_OPEN {
+            self.cut(open)
+        } else if let Ok(dict) = object.cast::<PyDict>() {
+            // `convert` runs Python code, which could change the dict under an iterator.
+            let (index, members) = (self.tape.open(), dict.iter().collect::<Vec<_>>());
+            for (key, value) in &members {
+                self.push(key, Some(open))?;
+                self.push(value, Some(open))?;
             }
-        })
-    } else if let Ok(number) = object.cast::<PyFloat>() {
-        Ok(tape.push(Token::Float(number.value())))
-    } else {
-        push(&convert(object)?, tape)
+            self.tape.close_map(index, members.len());
+            Ok(index)
+        } else if let Ok(list) = object.cast::<PyList>() {
+            self.push_items(list.iter(), open)
+        } else if let Ok(tuple) = object.cast::<PyTuple>() {
+            self.push_items(tuple.iter(), open)
+        } else if object.is_none() {
+            Ok(self.tape.push(Token::Null))
+        } else if let Ok(truth) = object.cast::<PyBool>() {
+            Ok(self.tape.push(Token::Bool(truth.is_true())))
+        } else if object.is_instance_of::<PyInt>() {
+            let Ok(small) = object.extract() else {
+                let plain = object.py().get_type::<PyInt>().call1((object,))?;
+                return Ok(self.tape.push_big_int(plain.str()?.to_str()?));
+            };
+            Ok(self.tape.push(Token::Int(small)))
+        } else if let Ok(number) = object.cast::<PyFloat>() {
+            Ok(self.tape.push(Token::Float(number.value())))
+        } else {
+            self.push(&(self.convert)(object)?, Some(open))
+        }
+    }
+
+    fn push_items(
+        &mut self,
+        mut items: impl Iterator<Item = Bound<'py, PyAny>>,
+        open: &Open,
+    ) -> PyResult<usize> {
+        let index = self.tape.open();
+        let count =
+            items.try_fold(0, |count, item| self.push(&item, Some(open)).map(|_| count + 1))?;
+        self.tape.close_list(index, count);
+        Ok(index)
+    }
+
+    #[cold]
+    fn cut(&mut self, open: &Open) -> PyResult<usize> {
+        let mut around = std::iter::successors(Some(open), |open| open.outer);
+        let mut seen = foldhash::HashSet::default();
+        if self.cuts && around.all(|open| seen.insert(open.object.as_ptr())) {
+            return Ok(self.tape.push(Token::Null));
+        }
+        Err(PyValueError::new_err("a value nests too deeply, or contains itself"))
     }
 }

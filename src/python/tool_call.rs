@@ -12,7 +12,7 @@ use smallvec::SmallVec;
 use super::builder::Builder;
 use super::export::{Recipe, export};
 use super::tools::Validators;
-use super::{options, strings};
+use super::{options, plain, strings};
 use crate::document::{Attempt, Segment, SegmentKind};
 use crate::fault::Status;
 use crate::repair::Repairs;
@@ -31,15 +31,15 @@ pub struct ToolCall {
     pub name: Py<PyString>,
     /// The arguments. For a broken attempt, those that were whole before the fault.
     #[pyo3(get)]
-    arguments: Py<PyAny>,
+    pub arguments: Py<PyAny>,
     /// The id that the model wrote, or None.
     #[pyo3(get)]
-    id: Option<Py<PyAny>>,
+    pub id: Option<Py<PyAny>>,
     /// The server that the model named, in a format that has those. Otherwise None.
     #[pyo3(get)]
-    server: Option<Py<PyAny>>,
+    pub server: Option<Py<PyAny>>,
     failure: Option<Box<Failure>>,
-    repairs: Repairs,
+    pub repairs: Repairs,
     span: Range<usize>,
     is_opened: bool,
     is_closed: bool,
@@ -153,7 +153,7 @@ impl ToolCall {
 
     /// Why this is not a call, as a sentence fit to show the model, or None.
     #[getter]
-    fn error(&self) -> Option<&str> {
+    pub fn error(&self) -> Option<&str> {
         self.failure.as_ref()?.error.as_deref()
     }
 
@@ -171,7 +171,7 @@ impl ToolCall {
 
     /// Where the attempt starts and ends in the response.
     #[getter]
-    fn span(&self) -> (usize, usize) {
+    pub fn span(&self) -> (usize, usize) {
         (self.span.start, self.span.end)
     }
 
@@ -183,8 +183,8 @@ impl ToolCall {
     }
 
     /// Return every field in a dict of plain values.
-    fn to_dict<'py>(this: &Bound<'py, Self>) -> PyResult<Bound<'py, PyAny>> {
-        export(intern!(this.py(), "call_to_dict"))?.call1((this,))
+    fn to_dict<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyDict>> {
+        plain::call_to_dict(py, self)
     }
 
     fn __reduce__<'py>(&self, py: Python<'py>) -> PyResult<Recipe<'py>> {

@@ -10,7 +10,7 @@ use crate::text::{Text, chars};
 pub enum Spacing {
     /// Nothing.
     Compact,
-    /// A space, as Python's `json` writes by default.
+    /// A space. The text is then that of Python's `json`, down to the spelling of floats.
     Spaced,
 }
 
@@ -42,6 +42,7 @@ fn write(value: Value, is_key: bool, spacing: Spacing, out: &mut Vec<u8>) -> Res
         View::Null => out.write_all(b"null"),
         View::Bool(truth) => Ok(serde_json::to_writer(out, &truth)?),
         View::Int(number) => Ok(serde_json::to_writer(out, &number)?),
+        View::Float(number) if spacing == Spacing::Spaced => write_as_python(number, out),
         View::Float(number) => Ok(serde_json::to_writer(out, &number)?),
         View::BigInt(decimal) => out.write_all(decimal.as_bytes()),
         View::List(items) => {
@@ -67,6 +68,15 @@ fn write(value: Value, is_key: bool, spacing: Spacing, out: &mut Vec<u8>) -> Res
             out.write_all(b"}")
         }
     }
+}
+
+/// Rust takes to an exponent at the same sizes as Python, which gives it a sign and two digits.
+fn write_as_python(number: f64, out: &mut Vec<u8>) -> Result<()> {
+    let text = format!("{number:?}");
+    let Some((digits, exponent)) = text.split_once('e') else {
+        return out.write_all(text.as_bytes());
+    };
+    write!(out, "{digits}e{:+03}", exponent.parse::<i32>().expect("an exponent is an integer"))
 }
 
 /// Writes a string. A lone surrogate, which UTF-8 cannot hold, becomes an escape.

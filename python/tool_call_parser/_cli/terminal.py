@@ -8,7 +8,7 @@ from pathlib import Path
 
 import click
 
-from tool_call_parser._export import strict_json
+from tool_call_parser._core import strict_json
 
 # What JSON leaves unescaped but a terminal or a line reader acts on: DEL, C1 controls, line
 # separators and changes of text direction.
