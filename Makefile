@@ -16,6 +16,9 @@ demo: build
 	$(BIN)/python examples/demo.py
 	@echo
 	$(BIN)/tool-call-parser report examples/rollouts.jsonl
+	@echo
+	$(BIN)/tool-call-parser score examples/rollouts.jsonl \
+		--join examples/answers.jsonl --expected calls
 
 test: build $(VENV)/.has-test
 	cargo test --locked
@@ -30,7 +33,7 @@ test-floors: $(VENV)/pyvenv.cfg
 	target/floors/bin/pip install -q pytest hypothesis 'numpy<2' \
 		$$(grep -oE '"[a-z-]+>=[0-9.]+' pyproject.toml | sed 's/"//; s/>=/==/' | sort -u)
 	VIRTUAL_ENV=$(abspath target/floors) target/floors/bin/maturin develop --release
-	target/floors/bin/pytest -q tests/test_tool*.py tests/test_batches.py tests/test_command.py
+	target/floors/bin/pytest -q tests/test_tool*.py tests/test_batches.py tests/test_command*.py
 
 lint: build $(VENV)/.has-test $(VENV)/.has-lint
 	$(BIN)/ruff check .

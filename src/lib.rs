@@ -15,6 +15,7 @@ pub mod format;
 pub mod grammar;
 pub mod literal;
 pub mod message;
+pub mod records;
 mod recover;
 pub mod repair;
 pub mod scan;

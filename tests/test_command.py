@@ -1,54 +1,20 @@
-"""The command, run as users run it."""
+"""The command's input, and `parse`, `report` and `compare`."""
 
 import gzip
 import json
-import os
 import subprocess
 import sys
+from datetime import date
+from decimal import Decimal
 
 import pyarrow as pa
-import pyarrow.parquet as pq
 import pytest
 
+from command import COMMAND, EXAMPLE, RECORDS, counts, lines, parquet, parsed, printed, run, screen
 from support import ROOT, SHARED, hermes, needs_corpus, tagged
+from tool_call_parser import Format
 
-EXAMPLE = ROOT / "examples" / "rollouts.jsonl"
-RECORDS = [json.loads(line) for line in EXAMPLE.read_bytes().splitlines()]
-COMMAND = [sys.executable, "-m", "tool_call_parser"]
-ENVIRONMENT = os.environ | {"COLUMNS": "80", "PYTHONUTF8": "1"}
-
-
-def run(*arguments, stdin=b"", status=0):
-    done = subprocess.run(
-        [*COMMAND, *map(str, arguments)], input=stdin, capture_output=True, env=ENVIRONMENT
-    )
-    out, errors = (stream.decode().replace("\r\n", "\n") for stream in (done.stdout, done.stderr))
-    assert done.returncode == status, errors
-    assert "Traceback" not in errors
-    return out, errors
-
-
-def lines(*records):
-    return "".join(json.dumps(record) + "\n" for record in records).encode()
-
-
-def parsed(*arguments, **options):
-    return [json.loads(line) for line in run("parse", *arguments, **options)[0].split("\n")[:-1]]
-
-
-def counts(*arguments, **options):
-    report = json.loads(run("report", "--json", *arguments, **options)[0])
-    return report["responses"], report["calls"], {k: n for k, n in report["statuses"].items() if n}
-
-
-def parquet(records):
-    past_any_datetime = pa.array([2**62] * len(records), pa.timestamp("us"))
-    table = pa.Table.from_pylist(records).append_column("when", past_any_datetime)
-    sink = pa.BufferOutputStream()
-    pq.write_table(table, sink)
-    return sink.getvalue().to_pybytes()
-
-
+PAST_ANY_DATETIME = pa.array([2**62] * len(RECORDS), pa.timestamp("us"))
 FILES = {
     "lines": lines(*RECORDS),
     "windows": b"\xef\xbb\xbf" + lines(*RECORDS).replace(b"\n", b"\r\n\r\n").rstrip(),
@@ -62,7 +28,7 @@ FILES = {
         *({"messages": json.dumps([{"role": "agent", "content": r["response"]}])} for r in RECORDS)
     ),
     "gzip": gzip.compress(lines(*RECORDS[:5])) + gzip.compress(lines(*RECORDS[5:])),
-    "parquet": parquet(RECORDS),
+    "parquet": parquet(pa.Table.from_pylist(RECORDS).append_column("when", PAST_ANY_DATETIME)),
 }
 
 
@@ -120,6 +86,14 @@ def test_a_field_leads_to_text_or_messages(record, options, found):
         (lines({"id": 1, "text": ""}), [], "none of the usual fields. Say with --field"),
         (lines({"output": "", "result": ""}), [], "Its fields are: output, result"),
         (lines(*RECORDS).decode().encode("utf-16"), [], "is UTF-16. Save it as JSON in UTF-8"),
+        (lines(*RECORDS).decode().encode("utf-16-le"), [], "is UTF-16"),
+        (b'id,response\r\n1,"Hi"\r\n2,"Ho"\r\n', [], "is CSV"),
+        (b"Dear sir\nYours\n", [], "no record that can be used. Line 1: not valid JSON"),
+        (lines(*[{"response": {"acts": []}}] * 9), [], '"response" is an object with "acts"'),
+        (b"", ["--format", ROOT / "src" / "catalog" / "parts" / "think.json"], "not declare"),
+        (b"", ["--format", "absent.json"], "No such file"),
+        (b"", ["--validate"], "needs --tools"),
+        (b"", ["--finish-reason", "bored"], "unknown finish_reason"),
         (b"BZh9", [], "compressed with bzip2"),
         (lines(*RECORDS), ["--field", "nope"], "Its fields are: id, response"),
         (b"PAR1 and nothing more", [], "cannot be read as Parquet"),
@@ -131,7 +105,9 @@ def test_a_field_leads_to_text_or_messages(record, options, found):
     ids=lambda value: value if isinstance(value, str) else "",
 )
 def test_what_stops_the_command_is_explained(data, options, message):
-    assert message in run("report", "-", *options, stdin=data, status=2)[1]
+    errors = run("report", "-", *options, stdin=data, status=2)[1]
+    assert message in errors
+    assert "-:" not in errors
 
 
 def test_bad_records_are_reported_and_the_rest_is_processed():
@@ -140,7 +116,7 @@ def test_bad_records_are_reported_and_the_rest_is_processed():
         b'{"response": "cut\n',
         b"\xff\n",
         lines({"id": 1}),
-        lines({"response": None}),
+        lines({"response": 7}),
         b"[" * 999,
     ]
     out, errors = run("report", "--json", "-", stdin=good + good.join(bad), status=1)
@@ -149,7 +125,7 @@ def test_bad_records_are_reported_and_the_rest_is_processed():
         "-:2: not valid JSON: the record is cut off",
         "-:4: the text is not UTF-8",
         '-:6: the record has no field "response"',
-        '-:8: "response" is null, not text or a message',
+        '-:8: "response" is 7, not text or a message',
         "-:10: not valid JSON: the record nests too deeply",
     ]
 
@@ -185,19 +161,177 @@ def test_a_log_line_at_the_top_spoils_no_record():
     assert counts("-", stdin=b"[INFO] starting\n" + FILES["lines"], status=1)[0] == 16
 
 
+CALL = {"name": "tide", "arguments": {"port": "Cork"}}
+SERVED = {"id": "c1", "type": "function", "function": CALL | {"arguments": '{"port": "Cork"}'}}
+MESSAGE = {"role": "assistant", "content": None, "tool_calls": [SERVED]}
+SHAPES = {
+    "server": {"messages": [{"role": "user", "content": hermes("no")}, MESSAGE]},
+    "record": MESSAGE,
+    "completion": {"id": "x", "choices": [{"message": MESSAGE, "finish_reason": "tool_calls"}]},
+    "items": {"output": [{"type": "reasoning"}, {"type": "function_call", **SERVED["function"]}]},
+    "anthropic": {
+        "response": {
+            "role": "assistant",
+            "content": [{"type": "tool_use", "name": "tide", "input": CALL["arguments"]}],
+        }
+    },
+    "sharegpt": {
+        "conversations": [
+            {"from": "human", "value": "When?"},
+            {"from": "function_call", "value": json.dumps(CALL)},
+            {"from": "observation", "value": hermes("no")},
+        ]
+    },
+    "typed parts": {
+        "messages": [
+            {
+                "role": "assistant",
+                "content": [
+                    {"type": "reasoning", "value": hermes("draft")},
+                    {"type": "tool_call", "value": json.dumps(CALL)},
+                ],
+            }
+        ]
+    },
+    "bare calls": {"response": [CALL]},
+    "bfcl": {"result": [{"tide": '{"port": "Cork"}'}]},
+}
+
+
 @pytest.mark.parametrize(
-    ("message", "warning"),
+    "write", [lines, lambda record: parquet([record])], ids=["json", "parquet"]
+)
+@pytest.mark.parametrize("shape", SHAPES)
+def test_every_shape_of_message_gives_its_call(shape, write):
+    (row,) = parsed("-", stdin=write(SHAPES[shape]))
+    assert [(it["name"], it["arguments"]) for it in row["attempts"]] == [("tide", {"port": "Cork"})]
+    assert counts("-", stdin=write(SHAPES[shape])) == (1, 1, {"ok": 1})
+
+
+def test_a_turn_that_cannot_be_read_is_not_counted_as_making_no_call():
+    odd = {"messages": [{"role": "assistant", "content": [{"type": "action", "do": "tide"}]}]}
+    out, errors = run("report", "--json", "-", stdin=lines(odd, SHAPES["server"]), status=1)
+    assert json.loads(out)["responses_by_calls"] == {"none": 0, "one": 1, "several": 0}
+    assert errors == '-:1: "messages.0.content.0" has the unknown type "action"\n'
+
+
+def test_a_null_response_is_missing_and_spoils_nothing():
+    records = [{"response": None}] * 30 + [{"response": [hermes(), None, float("nan")]}]
+    report = printed("report", "-", stdin=lines(*records))
+    assert (report["responses"], report["missing"], report["bad_records"]) == (1, 32, 0)
+
+
+def test_bad_records_before_the_first_good_one_are_all_counted():
+    data = b"?\n" * 600_000 + lines({"response": ""})
+    out, errors = run("report", "--json", "-", stdin=data, status=1)
+    assert json.loads(out)["bad_records"] == 600_000
+    assert "could not be used either" in errors
+
+
+def test_parquet_gives_each_type_its_value():
+    columns = {
+        "response": pa.array(["", "é"]).dictionary_encode(),
+        "small": pa.array([None, -3], pa.int8()),
+        "large": pa.array([0, 2**64 - 1], pa.uint64()),
+        "real": pa.array([0, 0.5], pa.float32()),
+        "truth": [False, True],
+        "day": [date(2000, 1, 1), date(2024, 2, 29)],
+        "exact": [Decimal("1.00"), Decimal("2.50")],
+        "raw": [b"", b"a\xff"],
+        "pairs": pa.array([[("j", 0)], [("k", 1)]], pa.map_(pa.string(), pa.int32())),
+        "fixed": pa.array([[0, 0], [1, 2]], pa.list_(pa.int16(), 2)),
+        "nested": [[{"arguments": {"a": 1}}], [{"arguments": {"b": [None, 2]}, "id": None}]],
+    }
+    keep = [word for name in columns for word in ("--keep", name)]
+    row = parsed("-", *keep, stdin=parquet(pa.table(columns)))[1]
+    assert [row["line"], *map(row.get, columns)] == [
+        *(2, "é", -3, 2**64 - 1, 0.5, True, "2024-02-29", "2.50", "a\\xff", {"k": 1}, [1, 2]),
+        [{"arguments": {"b": [None, 2]}, "id": None}],
+    ]
+
+
+def test_parquet_text_that_is_not_utf8_spoils_only_its_row():
+    table = pa.table({"response": pa.array([b"\x80", hermes().encode()]).view(pa.string())})
+    out, errors = run("report", "--json", "-", stdin=parquet(table), status=1)
+    assert (json.loads(out)["calls"], errors) == (1, "-:1: the text is not UTF-8\n")
+
+
+def test_the_finish_reason_says_what_was_cut_off():
+    texts = ['<tool_call>{"name": "f", "argu', "Plain text"]
+    data = lines(
+        {"response": texts, "why": ["stop", "length"]},
+        {"response": texts, "why": None},
+        {"response": texts, "why": "bored"},
+        {"response": texts, "why": ["stop"]},
+    )
+    report = printed("report", "-", "--finish-reason-field", "why", stdin=data, status=1)
+    statuses = report["statuses"]
+    assert (report["cut_off"], statuses["malformed"], statuses["truncated"]) == (2, 1, 1)
+    assert report["bad_records"] == 2
+    assert printed("report", "-", "--finish-reason", "length", stdin=data)["cut_off"] == 8
+
+
+@pytest.mark.parametrize(
+    "between",
     [
-        (
-            {"role": "assistant", "content": None, "tool_calls": []},
-            "1 message of the model with no",
-        ),
-        ({"role": "model", "content": "Hi"}, "No response was found"),
+        "<|im_end|>\n<|im_start|>user\n{}<|im_end|>\n<|im_start|>assistant\n",
+        "\nuser\n{}\nassistant\n",
+    ],
+    ids=["tokens", "stripped"],
+)
+def test_turns_reads_a_whole_conversation(between):
+    data = lines({"response": hermes("a") + between.format(hermes("no")) + hermes("b")})
+    rows = parsed("-", "--turns", stdin=data)
+    assert [(row["turn"], row["calls"][0]["name"]) for row in rows] == [(0, "a"), (1, "b")]
+    assert counts("-", "--turns", stdin=data) == (2, 2, {"ok": 2})
+    assert "pass --turns" in printed("report", "-", stdin=data)["warning"]
+
+
+def test_the_report_counts_layouts():
+    texts = [f"<think>a</think>{hermes()}", hermes() * 3, f"{hermes()}so" * 50, ""]
+    assert printed("report", "-", stdin=lines(*texts))["layouts"] == {
+        "reasoning attempt": 1,
+        "attempt+": 1,
+        "attempt content " * 3 + "...": 1,
+        "": 1,
+    }
+
+
+@pytest.mark.parametrize(
+    ("format", "text", "is_suspect"),
+    [
+        ("mistral", 'tide{"port": "Cork"}', True),
+        ("gemma4", "call:tide{port:Cork}", True),
+        ("deepseek_v31", 'Let me look.tide{"port": "Cork"}', True),
+        ("harmony", 'analysisHm.assistantcommentary to=functions.tide json{"port": "Cork"}', True),
+        ("mistral", "The ratio is \\boxed{a:b}", False),
+        ("mistral", 'Send it {"port": "Cork"}', False),
     ],
 )
-def test_messages_that_are_not_read_are_not_counted_as_making_no_call(message, warning):
-    out, errors = run("report", "--json", "-", stdin=lines({"messages": [message]}))
-    assert (json.loads(out)["responses"], warning in errors) == (0, True)
+def test_the_report_sees_the_remains_of_stripped_tokens(format, text, is_suspect):
+    warning = printed("report", "-", "--format", format, stdin=lines(text))["warning"]
+    assert ("skip_special_tokens" in (warning or "")) == is_suspect
+
+
+def test_a_format_comes_from_its_file_or_from_a_checkpoint(tmp_path):
+    declared = json.dumps(Format.tags({"search": "query"}).to_dict())
+    (tmp_path / "own.json").write_text(declared, "utf-8-sig")
+    data = lines({"response": "<search>tides</search>", "tools": ["search"]})
+    options = "--format", tmp_path / "own.json", "--tools-field", "tools"
+    assert parsed("-", *options, stdin=data)[0]["calls"][0]["arguments"] == {"query": "tides"}
+    (tmp_path / "chat_template.jinja").write_text("{% if tools %}[TOOL_CALLS]{% endif %}")
+    assert printed("report", "-", "--model", tmp_path)["format"] == "mistral"
+
+
+def test_validate_checks_each_call_against_its_own_tools():
+    def record(kind):
+        schema = {"type": "object", "properties": {"n": {"type": kind}}}
+        return {"response": hermes("f", n=1), "tools": [{"name": "f", "parameters": schema}]}
+
+    data = lines(*map(record, ["integer", "string", "integer"]))
+    report = printed("report", "-", "--tools-field", "tools", "--validate", stdin=data)
+    assert report["calls"] == 2
+    assert [(it["status"], it["line"]) for it in report["examples"]] == [("schema_error", 2)]
 
 
 def test_the_prompt_says_that_reasoning_is_open():
@@ -256,15 +390,9 @@ def test_the_report_warns_of_another_format():
 
 
 def test_the_readme_shows_the_real_report():
-    done = subprocess.run(
-        [*COMMAND, "report", "examples/rollouts.jsonl"],
-        cwd=ROOT,
-        env=ENVIRONMENT,
-        capture_output=True,
-    )
-    screen = "\n".join(line.rstrip() for line in done.stdout.decode().splitlines())
-    assert screen.startswith("16 responses")
-    assert screen in (ROOT / "README.md").read_text("utf-8")
+    shown = screen("report", "examples/rollouts.jsonl")
+    assert shown.startswith("16 responses")
+    assert shown in (ROOT / "README.md").read_text("utf-8")
 
 
 def test_compare_groups_changes_by_cause():
@@ -305,4 +433,4 @@ def test_without_its_extra_the_command_says_how_to_install_it():
 def test_files_as_pipelines_wrote_them():
     raw = SHARED / "corpus" / "raw"
     assert counts(raw / "BFCL_v3_parallel_result.json") == (200, 525, {"ok": 525})
-    assert counts(raw / "rubiks_process_results_20.jsonl") == (52, 40, {"ok": 40})
+    assert counts(raw / "rubiks_process_results_20.jsonl") == (52, 39, {"ok": 39, "out_of_turn": 1})

@@ -65,7 +65,9 @@ pub fn segments<U: Unit>(
         let span = trim(text, piece.start..piece.end);
         let (kind, is_opened, is_closed) = match piece.kind {
             PieceKind::Text(Channel::Content) => (SegmentKind::Content, false, false),
-            PieceKind::Text(Channel::Reasoning) | PieceKind::ReasoningApart => (SegmentKind::Reasoning, false, false),
+            PieceKind::Text(Channel::Reasoning) | PieceKind::ReasoningApart => {
+                (SegmentKind::Reasoning, false, false)
+            }
             PieceKind::ReasoningOpener => (SegmentKind::Reasoning, true, false),
             PieceKind::ReasoningCloser => (SegmentKind::Reasoning, false, true),
             PieceKind::ToolResponse { is_closed } => (SegmentKind::ToolResponse, true, is_closed),

@@ -8,6 +8,7 @@ use std::sync::Arc;
 use arrow_array::ffi::{FFI_ArrowArray, FFI_ArrowSchema, from_ffi_and_data_type};
 use arrow_array::ffi_stream::FFI_ArrowArrayStream;
 use arrow_array::{Array, ArrayRef, LargeStringArray, NullArray, StringArray, StringViewArray};
+use arrow_data::ArrayData;
 use arrow_schema::DataType;
 use pyo3::exceptions::{PyTypeError, PyValueError};
 use pyo3::prelude::*;
@@ -44,14 +45,7 @@ pub fn string_chunks(column: &Bound<PyAny>) -> PyResult<Vec<ArrayRef>> {
 
 fn import(column: &Bound<PyAny>) -> PyResult<Vec<ArrayRef>> {
     if let Some(export) = column.getattr_opt("__arrow_c_array__")? {
-        let (schema, array): (Bound<PyCapsule>, Bound<PyCapsule>) = export.call0()?.extract()?;
-        let schema = schema.pointer_checked(Some(c"arrow_schema"))?;
-        let array = array.pointer_checked(Some(c"arrow_array"))?;
-        // SAFETY: by the interface, capsules of these names hold these structs, and the capsules
-        // are alive. `from_raw` moves the array out and leaves a released one for the capsule.
-        let (schema, array) =
-            unsafe { (schema.cast().as_ref(), FFI_ArrowArray::from_raw(array.cast().as_ptr())) };
-        return Ok(vec![chunk(array, string_type(schema)?)?]);
+        return with_array(&export, |array, schema| Ok(vec![chunk(array, string_type(schema)?)?]));
     }
     let Some(export) = column.getattr_opt("__arrow_c_stream__")? else {
         return Err(wrong_type(
@@ -63,6 +57,28 @@ fn import(column: &Bound<PyAny>) -> PyResult<Vec<ArrayRef>> {
     let pointer = capsule.pointer_checked(Some(STREAM))?;
     // SAFETY: as above, for the stream.
     read_stream(unsafe { FFI_ArrowArrayStream::from_raw(pointer.cast().as_ptr()) })
+}
+
+/// Lends `read` what the method `__arrow_c_array__` gives.
+fn with_array<R>(
+    export: &Bound<PyAny>,
+    read: impl FnOnce(FFI_ArrowArray, &FFI_ArrowSchema) -> PyResult<R>,
+) -> PyResult<R> {
+    let (schema, array): (Bound<PyCapsule>, Bound<PyCapsule>) = export.call0()?.extract()?;
+    let schema = schema.pointer_checked(Some(c"arrow_schema"))?;
+    let array = array.pointer_checked(Some(c"arrow_array"))?;
+    // SAFETY: by the interface, capsules of these names hold these structs, and the capsules
+    // are alive. `from_raw` moves the array out and leaves a released one for the capsule.
+    let (schema, array) =
+        unsafe { (schema.cast().as_ref(), FFI_ArrowArray::from_raw(array.cast().as_ptr())) };
+    read(array, schema)
+}
+
+/// An array of any type. Its strings may be any bytes.
+pub fn any_array(array: &Bound<PyAny>) -> PyResult<ArrayData> {
+    with_array(&array.getattr("__arrow_c_array__")?, |array, schema| {
+        import_data(array, DataType::try_from(schema).map_err(invalid)?)
+    })
 }
 
 /// Reads a stream of plain arrays. Arrow's own reader takes streams of structs only.
@@ -121,15 +137,20 @@ fn chunk(array: FFI_ArrowArray, data_type: DataType) -> PyResult<ArrayRef> {
     if data_type == DataType::Null || array.is_empty() {
         return Ok(Arc::new(NullArray::new(array.len())));
     }
-    // SAFETY: the producer gave the array together with this type, and the C data interface
-    // requires that they agree. No string is read until `arrow_check` has passed it.
-    let mut data = unsafe { from_ffi_and_data_type(array, data_type) }.map_err(invalid)?;
-    data.align_buffers();
+    let data = import_data(array, data_type)?;
     Ok(match data.data_type() {
         DataType::Utf8 => Arc::new(StringArray::from(data)),
         DataType::LargeUtf8 => Arc::new(LargeStringArray::from(data)),
         _ => Arc::new(StringViewArray::from(data)),
     })
+}
+
+fn import_data(array: FFI_ArrowArray, data_type: DataType) -> PyResult<ArrayData> {
+    // SAFETY: the producer gave the array together with this type, and the C data interface
+    // requires that they agree. No bytes are taken for a `str` until they have been checked.
+    let mut data = unsafe { from_ffi_and_data_type(array, data_type) }.map_err(invalid)?;
+    data.align_buffers();
+    Ok(data)
 }
 
 fn invalid(reason: impl std::fmt::Display) -> PyErr {

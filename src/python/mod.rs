@@ -18,6 +18,7 @@ mod message;
 mod options;
 mod parser;
 mod plain;
+mod records;
 mod result;
 mod rows;
 mod schema;
@@ -48,6 +49,7 @@ mod _core {
         format::Format,
         parser::{Parser, detect_format},
         plain::strict_json,
+        records::{Diff, Framer, Join, Reader, Records},
         result::ParseResult,
         score::{Expected, Score, Scorer},
         segment::Segment,

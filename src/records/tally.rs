@@ -1,59 +1,137 @@
 //! The counts that `tool-call-parser report` shows.
 
 use foldhash::HashMap;
+use memchr::memmem::Finder;
+use serde::{Serialize, Serializer};
 
-use crate::attempt::Attempt;
+use super::{Parsing, Records, counter};
+use crate::document::{self, Attempt, Document};
 use crate::fault::Status;
-use crate::grammar::Rules;
-use crate::scan::{Start, Transcript, detect_format};
-use crate::text::{Text, Word};
-use crate::value::Arena;
+use crate::format::Format;
+use crate::scan::detect_format;
+use crate::text::{Input, trim};
 use crate::with_units;
 
-/// Counts over any number of responses.
-#[derive(Debug, Default)]
+/// A layout is cut after this many runs of segments, so that looping models make few of them.
+const MAX_RUNS: usize = 6;
+
+/// Counts over the responses of a block.
+#[derive(Debug, Default, Serialize)]
 pub struct Tally {
     /// How many responses have no call, one call and several.
-    pub by_calls: [usize; 3],
+    #[serde(serialize_with = "by_calls")]
+    by_calls: [usize; 3],
     /// How many attempts have each status, in the order of [`Status::ALL`].
-    pub statuses: [usize; Status::ALL.len()],
-    /// For each status, the number of the first response that has it.
-    pub examples: [Option<usize>; Status::ALL.len()],
+    #[serde(serialize_with = "by_status")]
+    statuses: [usize; Status::ALL.len()],
+    /// For each failed status, the line of the first record that has it.
+    examples: HashMap<&'static str, usize>,
     /// How many attempts need each repair.
-    pub repairs: HashMap<&'static str, usize>,
+    repairs: HashMap<&'static str, usize>,
     /// How many calls go to each tool.
-    pub tools: HashMap<Word, usize>,
+    tools: HashMap<String, usize>,
+    /// How many responses have each order of segments. `+` follows a kind that is repeated.
+    layouts: HashMap<String, usize>,
+    /// How many responses were cut off.
+    cut_off: usize,
     /// How many responses with no call look like each other format.
-    pub other_formats: HashMap<&'static str, usize>,
-    arena: Arena,
+    other_formats: HashMap<&'static str, usize>,
+    /// How many responses with no call end as a call does whose markers were stripped.
+    stripped: usize,
+    /// How many responses go on with more turns.
+    conversations: usize,
+}
+
+fn by_calls<S: Serializer>(counts: &[usize], out: S) -> Result<S::Ok, S::Error> {
+    out.collect_map(["none", "one", "several"].iter().zip(counts))
+}
+
+fn by_status<S: Serializer>(counts: &[usize], out: S) -> Result<S::Ok, S::Error> {
+    out.collect_map(Status::ALL.map(Status::name).iter().zip(counts))
 }
 
 impl Tally {
-    /// Parses and counts response number `index`.
-    pub fn add(&mut self, index: usize, text: Text, start: Start, rules: &Rules) {
-        self.arena.clear();
-        let found =
-            with_units!(text, units => Transcript::of(units, start, rules, &mut self.arena));
-        let has_whole_attempt = found.attempts.iter().any(Attempt::is_whole);
+    /// Parses and counts the responses in `records`.
+    pub fn of(records: &mut Records, parsing: &Parsing, format: &Format) -> Self {
+        let (mut tally, mut layout) = (Self::default(), String::new());
+        let (mut document, mut spare) = (Document::default(), Document::default());
+        let turns = &format.declaration.turns;
+        let headers = turns.assistant.iter().chain(&turns.stripped_assistant);
+        let headers: Vec<_> = headers.filter(|_| !parsing.by_turns).map(Finder::new).collect();
+        records.each(|_, row, responses| {
+            let take = &mut |document: &Document, input: Input| {
+                tally.add_attempts(row.line, document, input);
+                write_layout(document, input, &mut layout);
+                *counter(&mut tally.layouts, &layout) += 1;
+                tally.cut_off += usize::from(document.pieces.is_truncated);
+                if !document.attempts.iter().any(Attempt::is_whole) && !parsing.by_turns {
+                    tally.add_suspicions(input, format, &mut spare);
+                }
+                let rest = input.as_str.as_bytes().get(1..).unwrap_or_default();
+                tally.conversations +=
+                    usize::from(headers.iter().any(|it| it.find(rest).is_some()));
+            };
+            responses.iter().try_for_each(|it| parsing.parse(row, it, &mut document, take))
+        });
+        tally
+    }
+
+    fn add_attempts(&mut self, line: usize, document: &Document, input: Input) {
         let mut calls = 0;
-        for attempt in found.attempts {
+        for attempt in &document.attempts {
             let status = attempt.status();
             self.statuses[status as usize] += 1;
-            self.examples[status as usize].get_or_insert(index);
             for repair in attempt.repairs.names() {
                 *self.repairs.entry(repair).or_default() += 1;
             }
             if status == Status::Ok {
                 calls += 1;
-                *self.tools.entry(attempt.name).or_default() += 1;
+                let name = attempt.name_text(&document.tape, input.text).to_utf8();
+                *counter(&mut self.tools, &String::from_utf8_lossy(&name)) += 1;
+            } else {
+                self.examples.entry(status.name()).or_insert(line);
             }
         }
         self.by_calls[calls.min(2)] += 1;
-        if !has_whole_attempt
-            && let Some(format) = with_units!(text, units => detect_format(units))
-            && !rules.layout.format.members().any(|member| member.name == format.name)
-        {
-            *self.other_formats.entry(format.name).or_default() += 1;
+    }
+
+    /// Looks for what could have hidden the calls of a response that seems to have none.
+    fn add_suspicions(&mut self, input: Input, format: &Format, spare: &mut Document) {
+        match detect_format(input, spare) {
+            Some(other) if format.members.iter().all(|member| member.name != other) => {
+                *self.other_formats.entry(other).or_default() += 1;
+            }
+            _ => self.stripped += usize::from(ends_in_stripped_call(input.as_str.as_bytes())),
         }
     }
+}
+
+fn write_layout(document: &Document, input: Input, layout: &mut String) {
+    let attempts = document.attempts.iter().map(Attempt::segment);
+    let segments =
+        with_units!(input.text, text => document::segments(text, &document.pieces, attempts));
+    layout.clear();
+    let mut runs = segments.chunk_by(|one, next| one.kind == next.kind);
+    for run in runs.by_ref().take(MAX_RUNS) {
+        layout.extend([run[0].kind.name(), if run.len() > 1 { "+ " } else { " " }]);
+    }
+    layout.extend(runs.next().map(|_| "... "));
+    layout.pop();
+}
+
+/// Whether the text ends like `name{"key": 1}` or `name{key:1}`. That is what is left of a call
+/// whose name and arguments had a special token between them; prose and code put a space there.
+fn ends_in_stripped_call(text: &[u8]) -> bool {
+    let is_word = |byte: &&u8| byte.is_ascii_alphanumeric() || **byte == b'_';
+    let starts_call = |brace: usize| {
+        let (before, after) = (&text[..brace], &text[brace + 1..]);
+        let name = before.iter().rev().take_while(is_word).count();
+        let key = after.strip_prefix(b"\"").unwrap_or(after);
+        let rest = &key[key.iter().take_while(is_word).count()..];
+        // `\text{a:b}` is LaTeX.
+        let is_name = name > 0 && !before[..brace - name].ends_with(b"\\");
+        is_name && rest.len() < key.len() && matches!(rest, [b':', ..] | [b'"', b':', ..])
+    };
+    text[trim(text, 0..text.len())].ends_with(b"}")
+        && memchr::memchr_iter(b'{', text).any(starts_call)
 }

@@ -1,16 +1,16 @@
-"""Cuts an input file of any supported kind into blocks of whole JSON records."""
+"""Cuts an input file of any supported kind into blocks of whole records."""
 
 import codecs
 import gzip
 import io
-import json
 import os
 import re
 import shutil
 import zlib
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import nullcontext
 from dataclasses import dataclass
+from functools import partial
 from itertools import chain
 from tempfile import SpooledTemporaryFile, TemporaryFile
 from typing import IO, cast
@@ -18,15 +18,17 @@ from typing import IO, cast
 import click
 
 from tool_call_parser._cli.terminal import Failure
-from tool_call_parser._core import Framer
+from tool_call_parser._core import Framer, Records
 
 MAX_RECORD = 256 << 20
 _CHUNK = 1 << 20
-_PARQUET_ROWS = 256
 
 # An array, or an object whose first line is only its brace, is not JSON Lines, unless the array
 # ends with its line and another follows.
 _SPANS_LINES = re.compile(rb'\s*(\[(?![^\n]*\][ \r]*\n\s*[\[{])\s*[\[\]{"]|\{\s*\n)')
+
+# A header of names, with no record of JSON after it.
+_TABLE = re.compile(rb'(?:[\w" .:-]*[,;\t])+[\w" .:-]*\r?\n(?!\s*[\[{])')
 
 _UNSUPPORTED = {
     b"\x28\xb5\x2f\xfd": "compressed with zstd",
@@ -43,13 +45,12 @@ _UNSUPPORTED = {
 
 @dataclass
 class Block:
-    """Whole records, or else a problem and the number of lines that it covers."""
+    """Whole records, or else the line of a problem and what it is."""
 
-    data: bytes = b""
-    by_lines: bool = True
-    problem: str | None = None
-    lines: int = 0
+    read: Callable[[], Records] = Records
+    problem: tuple[int, str] | None = None
     share_done: float | None = None
+    columns: Sequence[str] = ()
 
 
 def read_blocks(path: str, fields: Sequence[str]) -> Iterator[Block]:
@@ -102,6 +103,7 @@ class _Unfinished:
     def __init__(self, spool: IO[bytes], by_lines: bool) -> None:
         self._spool, self._by_lines = spool, by_lines
         self._size = self._lines = 0
+        self.line = 1
 
     def _fits(self) -> bool:
         return self._size <= MAX_RECORD + len(b"\r\n")
@@ -112,71 +114,72 @@ class _Unfinished:
         if self._fits():
             self._spool.write(part)
 
-    def finish(self, more_records: bytes | memoryview = b"") -> Iterator[Block]:
-        record = b""
+    def finish(
+        self, chunk: bytes = b"", start: int = 0, end: int = 0, lines: int = 0
+    ) -> Iterator[Block]:
+        """Ends the record. The `lines` of `chunk[start:end]` have more records, which are whole."""
+        record, line = b"", self.line
         self._spool.seek(0)
         if self._fits():
             record = self._spool.read(self._size)
             self._spool.seek(0)
         else:
             problem = f"the record is larger than the limit of {MAX_RECORD >> 20} MiB"
-            yield Block(problem=problem, lines=self._lines)
+            yield Block(problem=(line, problem))
+            line += self._lines
+        self.line += self._lines + lines
         self._size = self._lines = 0
-        yield Block(b"".join((record, more_records)), self._by_lines)
+        yield Block(partial(Records.from_json, record, chunk, start, end, self._by_lines, line))
+
+
+def _refuse_other_kinds(path: str, head: bytes) -> None:
+    kinds = [kind for signature, kind in _UNSUPPORTED.items() if head.startswith(signature)]
+    if b"\0" in head[:2] and head[2:4].strip(b"\0"):
+        kinds.append("UTF-16")
+    if _TABLE.match(head, 0, 1 << 16):
+        kinds.append("CSV")
+    if kinds:
+        raise Failure(
+            f"{path} is {kinds[0]}. Save it as JSON in UTF-8, gzipped or not, or Parquet."
+        )
 
 
 def _json_blocks(path: str, file: io.BufferedIOBase) -> Iterator[Block]:
     source = _Chunks(file)
     chunks = iter(source)
     head = next(chunks).removeprefix(codecs.BOM_UTF8)
-    for signature, kind in _UNSUPPORTED.items():
-        if head.startswith(signature):
-            raise Failure(
-                f"{path} is {kind}. Save it as JSON in UTF-8, gzipped or not, or Parquet."
-            )
+    _refuse_other_kinds(path, head)
     by_lines = not _SPANS_LINES.match(head)
     framer = Framer(by_lines)
     with SpooledTemporaryFile(8 * _CHUNK) as spool:
         unfinished = _Unfinished(spool, by_lines)
         for chunk in chain([head], chunks):
-            first, last = ends = framer.ends(chunk) or (0, 0)
-            if any(ends):
+            first, last, lines = framer.ends(chunk) or (0, 0, 0)
+            if last:
                 unfinished.add(chunk[:first])
-                yield from unfinished.finish(memoryview(chunk)[first:last])
+                yield from unfinished.finish(chunk, first, last, lines)
             unfinished.add(chunk[last:])
         yield from unfinished.finish()
     if source.problem:
-        yield Block(problem=source.problem)
+        yield Block(problem=(unfinished.line, source.problem))
     elif framer.is_inside_array:
-        yield Block(
-            problem="the array never ends: the file is cut off, or a record that lacks a closing "
+        problem = (
+            "the array never ends: the file is cut off, or a record that lacks a closing "
             "bracket has swallowed those after it"
         )
+        yield Block(problem=(unfinished.line, problem))
 
 
 def _parquet_blocks(path: str, file: IO[bytes], fields: Sequence[str]) -> Iterator[Block]:
-    """Each row as a line of JSON, so that paths and messages mean the same in every file."""
     try:
-        import pyarrow as pa
-        import pyarrow.parquet as pq
+        from tool_call_parser._cli import parquet
     except ImportError:
         raise Failure("Parquet needs pyarrow: install tool-call-parser[cli].") from None
-
-    encode = json.JSONEncoder(default=_as_text, ensure_ascii=False).encode
     try:
-        parquet, done = pq.ParquetFile(file, buffer_size=_CHUNK, pre_buffer=False), 0
-        unread = dict.fromkeys(parquet.schema_arrow.names)
-        wanted = [
-            c for c in unread if any(f"{f}.".startswith((f"{c}.", "*.", ".")) for f in fields)
-        ]
-        for batch in parquet.iter_batches(_PARQUET_ROWS, columns=wanted):
-            done += batch.num_rows
-            lines = "".join(f"{encode(unread | row)}\n" for row in batch.to_pylist())
-            yield Block(lines.encode(), share_done=done / parquet.metadata.num_rows)
-    except (pa.ArrowException, ValueError, OverflowError) as error:
+        table, done = parquet.Table(file, _CHUNK), 0
+        for rows in table.batches(fields):
+            read = partial(Records.from_arrow, rows, done + 1)
+            done += len(rows)
+            yield Block(read, share_done=done / table.rows, columns=table.columns)
+    except parquet.ERRORS as error:
         raise Failure(f"{path} cannot be read as Parquet: {error}") from None
-
-
-def _as_text(value: object) -> str:
-    """Parquet has dates, decimals and bytes, which JSON lacks."""
-    return value.decode(errors="backslashreplace") if isinstance(value, bytes) else str(value)

@@ -6,7 +6,8 @@ from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 from tool_call_parser import Parser, extract_tool_call, parse_tool_call, reference
-from tool_call_parser._cli.responses import Inputs, Response
+from tool_call_parser._cli.inputs import Inputs, Place
+from tool_call_parser._cli.terminal import counted, warn
 
 Answer = tuple[str, dict[str, Any], bool]
 
@@ -78,7 +79,7 @@ class Comparison:
     places: dict[str, list[tuple[str, int, str, str]]] = field(
         default_factory=lambda: defaultdict(list)
     )
-    examples: dict[str, tuple[Response, Difference]] = field(default_factory=dict)
+    examples: dict[str, tuple[Place, Difference]] = field(default_factory=dict)
     bad_records: int = 0
 
     @property
@@ -104,13 +105,20 @@ class Comparison:
 
 def make_comparison(inputs: Inputs, tag: str) -> Comparison:
     comparison = Comparison(effects=Counter(now_succeeds=0, now_fails=0, other_value=0))
-    for batch, count in inputs.each(lambda batch: len(batch.records)):
-        comparison.responses += count
-        for response in map(batch.response, range(count)):
-            comparison.with_tag += f"<{tag}>" in response.text
-            if found := difference(response.text, tag):
+    parsed = 0
+    for batch, texts in inputs.each(lambda batch: inputs.reader.texts(batch.records)):
+        for line, path, text in texts:
+            if text is None:
+                parsed += 1
+                continue
+            comparison.responses += 1
+            comparison.with_tag += f"<{tag}>" in text
+            if found := difference(text, tag):
+                place = Place(batch.file, line, path)
                 comparison.effects[found.effect] += 1
-                comparison.places[found.cause].append((*response[:3], found.effect))
-                comparison.examples.setdefault(found.cause, (response, found))
+                comparison.places[found.cause].append((*place, found.effect))
+                comparison.examples.setdefault(found.cause, (place, found))
+    if parsed:
+        warn(f"Left out: {counted(parsed, 'message')} whose calls are already parsed.")
     comparison.bad_records = inputs.bad_records
     return comparison

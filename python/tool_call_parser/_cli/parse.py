@@ -1,71 +1,29 @@
 """`parse`: a line of JSON for each response."""
 
-import gzip
-import os
-import sys
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, nullcontext
-from pathlib import Path
-from secrets import token_hex
-from stat import S_ISREG
+from collections.abc import Sequence
 from typing import IO
 
-from tool_call_parser._cli.responses import Inputs, Parsers
-from tool_call_parser._cli.terminal import Failure, json_line
+import click
 
-OWN_KEYS = ("file", "line", "path", "calls", "attempts", "content", "reasoning")
-
-
-def write_results(inputs: Inputs, parsers: Parsers, keep: Sequence[str], out: IO[bytes]) -> None:
-    for batch, parser_of_each in inputs.each(parsers.for_batch):
-        for index, parser in enumerate(parser_of_each):
-            if parser is None:
-                continue
-            file, line, path, text = batch.response(index)
-            record: dict[str, object] = {"file": file, "line": line, "path": path}
-            for field in keep:
-                found = batch.records.values(index, field)
-                record[field] = found if "*" in field else next(iter(found), None)
-            out.write(json_line(record | parser.parse(text, prompt=parsers.prompt).to_dict()))
+from tool_call_parser._cli.inputs import Batch, Inputs, Place
+from tool_call_parser._cli.terminal import json_line
+from tool_call_parser._core import Parser
 
 
-@contextmanager
-def output(path: str | None, inputs: Sequence[str]) -> Iterator[IO[bytes]]:
-    """Standard output, or a file that appears only once it is complete."""
-    if path is None or path == "-":
-        _refuse_inputs("standard output", os.fstat(sys.stdout.fileno()), inputs)
-        yield sys.stdout.buffer
-        return
-    if path.endswith(os.sep):
-        raise Failure(f"{path} is a folder. Name a file.")
-    if Path(path).exists() and not Path(path).is_file():
-        # A device or a pipe must not be replaced.
-        with Path(path).open("wb") as device:
-            yield device
-        return
-    target = Path(path).resolve()
-    if target.exists():
-        _refuse_inputs(path, target.stat(), inputs)
-    partial = target.with_name(f".{token_hex(4)}.partial")
-    try:
-        with partial.open("xb") as file:
-            if target.exists():
-                partial.chmod(target.stat().st_mode)
-            with (
-                gzip.GzipFile(target, "wb", fileobj=file)
-                if target.suffix == ".gz"
-                else nullcontext(file) as out
-            ):
-                yield out  # type: ignore[misc]
-        partial.replace(target)
-    except OSError as error:
-        raise Failure(f"{path} cannot be written: {error.strerror}") from None
-    finally:
-        partial.unlink(missing_ok=True)
+def check_kept(keep: Sequence[str], by_turns: bool) -> None:
+    own = {*Place._fields, *Parser().parse("").to_dict(), *["turn"] * by_turns}
+    if clash := own.intersection(keep):
+        raise click.UsageError(f"--keep {min(clash)} would replace a key of the output.")
 
 
-def _refuse_inputs(name: str, written: os.stat_result, inputs: Sequence[str]) -> None:
-    for path in inputs:
-        read = os.fstat(sys.stdin.fileno()) if path == "-" else Path(path).stat()
-        if S_ISREG(read.st_mode) and os.path.samestat(read, written):
-            raise Failure(f"{name} is also an input. Write to another file.")
+def write_results(inputs: Inputs, keep: Sequence[str], by_turns: bool, out: IO[bytes]) -> None:
+    def lines(batch: Batch) -> bytes:
+        written = []
+        for line, path, kept, turns in inputs.reader.results(batch.records, keep):
+            record = Place(batch.file, line, path)._asdict() | dict(zip(keep, kept, strict=True))
+            for turn, result in enumerate(turns):
+                number = {"turn": turn} if by_turns else {}
+                written.append(json_line(record | number | result.to_dict()))
+        return b"".join(written)
+
+    out.writelines(written for _, written in inputs.each(lines))

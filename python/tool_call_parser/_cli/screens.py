@@ -1,143 +1,172 @@
-"""Draws a report or a comparison. All text goes in as `Text`, which rich never reads as markup."""
+"""Draws what each subcommand has found."""
 
 import reprlib
-import textwrap
-from collections.abc import Iterable
+from collections import Counter
 from itertools import takewhile
-
-from rich.cells import cell_len, set_cell_size
-from rich.console import Console
-from rich.table import Table
-from rich.text import Text
+from typing import Any
 
 from tool_call_parser._cli.compare import CAUSES, Comparison
-from tool_call_parser._cli.report import Report, ranked
-from tool_call_parser._cli.responses import Response
-from tool_call_parser._cli.terminal import counted, printable
-from tool_call_parser._core import ToolCall
+from tool_call_parser._cli.inputs import Place
+from tool_call_parser._cli.screen import INDENT, Screen, top
+from tool_call_parser._cli.terminal import counted
 
-_BAR_WIDTH = 24
-_MOST_ROWS = 4
-_INDENT = "  "
+_MOST_EXAMPLES = 4
+_MOST_WRONG = 5
+_BEYOND_CHANCE = 0.05
 
 # Only depth is limited, as the original accepts nesting that `repr` cannot print.
 _whole = reprlib.Repr()
 _whole.maxstring = _whole.maxdict = _whole.maxlist = _whole.maxlong = 10_000
 
 
-class _Screen:
-    def __init__(self) -> None:
-        self.console = Console(highlight=False)
-        self.rows = 0
-        self._bars = Table.grid(padding=(0, 2))
-        self._bars.add_column(style="bold", no_wrap=True)
-        self._bars.add_column(no_wrap=True, max_width=max(10, self.console.width - 56))
-        self._bars.add_column(justify="right", no_wrap=True)
-        self._bars.add_column(justify="right", no_wrap=True, style="dim")
-        self._bars.add_column(no_wrap=True)
-
-    def line(self, *parts: str | tuple[str, str], wraps: bool = True) -> None:
-        styled = [(part, "") if isinstance(part, str) else part for part in parts]
-        text = Text.assemble(*((printable(text), style) for text, style in styled))
-        self.rows += 1 + wraps * (text.cell_len // self.console.width)
-        self.console.print(text, no_wrap=not wraps, overflow="fold" if wraps else "ellipsis")
-
-    def add_bars(self, title: str, rows: Iterable[tuple[str, int]], total: int, style: str) -> None:
-        block = "#" if self.console.options.ascii_only else "█"
-        for label, count in rows:
-            share = count / max(total, 1)
-            bar = block * max(round(share * _BAR_WIDTH), count > 0)
-            percent = "<1%" if 0 < share < 0.01 else f"{share:.0%}"
-            self._bars.add_row(
-                title, Text(printable(label)), f"{count:,}", percent, Text(bar, style)
-            )
-            title = ""
-
-    def show_bars(self) -> None:
-        self.line()
-        self.console.print(self._bars)
-        self.rows += self._bars.row_count
-
-    def show_spot(self, response: Response, attempt: ToolCall) -> None:
-        """The text around the fault, with a caret under it."""
-        at, room = attempt.error_position or 0, max(20, self.console.width - len(_INDENT) - 1)
-        before = printable(response.text[max(attempt.span[0], at - room) : at])
-        while cell_len(before) > room * 3 // 4:
-            before = before[1:]
-        after = printable(response.text[at : min(attempt.span[1], at + room)])
-        after = set_cell_size(after, room - cell_len(before)).rstrip()
-        self.line(_INDENT + before, (after[:1], "reverse red"), after[1:], wraps=False)
-        self.line(_INDENT + " " * cell_len(before), ("^", "bold red"))
-
-    def place(self, response: Response, taken: int) -> str:
-        """Where a response is, cut from the left to fit beside `taken` characters."""
-        inner_path = f" ({response.path})" if "." in response.path else ""
-        place, room = (
-            f"{response.file}:{response.line}{inner_path}",
-            max(self.console.width - taken, 20),
-        )
-        return place if len(place) <= room else f"...{place[3 - room :]}"
-
-    def note_bad_records(self, count: int) -> None:
-        if count:
-            self.line((f"{counted(count, 'bad record')} left out.", "yellow"))
+def _place(example: dict[str, Any]) -> Place:
+    return Place(*(example[name] for name in Place._fields))
 
 
-def _top(counts: list[tuple[str, int]], noun: str) -> list[tuple[str, int]]:
-    shown, rest = counts[: _MOST_ROWS - 1], counts[_MOST_ROWS - 1 :]
-    if len(rest) <= 1:
-        return counts
-    return [*shown, (f"{len(rest):,} other {noun}", sum(count for _, count in rest))]
-
-
-def show_report(report: Report) -> None:
-    screen = _Screen()
-    responses, attempts, calls = (
-        report.by_calls.total(),
-        report.statuses.total(),
-        report.tools.total(),
-    )
+def show_report(report: dict[str, Any]) -> None:
+    screen = Screen()
+    responses, attempts, calls = (report[name] for name in ("responses", "attempts", "calls"))
     screen.line(
         (counted(responses, "response"), "bold"),
-        f" read as {report.format}: {counted(calls, 'call')}, ",
-        f"{counted(attempts - calls, 'failed attempt')}.",
+        f" read as {report['format']}: {counted(calls, 'call')}, ",
+        counted(attempts - calls, "failed attempt"),
+        f", {report['cut_off']:,} cut off.",
     )
-    screen.note_bad_records(report.bad_records)
-    if report.warning:
-        screen.line((f"Warning: {report.warning}", "bold yellow"))
-    labels = {"none": "no call", "one": "one call", "several": "several calls"}
-    by_calls = [(label, report.by_calls[key]) for key, label in labels.items()]
-    statuses = (+report.statuses).most_common()
+    screen.note(report["bad_records"], "bad record", "left out")
+    if report["warning"]:
+        screen.warn(report["warning"])
+    labels = ["no call", "one call", "several calls"]
+    by_calls = zip(labels, report["responses_by_calls"].values(), strict=True)
+    failures = (+Counter(report["statuses"] | {"ok": 0})).most_common()
+    layouts = {layout or "empty": count for layout, count in report["layouts"].items()}
     screen.add_bars("Responses", by_calls, responses, "blue")
-    screen.add_bars("Attempts", [row for row in statuses if row[0] == "ok"], attempts, "green")
-    failures = [row for row in statuses if row[0] != "ok"]
+    screen.add_bars("Layouts", top(layouts, "layouts"), responses, "magenta")
+    screen.add_bars("Attempts", [("ok", calls)] if calls else [], attempts, "green")
     screen.add_bars("" if calls else "Attempts", failures, attempts, "red")
-    screen.add_bars("Repairs", _top(ranked(report.repairs), "repairs"), attempts, "yellow")
-    screen.add_bars("Tools", _top(ranked(report.tools), "tools"), calls, "cyan")
+    screen.add_bars("Repairs", top(report["repairs"], "repairs"), attempts, "yellow")
+    screen.add_bars("Tools", top(report["tools"], "tools"), calls, "cyan")
     screen.show_bars()
-    if failures:
-        screen.line()
-    for index, (status, _) in enumerate(failures[:_MOST_ROWS]):
-        response, attempt = report.examples[status]
-        error = textwrap.wrap(
-            str(attempt.error), max(screen.console.width - len(_INDENT), 20), max_lines=2
-        )
-        if (
-            index
-            and screen.console.is_terminal
-            and screen.rows + len(error) + 3 >= screen.console.height
-        ):
+    examples = {example["status"]: example for example in report["examples"]}
+    for index, (status, _) in enumerate(failures[:_MOST_EXAMPLES]):
+        if not index:
+            screen.line()
+        elif not screen.fits(5):
             break
-        screen.line(
-            (status, "bold red"), f" at {screen.place(response, len(status) + 4)}", wraps=False
-        )
-        for part in error:
-            screen.line(_INDENT + part, wraps=False)
-        screen.show_spot(response, attempt)
+        example = examples[status]
+        screen.heading((status, "bold red"), " at ", _place(example))
+        screen.paragraph(example["error"])
+        if example["raw"]:
+            screen.show_spot(example["raw"], max(example["position"] - example["span"][0], 0))
+
+
+def show_scores(scores: dict[str, Any], by: str | None) -> None:
+    screen, responses = Screen(), scores["responses"]
+    if not responses:
+        return screen.line(("No response was scored.", "bold"))
+    headline = (
+        (f"Accuracy {scores['accuracy']:.1%}", "bold"),
+        f" (95% interval {_interval(scores)}): {scores['correct']:,} of ",
+        f"{counted(responses, 'response')}.",
+    )
+    screen.line(*headline)
+    rules = f", scored as {scores['preset']} does" if scores["preset"] else ""
+    screen.line(f"Read as {scores['format']}{rules}. Mean value {scores['mean_value']:.3f}.")
+    screen.note(scores["bad_records"], "bad record", "left out")
+    screen.note(scores["missing"], "missing response", "left out")
+    screen.note(scores["unanswered"], "joined record", "had no response")
+    if 2 * scores["reasons"]["no_call"] > responses:
+        screen.warn("most responses have no call. Run report to see if the format is right.")
+    failures = responses - scores["correct"]
+    reasons = [row for row in scores["reasons"].items() if row[0] != "correct" and row[1]]
+    screen.add_bars("Failures", reasons, failures, "red")
+    for name, style in ("tools", "cyan"), ("arguments", "yellow"):
+        screen.add_bars(name.title(), list(scores[name].items())[:_MOST_WRONG], failures, style)
+    screen.show_bars()
+    screen.show_groups(
+        [by or "", "responses", "correct", "accuracy", "95% interval"],
+        [
+            [
+                name,
+                f"{it['responses']:,}",
+                f"{it['correct']:,}",
+                f"{it['accuracy']:.1%}",
+                _interval(it),
+            ]
+            for name, it in scores["groups"].items()
+        ],
+    )
+    for example in scores["examples"]:
+        screen.line()
+        screen.heading((example["reason"], "bold red"), " at ", _place(example))
+        screen.paragraph(example["message"])
+        sides = ("expected", "given")
+        screen.show_pair({side: ", ".join(example[side]) or "no call" for side in sides})
+    if not screen.fits(0):
+        screen.line()
+        screen.line(*headline)
+    return None
+
+
+def _interval(rates: dict[str, Any]) -> str:
+    return "{:.1%} to {:.1%}".format(*rates["interval"])
+
+
+def show_diff(diff: dict[str, Any]) -> None:
+    screen, fixed, broken = Screen(), diff["fixed"], diff["broken"]
+    verdict = "Chance could explain that"
+    if diff["p_value"] < _BEYOND_CHANCE:
+        verdict = f"B is {'better' if fixed > broken else 'worse'} beyond chance"
+    headline = (
+        (f"Accuracy {diff['accuracy_a']:.1%} to {diff['accuracy_b']:.1%}", "bold"),
+        f" on {counted(diff['responses'], 'response')}: ",
+        (f"{fixed:,} fixed", "green"),
+        ", ",
+        (f"{broken:,} broken", "red"),
+        ".",
+    )
+    screen.line(*headline)
+    if fixed or broken:
+        screen.line(f"{verdict} (McNemar's exact test, p: {_p_value(diff)}).")
+    screen.note(diff["bad_records"], "bad record", "left out")
+    screen.note(diff["only_in_a"], "response", "only in A, left out")
+    screen.note(diff["only_in_b"], "response", "only in B, left out")
+    if diff["repeated_keys"]:
+        screen.warn("responses with one key are paired in order, and tested as independent.")
+    for change, style in ("fixed", "green"), ("broken", "red"):
+        screen.add_bars(change.title(), diff["reasons"][change].items(), fixed + broken, style)
+    screen.show_bars()
+    screen.show_groups(
+        ["group", "responses", "A", "B", "fixed", "broken", "p"],
+        [
+            [
+                name,
+                f"{it['responses']:,}",
+                *(f"{it[side]:.1%}" for side in ("accuracy_a", "accuracy_b")),
+                *(f"{it[change]:,}" for change in ("fixed", "broken")),
+                _p_value(it),
+            ]
+            for name, it in diff["groups"].items()
+        ],
+    )
+    for index, example in enumerate(diff["examples"]):
+        if not index:
+            screen.line()
+        title, style = ("fixed", "green") if example["change"] == "fixed" else ("broken", "red")
+        tense = "was" if title == "fixed" else "now"
+        about = f" {example['key']}, {tense} {example['reason']}"
+        screen.line((title, f"bold {style}"), about, wraps=False)
+        screen.paragraph(example["message"])
+    if not screen.fits(0):
+        screen.line()
+        screen.line(*headline)
+
+
+def _p_value(change: dict[str, Any]) -> str:
+    return "<0.001" if change["p_value"] < 0.001 else f"{change['p_value']:.3f}"
 
 
 def show_comparison(comparison: Comparison) -> None:
-    screen, effects = _Screen(), comparison.effects
+    screen, effects = Screen(), comparison.effects
     screen.line(
         (f"Changed: {effects.total():,} of {counted(comparison.responses, 'response')}", "bold"),
     )
@@ -145,23 +174,18 @@ def show_comparison(comparison: Comparison) -> None:
         f"Now a call: {effects['now_succeeds']:,}. Now an error: {effects['now_fails']:,}. ",
         f"Another value: {effects['other_value']:,}.",
     )
-    screen.note_bad_records(comparison.bad_records)
+    screen.note(comparison.bad_records, "bad record", "left out")
     if comparison.responses and not comparison.with_tag:
-        screen.line(("Warning: no response has the tag. See --tag, or report.", "bold yellow"))
+        screen.warn("no response has the tag. See --tag, or report.")
     for cause, count in comparison.causes.most_common():
-        response, found = comparison.examples[cause]
+        place, found = comparison.examples[cause]
         screen.line()
         screen.line((f"{counted(count, 'response')}: {CAUSES[cause]}", "bold"))
-        screen.line(f"{_INDENT}first at {screen.place(response, 11)}", wraps=False)
-        answers = [_whole.repr(found.original), _whole.repr(found.ours)]
+        screen.heading((INDENT, ""), "first at ", place)
+        answers = {"original": _whole.repr(found.original), "now": _whole.repr(found.ours)}
         # Long answers are shown from shortly before their first difference.
-        same = takewhile(lambda pair: pair[0] == pair[1], zip(*answers, strict=False))
-        skipped = len(list(same)) - screen.console.width // 2
-        for label, answer in zip(["original", "now     "], answers, strict=True):
-            screen.line(
-                f"{_INDENT}{label} {answer if skipped <= 3 else '...' + answer[skipped:]}",
-                wraps=False,
-            )
+        same = takewhile(lambda pair: pair[0] == pair[1], zip(*answers.values(), strict=False))
+        screen.show_pair(answers, len(list(same)) - screen.console.width // 2)
     if effects.total():
         screen.line()
         screen.line(("--json lists every response that changes.", "dim"))

@@ -35,11 +35,15 @@ def warn(message: str) -> None:
     print(printable(message), file=sys.stderr)
 
 
+def inert(json: bytes) -> bytes:
+    """The same JSON, with nothing in it that a terminal acts on."""
+    if json.isascii() and b"\x7f" not in json:
+        return json
+    return _ACTIVE.sub(lambda match: f"\\u{ord(match[0]):04x}", json.decode()).encode()
+
+
 def json_line(value: object) -> bytes:
-    text = strict_json(value)
-    if "\x7f" in text or not text.isascii():
-        text = _ACTIVE.sub(lambda match: f"\\u{ord(match[0]):04x}", text)
-    return f"{text}\n".encode()
+    return inert(f"{strict_json(value)}\n".encode())
 
 
 def counted(count: int, noun: str) -> str:

@@ -1,0 +1,91 @@
+//! Reads a table's rows as records, straight from its columns.
+
+use arrow_buffer::bit_util::get_bit;
+use arrow_data::ArrayData;
+use arrow_schema::DataType;
+
+use super::Records;
+use crate::tape::{Tape, Token};
+use crate::text::Text;
+
+impl Records {
+    /// Reads a struct array whose first row has the number `line`. Its numbers and offsets must be
+    /// 64 bits wide, and it may have no type that JSON lacks, except bytes.
+    pub fn from_arrow(table: &ArrayData, line: usize) -> Self {
+        let mut records = Self::default();
+        for row in 0..table.len() {
+            let record = records.tape.next_index();
+            match push(table, row, false, &mut records.tape) {
+                Ok(()) => records.push(line + row, record),
+                Err(problem) => records.problems.push((line + row, problem.into())),
+            }
+        }
+        records
+    }
+}
+
+/// A struct has the keys of every row, so `in_arguments` a null is a key that was not given.
+fn push(
+    array: &ArrayData,
+    row: usize,
+    in_arguments: bool,
+    tape: &mut Tape,
+) -> Result<(), &'static str> {
+    let offset = |offset: i64| usize::try_from(offset).expect("an offset is not negative");
+    let range = || offset(array.buffer(0)[row])..offset(array.buffer(0)[row + 1]);
+    match array.data_type() {
+        _ if is_null(array, row) => tape.push(Token::Null),
+        DataType::Boolean => {
+            tape.push(Token::Bool(get_bit(&array.buffers()[0], array.offset() + row)))
+        }
+        DataType::Int64 => tape.push(Token::Int(array.buffer(0)[row])),
+        DataType::UInt64 => match array.buffer::<u64>(0)[row] {
+            number if let Ok(small) = number.try_into() => tape.push(Token::Int(small)),
+            number => tape.push_big_int(&number.to_string()),
+        },
+        DataType::Float64 => tape.push(Token::Float(array.buffer(0)[row])),
+        kind @ (DataType::LargeUtf8 | DataType::LargeBinary) => {
+            let bytes = &array.buffers()[1][range()];
+            match simdutf8::basic::from_utf8(bytes) {
+                Ok(text) => tape.push_text(text.into()),
+                Err(_) if *kind == DataType::LargeUtf8 => return Err("the text is not UTF-8"),
+                Err(_) => tape.push_text(Text::Utf8(&Vec::from_iter(bytes.escape_ascii()))),
+            }
+        }
+        DataType::LargeList(_) => {
+            let list = tape.open();
+            range().try_for_each(|item| push(&array.child_data()[0], item, in_arguments, tape))?;
+            tape.close_list(list, range().len());
+            list
+        }
+        DataType::Map(..) => {
+            let (map, entries) = (tape.open(), &array.child_data()[0]);
+            let [start, end] = [row, row + 1].map(|at| offset(array.buffer::<i32>(0)[at].into()));
+            for entry in start..end {
+                for half in entries.child_data() {
+                    push(half, entries.offset() + entry, in_arguments, tape)?;
+                }
+            }
+            tape.close_map(map, end - start);
+            map
+        }
+        DataType::Struct(fields) => {
+            let (map, row, mut members) = (tape.open(), array.offset() + row, 0);
+            for (field, child) in fields.iter().zip(array.child_data()) {
+                if !(in_arguments && is_null(child, row)) {
+                    tape.push_text(field.name().as_str().into());
+                    push(child, row, in_arguments || field.name() == "arguments", tape)?;
+                    members += 1;
+                }
+            }
+            tape.close_map(map, members);
+            map
+        }
+        _ => return Err("a column has a type that cannot be read"),
+    };
+    Ok(())
+}
+
+fn is_null(array: &ArrayData, row: usize) -> bool {
+    matches!(array.data_type(), DataType::Null) || array.is_null(row)
+}

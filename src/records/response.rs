@@ -1,0 +1,228 @@
+//! Finds the responses in a record's field. Messages go through [`crate::message`].
+
+use std::borrow::Cow;
+
+use smallvec::SmallVec;
+
+use super::path::with_step;
+use super::{FieldPath, Records, Row, Side, label, no_field};
+use crate::grammar::Finish;
+use crate::message::{self, Arguments, Call, Joined, Part, Speaker, Turn, Unreadable};
+use crate::tape::{Items, Value, View};
+use crate::text::{Input, Text};
+
+/// The names of fields that datasets store as JSON text.
+const ENCODED_FIELDS: [&str; 3] = ["messages", "conversation", "conversations"];
+
+/// What the model said.
+#[derive(Clone, Debug)]
+pub enum Body<'a> {
+    /// As it wrote it.
+    Text(Input<'a>),
+    /// As a server or a dataset has laid it out.
+    Turn(Turn<'a>),
+}
+
+/// One response of a record.
+#[derive(Clone, Debug)]
+pub struct Response<'a> {
+    /// Where it is in the record.
+    pub path: Cow<'a, str>,
+    /// What it is.
+    pub body: Body<'a>,
+    /// Why it ended, unless that is as for all responses.
+    pub finish: Option<Finish>,
+    /// Which of the record's samples it belongs to. The turns of a conversation are one sample.
+    pub sample: usize,
+}
+
+#[derive(Default)]
+struct Found<'a> {
+    responses: SmallVec<[Response<'a>; 1]>,
+    samples: usize,
+    missing: usize,
+}
+
+impl Records {
+    /// Looks up each record's field, and rejects those that lack it.
+    pub fn find_field(&mut self, field: FieldPath) {
+        let (mut found, mut paths) = (Vec::with_capacity(self.rows.len()), String::new());
+        self.update(|records, row| {
+            let start = found.len();
+            let has_field = field.visit(records.record(row), &mut |path, value| {
+                paths.push_str(path);
+                found.push((value.index(), paths.len() - path.len()..paths.len()));
+            });
+            row.found = start..found.len();
+            for (index, path) in &mut found[start..] {
+                if ENCODED_FIELDS.iter().any(|name| paths[path.clone()].ends_with(name)) {
+                    let has_messages =
+                        |list: Value| list.items()?.next().and_then(message::speaker);
+                    let list = records.decoded(*index);
+                    *index = list
+                        .filter(|&it| has_messages(records.value(it)).is_some())
+                        .unwrap_or(*index);
+                }
+            }
+            if has_field { Ok(()) } else { Err(no_field(field.0)) }
+        });
+        (self.found, self.paths) = (found, paths);
+    }
+
+    /// Gives `work` the responses of each record, and rejects the record if either side fails.
+    pub fn each(&mut self, mut work: impl FnMut(&Self, &Row, &[Response]) -> Result<(), String>) {
+        self.update(|records, row| {
+            records.with_responses(row, |records, it| work(records, row, it))
+        });
+    }
+
+    /// Gives `work` the responses of one record, and counts them unless either side fails.
+    #[inline]
+    pub fn with_responses(
+        &mut self,
+        row: &Row,
+        work: impl FnOnce(&Self, &[Response]) -> Result<(), String>,
+    ) -> Result<(), String> {
+        let mut found = Found::default();
+        for (index, path) in &self.found[row.found.clone()] {
+            found.add(self.value(*index), self.paths[path.clone()].into())?;
+        }
+        if let Some(reasons) = self.side(row, Side::Finish) {
+            found.set_finish(reasons)?;
+        }
+        work(self, &found.responses)?;
+        let (responses, missing) = (found.responses.len(), found.missing);
+        drop(found);
+        self.responses += responses;
+        self.missing += missing;
+        Ok(())
+    }
+}
+
+impl<'a> Response<'a> {
+    /// The text of the reply, unless calls have been taken out of it.
+    pub fn text(&self) -> Option<Joined<'a>> {
+        let is_text = |part: &Part| matches!(part, Part::Content(_) | Part::Reasoning(_));
+        match &self.body {
+            Body::Text(input) => Some(Joined::Borrowed(input.text)),
+            Body::Turn(turn) => turn.parts.iter().all(is_text).then(|| turn.content()),
+        }
+    }
+}
+
+impl<'a> Found<'a> {
+    fn push(&mut self, path: Cow<'a, str>, body: Body<'a>) {
+        self.responses.push(Response { path, body, finish: None, sample: self.samples });
+    }
+
+    fn add(&mut self, value: Value<'a>, path: Cow<'a, str>) -> Result<(), String> {
+        let is_map = |item: Value| item.members().is_some();
+        match value.view() {
+            View::Str(text) => self.push(path, Body::Text(input(text))),
+            View::List(items) if let Some(turn) = bare_calls(items.clone(), &path) => {
+                self.push(path, Body::Turn(turn));
+            }
+            View::List(items) if !items.clone().all(is_map) => {
+                let mut add = |(at, item)| self.add(item, step(&path, at).into());
+                return items.enumerate().try_for_each(&mut add);
+            }
+            View::List(items) if items.len() == 0 => self.missing += 1,
+            View::Null => self.missing += 1,
+            // Python's tables write NaN for a text that is missing.
+            View::Float(number) if number.is_nan() => self.missing += 1,
+            View::List(_) | View::Map(_) => return self.add_messages(value, &path),
+            _ => return Err(format!("{path:?} is {}, not text or a message", label(value))),
+        }
+        self.samples += 1;
+        Ok(())
+    }
+
+    fn add_messages(&mut self, value: Value<'a>, path: &str) -> Result<(), String> {
+        let turns = message::read_turns(value).map_err(|error| explain(&error, path))?;
+        // Where only the model speaks, its turns are samples for one prompt.
+        let is_others = |item| message::speaker(item) == Some(Speaker::Other);
+        let is_conversation = value.items().is_some_and(|mut items| items.any(is_others));
+        let count = turns.len();
+        for (at, turn) in turns.into_iter().enumerate() {
+            let path = match value.view() {
+                View::List(_) => step(path, turn.index),
+                _ if count > 1 => step(&step(path, "choices"), at),
+                _ => path.into(),
+            };
+            self.push(path.into(), Body::Turn(turn));
+            match self.responses.last_mut() {
+                // Why a conversation ended says nothing of its earlier turns.
+                Some(turn) if is_conversation && at + 1 < count => {
+                    turn.finish = Some(Finish::Unknown)
+                }
+                _ => self.samples += 1,
+            }
+        }
+        Ok(())
+    }
+
+    /// Takes one reason for all the samples, or a list with one for each. A conversation's is that
+    /// of its last turn.
+    fn set_finish(&mut self, reasons: Value) -> Result<(), String> {
+        let read = |reason: Value| match label(reason) {
+            _ if reason.is_null() => Ok(Finish::Unknown),
+            name => Finish::named(&name).ok_or_else(|| {
+                format!("the finish reason {name:?} is not \"stop\", \"length\" or the like")
+            }),
+        };
+        let each: SmallVec<[Finish; 8]> = match reasons.items() {
+            Some(items) => items.map(read).collect::<Result<_, _>>()?,
+            None => smallvec::smallvec![read(reasons)?; self.samples],
+        };
+        if each.len() != self.samples && !self.responses.is_empty() {
+            let (reasons, samples) = (each.len(), self.samples);
+            return Err(format!("there are {reasons} finish reasons for {samples} responses"));
+        }
+        for turns in self.responses.chunk_by_mut(|one, next| one.sample == next.sample) {
+            let last = turns.last_mut().expect("a chunk is not empty");
+            last.finish = Some(each[last.sample]);
+        }
+        Ok(())
+    }
+}
+
+/// `text`, ready for the fastest reader if it has no lone surrogate.
+#[inline]
+pub(super) fn input(text: Text) -> Input {
+    match text {
+        Text::Utf8(bytes) if let Ok(text) = simdutf8::basic::from_utf8(bytes) => text.into(),
+        _ => text.into(),
+    }
+}
+
+fn step(path: &str, step: impl std::fmt::Display) -> String {
+    with_step(&mut path.to_owned(), step, |path| path.clone())
+}
+
+fn explain(error: &Unreadable, path: &str) -> String {
+    match (path, &*error.place) {
+        ("", "") => format!("the record {}", error.problem),
+        (place, "") => format!("{place:?} {}", error.problem),
+        (path, place) => format!("{:?} {}", step(path, place), error.problem),
+    }
+}
+
+/// A list of calls with no message around it, in the usual shapes or as BFCL's results have them:
+/// `{name: JSON text}`. An empty list is that only in a field that would hold calls.
+fn bare_calls<'a>(items: Items<'a>, path: &str) -> Option<Turn<'a>> {
+    if items.len() == 0 && !(path == "result" || path.ends_with("calls")) {
+        return None;
+    }
+    let keyed = |item: Value<'a>| {
+        let (name, json) = item.members().filter(|members| members.len() == 1)?.next()?;
+        let json = json.text().filter(|json| path == "result" && !json.is_empty())?;
+        Some(Call { name: name.text()?, arguments: Arguments::Json(json), id: None })
+    };
+    let read = |item: Value<'a>| {
+        // What `parse` wrote of a failed attempt is no call.
+        let has_failed = item.get("error").is_some_and(|error| !error.is_null());
+        item.members().filter(|_| !has_failed && message::speaker(item).is_none())?;
+        message::read_call(item).ok().or_else(|| keyed(item)).map(Part::Call)
+    };
+    Some(Turn { parts: items.map(read).collect::<Option<_>>()?, ..Turn::default() })
+}

@@ -1,0 +1,87 @@
+//! Keeps records by key without keeping them in memory.
+
+use std::fs::File;
+use std::hash::{BuildHasher, RandomState};
+use std::io::{Read, Result, Seek, SeekFrom, Write};
+use std::sync::{LazyLock, Mutex, PoisonError};
+
+/// This many bytes stay in memory, which is all of most benchmarks.
+const IN_MEMORY: usize = if cfg!(test) { 64 } else { 16 << 20 };
+
+/// Stands for a key of any length. At 128 bits, no two keys of any real file have the same.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Fingerprint([u64; 2]);
+
+impl Fingerprint {
+    pub fn of(key: &str) -> Self {
+        static HASHER: LazyLock<RandomState> = LazyLock::new(RandomState::new);
+        Self([0_u8, 1].map(|half| HASHER.hash_one((half, key))))
+    }
+}
+
+/// Byte strings, each known by its number. All but the latest are in a scratch file.
+#[derive(Debug)]
+pub struct Shelf {
+    file: Mutex<File>,
+    /// How many bytes the file has.
+    written: usize,
+    latest: Vec<u8>,
+    /// Where each string starts, and where the last one ends.
+    bounds: Vec<usize>,
+}
+
+impl Shelf {
+    /// `file` must be empty, and open to read and write.
+    pub fn new(file: File) -> Self {
+        Self { file: file.into(), written: 0, latest: Vec::new(), bounds: vec![0] }
+    }
+
+    /// Stores `bytes`, and gives their number.
+    pub fn add(&mut self, bytes: &[u8]) -> Result<usize> {
+        if self.latest.len() >= IN_MEMORY {
+            let file = self.file.get_mut().unwrap_or_else(PoisonError::into_inner);
+            file.seek(SeekFrom::End(0))?;
+            file.write_all(&self.latest)?;
+            self.written += self.latest.len();
+            self.latest.clear();
+        }
+        self.latest.extend_from_slice(bytes);
+        self.bounds.push(self.written + self.latest.len());
+        Ok(self.bounds.len() - 2)
+    }
+
+    /// Makes `out` the string with this number.
+    pub fn read(&self, number: usize, out: &mut Vec<u8>) -> Result<()> {
+        let (start, end) = (self.bounds[number], self.bounds[number + 1]);
+        out.clear();
+        if let Some(start) = start.checked_sub(self.written) {
+            out.extend_from_slice(&self.latest[start..end - self.written]);
+            return Ok(());
+        }
+        out.resize(end - start, 0);
+        let mut file = self.file.lock().unwrap_or_else(PoisonError::into_inner);
+        file.seek(SeekFrom::Start(start as u64))?;
+        file.read_exact(out)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn strings_come_back_from_the_file_and_from_memory() {
+        let path = std::env::temp_dir().join(format!("shelf-{}", std::process::id()));
+        let mut shelf = Shelf::new(File::create_new(&path).unwrap());
+        let (string, mut out) = (|number: u8| vec![number; usize::from(number % 40)], Vec::new());
+        for number in 0..200 {
+            assert_eq!(shelf.add(&string(number)).unwrap(), usize::from(number));
+            for earlier in [number / 2, number] {
+                shelf.read(earlier.into(), &mut out).unwrap();
+                assert_eq!(out, string(earlier));
+            }
+        }
+        assert!(shelf.written > 0);
+        std::fs::remove_file(path).unwrap();
+    }
+}
