@@ -125,9 +125,11 @@ fn meanings(declaration: &Declaration) -> Result<Vec<(&String, &'static str)>, S
 
 fn check_meanings(declaration: &Declaration) -> Result<(), String> {
     let mut all = meanings(declaration)?;
+    let heads = declaration.calls.iter().flat_map(|form| &form.head);
     for marker in &declaration.line_markers {
         require(
-            all.iter().any(|(known, _)| *known == marker),
+            all.iter().any(|(known, _)| *known == marker)
+                || heads.clone().any(|head| head.contains(marker)),
             &format!("line_markers has {marker:?}, which is none of the format's markers"),
         )?;
     }
