@@ -94,7 +94,8 @@ class Streamed:
         return [event.call for event in self.events if event.kind == "call"]
 
 
-def run_stream(parser, chunks, **options):
+def run_stream(parser, chunks, finish_reason=None, **options):
     stream = parser.stream(**options)
-    events = [event for chunk in chunks for event in stream.feed(chunk)] + stream.finish()
+    events = [event for chunk in chunks for event in stream.feed(chunk)]
+    events += stream.finish(finish_reason)
     return Streamed(events, stream.result)
