@@ -26,7 +26,7 @@ def random_calls(random):
 
 
 def mutations(spelling, calls):
-    """Each damaged text, with the marker or bracket that was damaged."""
+    """Each damaged text, with the span that was damaged and what stands there now."""
     text = render(spelling, calls)
     markers = [match.span() for match in MARKER.finditer(text)]
     # In a raw value, a bracket is the value's own, so another one gives another value.
@@ -41,4 +41,4 @@ def mutations(spelling, calls):
         marker = text[start:end]
         cuts = {marker[:length] for length in (1, 2, len(marker) // 2, len(marker) - 1)}
         for replacement in sorted({"", marker * 2, *cuts} - {marker}):
-            yield text[:start] + replacement + text[end:], marker
+            yield text[:start] + replacement + text[end:], (start, end), replacement

@@ -99,7 +99,7 @@ def test_a_lost_closing_tag_is_repaired_where_the_value_is_surely_whole(format, 
 def test_free_text_that_stops_at_one_closing_tag_may_have_been_cut():
     text = "<tool_call>f<arg_key>a</arg_key><arg_value>end with </tool_call>"
     assert statuses(Parser("glm", TOOLS).parse(text)) == ["truncated"]
-    assert statuses(Parser("glm", TOOLS).parse(text + "<|observation|>")) == ["ok"]
+    assert statuses(Parser("glm", TOOLS).parse(text + "<|observation|>")) == ["malformed"]
 
 
 @pytest.mark.parametrize("format", ["qwen3_xml", "glm", "deepseek_dsml", "minimax_m2", "kimi_k3"])
@@ -112,15 +112,25 @@ def test_a_raw_value_can_quote_a_whole_call(format):
     ("format", "value"),
     [
         ("minimax_m2", '<suite>\n<parameter name="b">2</parameter>\n</suite>'),
-        ("qwen3_xml", "start with <function=x><parameter=y>"),
-        ("seed_oss", "start with <function=x><parameter=y>"),
-        ("glm", "<tool_call>x<arg_key>"),
         ("glm", "as in <arg_key>b</arg_key><arg_value>2</arg_value>."),
     ],
 )
 def test_tags_in_a_raw_value_neither_split_it_nor_hide_the_next_call(format, value):
     made = [("f", {"a": value}), ("g", {"b": "y"})]
     assert calls(Parser(format).parse(render(format, made))) == made
+
+
+@pytest.mark.parametrize(
+    ("format", "value"),
+    [
+        ("qwen3_xml", "start with <function=x><parameter=y>"),
+        ("seed_oss", "start with <function=x><parameter=y>"),
+        ("glm", "<tool_call>x<arg_key>"),
+    ],
+)
+def test_unmatched_tags_that_abut_fail_their_call_but_not_the_next(format, value):
+    result = Parser(format).parse(render(format, [("f", {"a": value}), ("g", {"b": "y"})]))
+    assert (statuses(result), calls(result)) == (["malformed", "ok"], [("g", {"b": "y"})])
 
 
 @pytest.mark.parametrize(
@@ -144,7 +154,7 @@ def test_a_doubled_closing_tag_does_not_turn_a_typed_value_into_text(format, val
     closer = "</arg_value>" if format == "glm" else "</parameter>"
     text = render(format, [("f", {"x": value})]).replace(closer, closer * 2)
     [attempt] = Parser(format, [tool("f", x={"type": type})]).parse(text).attempts
-    assert (attempt.status, attempt.arguments) == ("malformed", {"x": value})
+    assert (attempt.repairs, attempt.arguments) == (("damaged_tag",), {"x": value})
 
 
 @pytest.mark.parametrize(

@@ -43,7 +43,7 @@ def test_a_reply_with_no_markup_comes_back_as_it_is():
         (with_arguments('{"a": 1, "p": 1/6}'), "malformed", "/6", "tide", {"a": 1}),
         (with_arguments('{"a": Brest}'), "malformed", "Brest", "tide", {}),
         (with_arguments('{port: "Brest"}'), "malformed", "port:", "tide", {}),
-        (with_arguments('{"a": 1}}'), "malformed", "}\n", "tide", {"a": 1}),
+        (with_arguments('{"a": 1}}}'), "malformed", "}}\n", "tide", {"a": 1}),
         (tagged(f"{BODY} because"), "malformed", "because", *TIDE),
         (tagged("tide(port='Brest')"), "malformed", "tide(", "", {}),
         (tagged(""), "malformed", "</tool_call>", "", {}),
@@ -82,7 +82,11 @@ NEEDS = {
     "code_fence": (tagged(f"```json\n{BODY}\n```"), TIDE[1]),
     "missing_closer": (f"<tool_call>{BODY}", TIDE[1]),
     "missing_wrapper": ("<function=tide>\n</function>", {}),
-    "extra_keys": (with_arguments('{"a": 1}, "parameters": {"b": 2}'), {"a": 1}),
+    "extra_keys": (with_arguments('{"a": 1}, "note": "why"'), {"a": 1}),
+    "outer_brace": (with_arguments('{"a": 1}}'), {"a": 1}),
+    "function_wrapper": (tagged(f'{{"type": "function", "function": {BODY}}}'), TIDE[1]),
+    "json_body": (CALL, TIDE[1]),
+    "damaged_tag": (f"<tool_call>{CALL}", TIDE[1]),
     "unclosed_reasoning": (f"<think>So: {CALL}", TIDE[1]),
 }
 
@@ -90,7 +94,7 @@ NEEDS = {
 @pytest.mark.parametrize("repair", sorted(set(REPAIRS) - {"missing_comma"}))
 def test_each_repair_can_be_switched_off_alone(repair):
     text, arguments = NEEDS[repair]
-    format = "qwen3_xml" if repair == "missing_wrapper" else "hermes"
+    format = "qwen3_xml" if repair in ("missing_wrapper", "json_body") else "hermes"
     for allowed in True, [repair], repair:
         [call] = Parser(format, repairs=allowed).parse(text).calls
         assert (call.arguments, call.repairs) == (arguments, (repair,))
@@ -115,7 +119,7 @@ def test_a_whole_body_needs_no_closer(after):
 
 BROKEN = [
     '{"name": "a", "arguments": {"x": @}}',
-    '{"name": "a", "arguments": {"x": 1}',
+    '{"name": "a", "arguments": {"x": {"y": 1, "z": 2}}',
     '{"name": "a", "arguments": {"x": "lost quote}}',
     '{"name": "a", "arguments": {"x": "5" tall"}}',
     '{"name": "a", "arguments": {"x": it\'s}}',

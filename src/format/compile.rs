@@ -183,6 +183,9 @@ fn forms(
     for index in 0..forms.len() {
         forms[index].next_with_opener =
             (index + 1..forms.len()).find(|&later| forms[later].open == forms[index].open);
+        if let Some(next) = forms[index].next_with_opener {
+            forms[next].is_first_with_opener = false;
+        }
     }
     (forms, json_in_section)
 }

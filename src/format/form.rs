@@ -28,6 +28,8 @@ pub struct Form {
     pub leaves_opener: bool,
     /// Whether it belongs in a section.
     pub needs_section: bool,
+    /// Whether no earlier form has the same opener.
+    pub is_first_with_opener: bool,
     /// The next form with the same opener.
     pub next_with_opener: Option<usize>,
     /// Which of the format's members declares it.
@@ -155,7 +157,8 @@ impl Form {
             needs: repairs(&declared.needs),
             is_tentative: declared.tentative,
             needs_section: !member.sections.is_empty() && !declared.routed,
-            next_with_opener: None,
+            is_first_with_opener: true,
+next_with_opener: None,
             owner,
         }
     }

@@ -189,6 +189,10 @@ impl Roles<'_> {
                 self.add(marker.as_str(), Role::Inner, form.owner);
             }
         }
+        // A marker for lines that has no other role is a part of a head.
+        for (owner, member) in self.members.iter().enumerate() {
+            member.line_markers.iter().for_each(|marker| _ = self.add(marker, Role::Inner, owner));
+        }
         for &index in recoverable {
             let Body::Json(json) = &forms[index].body else { continue };
             for key in [&json.name_key, &json.arguments_key].map(Marker::as_str) {

@@ -17,7 +17,7 @@ impl Grammar for ArgumentsBody {
     fn read<U: Unit>(&self, call: &mut Reading<U>) -> Result<(), Fault> {
         let text_key = call.text_key.or((!self.text_key.is_empty()).then_some(&self.text_key));
         if let Some(key) = text_key
-            && !call.cursor.look(starts_json)
+            && !call.cursor.look(text::resembles_json)
         {
             return text::read_as_argument(key, call);
         }
@@ -44,16 +44,6 @@ impl Grammar for ArgumentsBody {
                 Ok(())
             }
         }
-    }
-}
-
-/// Whether an object starts at the cursor, where there could be any text instead.
-fn starts_json<U: Unit>(cursor: &mut Cursor<U>) -> bool {
-    cursor.skip_space();
-    eat_fence(cursor);
-    cursor.eat_byte(b'{') && {
-        cursor.skip_space();
-        matches!(cursor.peek(), Some(b'"' | b'\'' | b'}') | None)
     }
 }
 

@@ -92,6 +92,16 @@ pub(super) fn fits<U: Unit>(
     is_sure.then_some(header.is_whole && header.recipient.is_some())
 }
 
+/// Whether the word before the cursor names a tool as the recipient, so that the start of the
+/// header is damaged.
+fn recipient_precedes<U: Unit>(syntax: &MessageHead, cursor: &Cursor<U>) -> bool {
+    let before = &cursor.units[..cursor.at];
+    let ends_word = |unit: &U| unit.byte() <= b' ' || unit.byte() == b'>';
+    let length = before.iter().rev().take_while(|unit| !ends_word(unit)).count();
+    let mut last = Cursor::new(before, before.len() - length);
+    last.eat(&syntax.recipient) && !is_among(before, Some(&(last.at..before.len())), &syntax.declared.content_recipients)
+}
+
 /// Reads the header of a call, or else gives what other kind of message this is.
 #[inline(never)]
 pub(super) fn read<'r, U: Unit>(
@@ -99,7 +109,12 @@ pub(super) fn read<'r, U: Unit>(
     call: &mut Reading<'r, '_, U>,
 ) -> Result<Result<(), Fault>, OtherMessage> {
     let (units, words) = (call.cursor.units, &syntax.declared);
+    let is_stranded = call.form.leaves_opener && recipient_precedes(syntax, &call.cursor);
     let header = eat(syntax, &mut call.cursor);
+    if is_stranded && header.recipient.is_none() {
+        call.resync_from = call.cursor.at;
+        return Ok(Err(Cause::StrayMarkup.at(call.attempt.span.start)));
+    }
     let is_reasoning = is_among(units, header.recipient.as_ref(), &words.reasoning_recipients)
         || (header.recipient.is_none()
             && is_among(units, header.channel.as_ref(), &words.reasoning_channels));

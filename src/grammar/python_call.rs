@@ -29,11 +29,11 @@ fn eat_name<U: Unit>(cursor: &mut Cursor<U>) -> Option<Range<usize>> {
 
 impl Grammar for Python {
     fn fits<U: Unit>(&self, cursor: &mut Cursor<U>, form: &Form) -> bool {
-        // Where calls have a suffix, a function without it is code.
-        let needs_suffix = form.next_with_opener.is_some() && !self.name_suffix.is_empty();
-        eat_name(cursor).is_some_and(|name| {
-            !needs_suffix || word(&cursor.units[name]).ends_with(self.name_suffix.as_bytes())
-        })
+        if form.next_with_opener.is_none() || self.name_suffix.is_empty() {
+            return eat_name(cursor).is_some();
+        }
+        // Where calls have a suffix, that alone tells them from code.
+        identifier(cursor).is_some_and(|name| word(&cursor.units[name]).ends_with(self.name_suffix.as_bytes()))
     }
 
     #[inline(never)]
@@ -50,6 +50,9 @@ impl Grammar for Python {
             skip_blanks(ahead, Dialect::Python);
             eat_name(ahead)
         });
+        if is_wrapper && call.cursor.starved {
+            return Err(call.cursor.fault(Cause::Cut));
+        }
         name = wrapped.clone().unwrap_or(name);
         if !(self.name_prefix.is_empty() && self.name_suffix.is_empty()) {
             name = self.without_affixes(name, call);

@@ -1,6 +1,6 @@
 //! The grammar of plain text as a tool's one argument.
 
-use super::{Finish, Grammar, Reading};
+use super::{Finish, Grammar, Reading, eat_fence};
 use crate::fault::{Cause, Fault};
 use crate::format::declaration::Plain;
 use crate::format::{Form, Role};
@@ -10,8 +10,8 @@ use crate::text::setting::{self, Side};
 use crate::text::{Cursor, Unit, trim};
 
 impl Grammar for Plain {
-    fn fits<U: Unit>(&self, _cursor: &mut Cursor<U>, _form: &Form) -> bool {
-        true
+    fn fits<U: Unit>(&self, cursor: &mut Cursor<U>, form: &Form) -> bool {
+        form.is_first_with_opener || !resembles_json(cursor)
     }
 
     #[inline(never)]
@@ -20,6 +20,23 @@ impl Grammar for Plain {
             call.attempt.name = Some(call.tape.push_text(self.name.as_str().into()));
         }
         read_as_argument(&self.key, call)
+    }
+}
+
+/// Whether the text at the cursor is meant as a JSON object, though its first brace may be lost.
+pub(super) fn resembles_json<U: Unit>(cursor: &mut Cursor<U>) -> bool {
+    cursor.skip_space();
+    eat_fence(cursor);
+    let has_brace = !cursor.take_while(|byte| byte == b'{').is_empty();
+    cursor.skip_space();
+    match cursor.peek() {
+        Some(b'}') => true,
+        Some(b'"') if !has_brace => {
+            cursor.at += 1;
+            cursor.label_before(b"\"");
+            cursor.eat("\":")
+        }
+        next => has_brace && matches!(next, Some(b'"' | b'\'') | None),
     }
 }
 

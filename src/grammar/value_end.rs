@@ -266,6 +266,7 @@ impl State<'_> {
     /// Reads a CDATA section whose start has been passed.
     fn cdata<U: Unit>(&mut self, call: &mut Reading<U>) -> Result<ValueEnd, Fault> {
         let (start, body) = (call.cursor.at, self.body);
+        call.reach(start);
         if !call.cursor.seek(&body.cdata_end) {
             return Err(call.cursor.fault(Cause::Cut));
         }

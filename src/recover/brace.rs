@@ -31,7 +31,8 @@ fn closer_follows<U: Unit>(call: &mut Reading<U>, in_list: bool) -> bool {
 /// Takes back the fault of a body that lacks nothing but its last brace, if that has one reading.
 #[cold]
 pub fn forgive_lacking_brace<U: Unit>(call: &mut Reading<U>, in_list: bool) {
-    if call.rules.as_original || !closer_follows(call, in_list) {
+    // A fence is no marker of the call's: it can end a body that was cut short just as well.
+    if call.rules.as_original || call.in_fence || !closer_follows(call, in_list) {
         return;
     }
     // Closed earlier, an inner object would leave its later members to the one around it.

@@ -23,7 +23,10 @@ pub fn lacks_only_opener<U: Unit>(
         }
         let is_declared =
             grammar::name_in_head(cursor, form).is_some_and(|name| rules.declares(&name));
-        return is_declared || (is_bounded && closer_comes_next(cursor, form, rules.format, true));
+        if form.close.is_empty() {
+            return is_declared;
+        }
+        return (is_declared || is_bounded) && closer_comes_next(cursor, form, rules.format, true);
     }
     let starts_call = match &form.body {
         Body::Json(json) if !json.name_is_key => cursor.look(|ahead| {

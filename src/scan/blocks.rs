@@ -346,7 +346,7 @@ impl<U: Unit> Pass<'_, U> {
                 if matches!(
                     (&forms[form].head, &forms[form].body),
                     (Head::None, Body::Json(_))
-                ) && self.rules.format.members.len() == 1 =>
+                ) && forms[form].next_with_opener.is_none() && self.rules.format.members.len() == 1 =>
             {
                 !is_in_sentence
                     && body.iter().any(|unit| matches!(unit.byte(), b'{' | b'}' | b'(' | b'<'))

@@ -41,7 +41,7 @@ impl<U: Unit> Pass<'_, U> {
         let is_mention = match meaning.role {
             Role::BareBody(_) => return true,
             Role::WeakEnd => !marker_follows(cursor),
-            Role::Inner => cursor.look(|ahead| self.is_prose_tag(start, ahead)),
+            Role::Inner => !meaning.starts_line && cursor.look(|ahead| self.is_prose_tag(start, ahead)),
             Role::ResponseOpener(_) | Role::ResponseCloser => is_inside_line(cursor),
             Role::ReasoningOpener(_) | Role::ReasoningCloser(_) => {
                 state.has_reasoned
