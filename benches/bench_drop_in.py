@@ -12,14 +12,18 @@ from workloads import (
     code_call,
     fresh,
     hermes,
+    maths,
     numbers_call,
     prose,
     records_call,
     repeated,
+    short_responses,
     supply,
     thinking,
     tool_list,
 )
+
+think = "<think>\n{}\n</think>\n\n".format
 
 SMALL = hermes(SMALL_CALL)
 HTML = "".join(f'<li class="row"><b>{word}</b></li>\n' for word in prose(700).split())
@@ -27,10 +31,16 @@ CHINESE = {"query": "明天上海的天气怎么样" * 3, "city": "上海"}
 
 # For each workload: its text, and the targets against the original and hand-written code.
 GENERATED = {
-    "a 120-byte call": (SMALL, 15, 2),
+    "a 120-byte call": (SMALL, 15, 2.3),
     "4 KB of reasoning, then a call": (thinking(4000) + SMALL, 15, 2.5),
     "the same with one →": (thinking(4000, "→") + SMALL, 15, 2.5),
     "the same with one emoji": (thinking(4000, "🌊") + SMALL, 1, 1),
+    "4 KB of reasoning with a < every 70 characters": (think(maths(4000, 70)) + SMALL, 1, 2.4),
+    "that with one →": (think("→" + maths(4000, 70)) + SMALL, 1, 2.2),
+    "that prose with no call": (maths(4000, 70), 1, 2),
+    "a < every 15 characters": (think(maths(4000, 15)) + SMALL, 1, 1),
+    "a < every 400 characters": (think(maths(4000, 400)) + SMALL, 1, 1),
+    "a < or [ every 70 characters": (think(maths(4000, 70, "<[")) + SMALL, 1, 1),
     "4 KB of HTML, then a call": (HTML + SMALL, 1, 1),
     "4 KB with no call": (prose(4000), 15, 2.5),
     "a call in Chinese": (hermes([("search", CHINESE)]), 1, 1),
@@ -39,7 +49,7 @@ GENERATED = {
         1,
         1,
     ),
-    "a 20 KB code argument": (hermes(code_call(20_000)), 20, 1),
+    "a 20 KB code argument": (hermes(code_call(20_000)), 20, 1.4),
     "20 KB of code with one →": (hermes(code_call(20_000, "→")), 1, 1),
     "20 KB of code with one emoji": (hermes(code_call(20_000, "🌊")), 1, 1),
     "a 10 MB code argument": (hermes(code_call(10_000_000)), 1, 1),
@@ -101,6 +111,21 @@ def test_real(race, original, real_responses, workload, is_ascii, targets, in_ca
 def test_generated(race, original, workload):
     text, *targets = GENERATED[workload]
     race_parse(race, original, workload, repeated(text), targets, swap_quotes="quotes" in workload)
+
+
+@pytest.mark.parametrize(
+    ("workload", "styles", "most_calls", "target"),
+    [
+        ("short responses of mixed styles", ("spaced", "spaced", "compact", "quotes"), 3, 1.8),
+        ("short, arguments first", ("spaced",), 1, 1),
+        ("short, compact JSON", ("compact",), 1, 1),
+        ("short, single quotes", ("quotes",), 1, 1),
+        ("short, up to five calls", ("spaced",), 5, 1),
+    ],
+)
+def test_short(race, original, workload, styles, most_calls, target):
+    texts = short_responses(2000, styles, most_calls)
+    race_parse(race, original, workload, texts, (1, target), swap_quotes="quotes" in styles)
 
 
 @pytest.mark.parametrize(

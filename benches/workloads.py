@@ -22,6 +22,18 @@ def prose(length, seed=0):
     return " ".join(words)[:length]
 
 
+def maths(length, every, signs="<"):
+    """Prose with one of `signs` about every so many characters, as formulas and code have."""
+    pick, text = random.Random(every), prose(length)
+    forms = {"<": [" < ", "<=", "<n", " <b>", "<<"], "[": ["[i]", " [0, 1]", "[T]"]}
+    pieces, start = [], 0
+    while start < length:
+        end = start + pick.randint(every // 2, every * 3 // 2)
+        pieces += [text[start:end], pick.choice(forms[pick.choice(signs)])]
+        start = end
+    return "".join(pieces)[:length]
+
+
 def code(length, seed=0):
     """Source code, with a newline, quote or backslash to escape every 15 characters or so."""
     pick, lines, total = random.Random(seed), [], 0
@@ -89,6 +101,27 @@ def rollouts(count):
         ending = hermes(calls) if calls else prose(200, index)
         responses.append(thinking(pick.randint(1000, 3000), accent) + ending)
     return [responses[index % len(responses)] for index in range(count)]
+
+
+def short_responses(count, styles=("spaced", "compact", "quotes"), most_calls=3):
+    """As an older model writes them: no reasoning, `arguments` first, often several calls."""
+    pick = random.Random(count)
+    spell = {
+        "spaced": json.dumps,
+        "compact": lambda call: json.dumps(call, separators=(",", ":")),
+        "quotes": repr,
+    }
+
+    def call():
+        keys = pick.sample(WORDS, pick.randint(1, 4))
+        arguments = {k: pick.choice([prose(14, len(k)), pick.choice(WORDS), 20]) for k in keys}
+        return {"arguments": arguments, "name": "_".join(pick.sample(WORDS[:8], 2))}
+
+    def response(write):
+        bodies = (write(call()) for _ in range(pick.randint(1, most_calls)))
+        return "\n".join(f"<tool_call>\n{body}\n</tool_call>" for body in bodies)
+
+    return [response(spell[pick.choice(styles)]) for _ in range(count)]
 
 
 def real_responses(corpus):

@@ -25,16 +25,20 @@ def random_calls(random):
     return [(name, {next(keys): value() for _ in range(random.randint(0, 3))}) for name in names]
 
 
+def has_raw_values(spelling):
+    """Whether strings stand between tags, with no quotes and no escapes."""
+    text = render(spelling, [("f", {"k": "word"})])
+    return bool(re.search(r">\n?word", text)) and "{k:" not in text
+
+
 def mutations(spelling, calls):
     """Each damaged text, with the span that was damaged and what stands there now."""
     text = render(spelling, calls)
     markers = [match.span() for match in MARKER.finditer(text)]
     # In a raw value, a bracket is the value's own, so another one gives another value.
-    is_raw = '"low water"' not in (probe := render(spelling, [("f", {"k": "low water"})]))
-    is_raw &= "{k:" not in probe and "'low water'" not in probe
     brackets = [
         match.span()
-        for match in BRACKET.finditer("" if is_raw else text)
+        for match in BRACKET.finditer("" if has_raw_values(spelling) else text)
         if not any(start <= match.start() < end for start, end in markers)
     ]
     for start, end in markers + brackets:

@@ -4,6 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from mutations import has_raw_values
 from render import RENDERERS, format_of, render, render_reasoning, tools_for
 from strategies import call_lists, damaged, markers, sample, texts
 from support import WIDTHS, assert_identical, calls, chunkings, run_stream
@@ -11,14 +12,13 @@ from tool_call_parser import FORMATS, Parser, detect_format
 
 every_spelling = pytest.mark.parametrize("spelling", RENDERERS)
 
-RAW_VALUES = {"qwen3_xml", "glm", "deepseek_dsml", "kimi_k3", "minimax_m2", "seed_oss"}
 QUOTE_TOKENS = {'<|"|>', "<escape>"}
 
 
 def strings_for(spelling):
     """Strings with the format's own markers in them, as far as it can write them at all."""
     own = [marker for marker in markers(spelling) if marker not in QUOTE_TOKENS]
-    if format_of(spelling) not in RAW_VALUES:
+    if not has_raw_values(spelling):
         return texts(own)
     # Raw values have no escapes, so markers in a row would be structure. In a sentence they are
     # text.
@@ -101,7 +101,7 @@ def test_broken_text_gives_ordered_attempts_that_say_what_is_wrong(spelling, dat
 def test_a_broken_call_does_not_hide_its_siblings(spelling):
     made = [("first", {"a": "x"}), ("second", {"b": [1], "c": "y"}), ("third", {"d": "z"})]
     text = render(spelling, made)
-    if format_of(spelling) in RAW_VALUES:
+    if has_raw_values(spelling):
         head, _, tail = text.partition("second")
         text = head + "second" + tail.replace("<", "oops<", 1)
     else:

@@ -37,7 +37,7 @@ pub(super) fn find<U: Unit>(
     }
     let item_end = call.cursor.at;
     if eat_separator(call, block) {
-        if recover::argument_follows(&mut call.cursor) {
+        if call.cursor.units[item_end].byte() != b';' && recover::argument_follows(&mut call.cursor) {
             call.attempt.fault.get_or_insert_with(|| Cause::TrailingText.at(call.cursor.at));
         }
         return Some(sibling_after(item_end, block));
@@ -107,7 +107,8 @@ fn eat_separator<U: Unit>(call: &mut Reading<U>, block: &Block) -> bool {
     }
     let mut end = cursor.at;
     cursor.skip_space();
-    let has_comma = cursor.eat_byte(b',') || cursor.eat_byte(b';');
+    let has_semicolon = cursor.eat_byte(b';');
+    let has_comma = has_semicolon || cursor.eat_byte(b',');
     if has_comma {
         end = cursor.at;
         cursor.skip_space();
@@ -116,6 +117,7 @@ fn eat_separator<U: Unit>(call: &mut Reading<U>, block: &Block) -> bool {
         && match cursor.peek() {
             Some(b']') => false,
             None => block.in_list,
+            Some(b'"') if has_semicolon => true,
             Some(b'[') => {
                 block.in_list || matches!(form.body, Body::Json(_)) && !form.open.is_empty()
             }

@@ -9,7 +9,7 @@ use crate::repair::Repairs;
 use crate::text::{Cursor, Unit, Word, equals, word};
 
 /// What ends a field.
-const AFTER_FIELD: &[u8] = b"<[{";
+const AFTER_FIELD: &[u8] = b"<>[{}";
 
 /// What the fields of a head hold.
 #[derive(Default)]
@@ -119,9 +119,9 @@ fn eat_field<U: Unit>(
     if is_one_word {
         cursor.label(|byte| byte == b' ');
     }
-    let stops = if is_one_word { b"<[{ " } else { AFTER_FIELD };
+    let stops = if is_one_word { b"<>[{} " } else { AFTER_FIELD };
     match next {
-        Some(Part::Marker(marker)) if !marker.as_str().starts_with(['<', '[', '{']) => {
+        Some(Part::Marker(marker)) if !marker.as_str().starts_with(['<', '>', '[', '{']) => {
             cursor.label_before_marker(stops, marker)
         }
         _ => cursor.label_before(stops),

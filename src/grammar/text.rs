@@ -27,17 +27,11 @@ impl Grammar for Plain {
 pub(super) fn resembles_json<U: Unit>(cursor: &mut Cursor<U>) -> bool {
     cursor.skip_space();
     eat_fence(cursor);
-    let has_brace = !cursor.take_while(|byte| byte == b'{').is_empty();
-    cursor.skip_space();
-    match cursor.peek() {
-        Some(b'}') => true,
-        Some(b'"') if !has_brace => {
-            cursor.at += 1;
-            cursor.label_before(b"\"");
-            cursor.eat("\":")
-        }
-        next => has_brace && matches!(next, Some(b'"' | b'\'') | None),
+    if !cursor.eat_byte(b'"') {
+        return matches!(cursor.peek(), Some(b'{' | b'}'));
     }
+    cursor.label_before(b"\"");
+    cursor.eat("\":")
 }
 
 /// Reads the text up to the closer, or the end of the reply, as the argument `key`.
@@ -46,7 +40,7 @@ pub(super) fn read_as_argument<U: Unit>(key: &str, call: &mut Reading<U>) -> Res
     call.attempt.arguments_span = Some(start..start);
     let ends_with_text = form.close.is_empty() || form.customary.contains(Repairs::MISSING_CLOSER);
     let end = loop {
-        let Some((at, (marker, meaning))) = call.rules.format.markers.next(&mut call.cursor) else {
+        let Some((at, (marker, meaning))) = call.rules.format.content_markers.next(&mut call.cursor) else {
             let end = call.cursor.at;
             let is_whole = match call.rules.finish {
                 Finish::Unknown => ends_with_text,
@@ -64,14 +58,14 @@ pub(super) fn read_as_argument<U: Unit>(key: &str, call: &mut Reading<U>) -> Res
             break at;
         }
         let is_markup = if meaning.starts_line {
-            setting::before(call.cursor.units, 0, at) == Side::LineEnd
+            setting::before(call.cursor.units, start, at) == Side::LineEnd
         } else {
             !setting::is_word(&mut call.cursor, start, at)
         };
         match meaning.role {
             _ if !is_markup => {}
             Role::End | Role::OtherTurn => break at,
-            _ if ends_with_text && (meaning.starts_line || meaning.closes != 0) => break at,
+            role if ends_with_text && role != Role::Inner && (meaning.starts_line || meaning.closes != 0) => break at,
             Role::Opener(_) if ends_with_text => break at,
             // This could be the text's own markup, or show that the closer is lost.
             role if role.is_call_markup() || meaning.closes != 0 => {

@@ -6,7 +6,7 @@ use super::{Expecting, Flow, GO_ON, Goal, Pass, Section};
 use crate::call::{self, Block, Outcome};
 use crate::document::{Attempt, Document, Ending};
 use crate::fault::{Cause, Status};
-use crate::format::{Body, Head, Meaning, Role};
+use crate::format::{Body, Head, Meaning, Role, Tag};
 use crate::grammar::{Finish, OtherMessage, Reading};
 use crate::recover;
 use crate::repair::Repairs;
@@ -330,6 +330,16 @@ impl<U: Unit> Pass<'_, U> {
         }
     }
 
+    /// Whether this marker closes the tag that names a tool, and is no mere repetition. A call with
+    /// no arguments leaves nothing else when that tag is lost.
+    pub(super) fn closes_lost_tag(&self, role: Role, span: &Range<usize>) -> bool {
+        let Role::Closer(form) = role else { return false };
+        let (before, marker) = (&self.text[..span.start], &self.text[span.clone()]);
+        let is_repeated = before.strip_suffix(&[U::ascii(b'\n')]).unwrap_or(before).ends_with(marker);
+        let is_tag = |tag: &Tag| U::view(marker) == tag.close.as_str().into();
+        !is_repeated && self.rules.format.forms[form].body.call_tag().is_some_and(is_tag)
+    }
+
     /// Whether a call's inner or closing marker, with no call open, shows that there was one.
     pub(super) fn is_orphaned(&self, role: Role, span: Range<usize>) -> bool {
         let (state, forms) = (&*self.state, &self.rules.format.forms);
@@ -351,7 +361,7 @@ impl<U: Unit> Pass<'_, U> {
                 !is_in_sentence
                     && body.iter().any(|unit| matches!(unit.byte(), b'{' | b'}' | b'(' | b'<'))
             }
-            _ => !is_in_sentence && !body.is_empty(),
+            _ => !is_in_sentence && (!body.is_empty() || self.closes_lost_tag(role, &span)),
         }
     }
 

@@ -116,11 +116,12 @@ impl<U: Unit> Pass<'_, U> {
             Role::Opener(_) | Role::Closer(_) if meaning.is_ignorable => Role::Ignored,
             role => role,
         };
+        let lacks_call = role == Role::Inner || self.closes_lost_tag(role, &span);
         if let Some(section) = &mut self.state.section {
             match role {
                 Role::Closer(_) | Role::Inner => {
                     section.junk_since =
-                        section.junk_since.or((role == Role::Inner).then_some(span.start));
+                        section.junk_since.or(lacks_call.then_some(span.start));
                     self.state.skip_to(span.end);
                     return GO_ON;
                 }
