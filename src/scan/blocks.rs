@@ -107,6 +107,7 @@ impl<U: Unit> Pass<'_, U> {
             (self.rules.format, cursor.at, self.state.section.is_some());
         let is_reply_start = self.state.markup_end == self.state.reply_start;
         if is_reply_start && format.ignored_at_start.iter().any(|marker| cursor.eat(marker)) {
+            self.settled(&cursor)?;
             self.state.skip_to(cursor.at);
             self.state.expecting = Expecting::Nothing;
             return GO_ON;
@@ -213,6 +214,8 @@ impl<U: Unit> Pass<'_, U> {
             self.document.attempts.pop();
             return ControlFlow::Break(None);
         }
+        // Where a format has a marker that starts as a body does, a broken one ends where it starts.
+        let outcome = if end == start && start < self.text.len() { Outcome::Text } else { outcome };
         self.state.block = has_sibling.then_some(block);
         if outcome == Outcome::Attempt && !is_draft {
             self.state.skip_to(end);
