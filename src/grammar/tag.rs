@@ -40,7 +40,10 @@ fn rest_of_opening<U: Unit>(cursor: &mut Cursor<U>, tag: &Tag) -> Option<Opening
             }
             Some(b'<') => cursor.label_before(b"<"),
             Some(b'>') => cursor.label_before(b"<>"),
-            Some(_) => cursor.label_before_marker(b"<>", &tag.end),
+            Some(_) => Some(cursor.label_before_marker(b"<>", &tag.end)).filter(|name| {
+                let name = &cursor.units[name.clone()];
+                !tag.open.has_sign_in(name) && !tag.end.has_sign_in(name)
+            })?,
         };
         return (tag.end.is_empty() || cursor.eat(&tag.end)).then_some(opening);
     }

@@ -80,7 +80,7 @@ pub(super) fn read_as_argument<U: Unit>(key: &str, call: &mut Reading<U>) -> Res
     let text = trim(units, start..end);
     // What is left of a cut closer is no part of the text.
     let has_piece = |at: usize| {
-        call.cursor.units[at].byte() == b'<' && {
+        form.close.sign().is_some() && {
             let mut tail = Cursor::new(&units[..text.end], at);
             !tail.eat(&form.close) && tail.starved
         }
