@@ -91,7 +91,7 @@ impl Attempt {
     pub fn segment(&self) -> Segment {
         let is_closed = matches!(self.ending, Ending::Closer(_));
         Segment {
-            kind: SegmentKind::Attempt,
+            kind: SegmentKind::of_attempt(self.status()),
             span: self.span.clone(),
             is_opened: self.is_opened,
             is_closed,

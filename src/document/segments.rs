@@ -3,6 +3,7 @@
 use std::ops::Range;
 
 use super::{Channel, PieceKind, Pieces};
+use crate::fault::Status;
 use crate::text::{Unit, trim};
 
 /// What a segment is.
@@ -33,6 +34,12 @@ impl SegmentKind {
         Self::Overrun,
     ];
 
+    /// The kind of an attempt with this status.
+    #[inline]
+    pub fn of_attempt(status: Status) -> Self {
+        if status == Status::OutOfTurn { Self::Overrun } else { Self::Attempt }
+    }
+
     /// The public name.
     pub fn name(self) -> &'static str {
         ["reasoning", "content", "attempt", "tool_response", "stray", "overrun"][self as usize]
@@ -58,10 +65,14 @@ pub fn segments<U: Unit>(
     pieces: &Pieces,
     attempts: impl Iterator<Item = Segment>,
 ) -> Vec<Segment> {
-    let (mut segments, mut attempts) = (Vec::<Segment>::new(), attempts.peekable());
+    // Attempts after the reply's end are a part of the overrun.
+    let mut attempts = attempts.filter(|attempt| attempt.kind != SegmentKind::Overrun).peekable();
+    let mut segments = Vec::<Segment>::new();
     for piece in &pieces.list {
-        segments
-            .extend(std::iter::from_fn(|| attempts.next_if(|next| next.span.start < piece.start)));
+        let comes_first = |attempt: &Segment| {
+            attempt.span.start <= piece.start && piece.kind != PieceKind::ReasoningApart
+        };
+        segments.extend(std::iter::from_fn(|| attempts.next_if(comes_first)));
         let span = trim(text, piece.start..piece.end);
         let (kind, is_opened, is_closed) = match piece.kind {
             PieceKind::Text(Channel::Content) => (SegmentKind::Content, false, false),
@@ -84,11 +95,6 @@ pub fn segments<U: Unit>(
                 (last.span.end, last.is_closed) = (span.end, is_closed);
             }
             _ => segments.push(Segment { kind, span, is_opened, is_closed }),
-        }
-        // Attempts after the reply's end are a part of the overrun, unless they were set apart.
-        if kind == SegmentKind::Overrun {
-            segments.extend(attempts.filter(|attempt| attempt.span.is_empty()));
-            return segments;
         }
     }
     segments.extend(attempts);

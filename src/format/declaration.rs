@@ -92,6 +92,8 @@ sparse_structs! {
         pub other: Vec<String>,
         /// Tokens that start a whole conversation, and may have a system prompt after them.
         pub start: Vec<String>,
+        /// Those of `other` that can end a system prompt which has no header of its own.
+        pub after_system: Vec<String>,
         /// What is left of `assistant` in a conversation whose special tokens were stripped.
         pub stripped_assistant: Vec<String>,
         /// What is left of `other` there.

@@ -96,7 +96,12 @@ impl ToolCall {
 
     pub fn segment(&self) -> Segment {
         let Self { is_opened, is_closed, .. } = *self;
-        Segment { kind: SegmentKind::Attempt, span: self.span.clone(), is_opened, is_closed }
+        Segment {
+            kind: SegmentKind::of_attempt(self.verdict()),
+            span: self.span.clone(),
+            is_opened,
+            is_closed,
+        }
     }
 }
 
