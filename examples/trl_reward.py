@@ -1,26 +1,54 @@
-"""A reward function in the shape that TRL's `GRPOTrainer(reward_funcs=...)` calls."""
+"""A reward for TRL's `GRPOTrainer`, from the calls that each row expects.
 
+    trainer = GRPOTrainer(model, make_reward(tokenizer, args), args, dataset, ...)
+
+The dataset has the columns `prompt` and `expected`, and may have `tools`. Keep `expected` as JSON
+text: a dataset gives all the rows of a column one type, which calls to different tools do not have.
+
+The reward never reads `completions`. TRL strips special tokens from them, and with `tools=` it puts
+its own parse in place of the text. `completion_ids` are what the model wrote.
+"""
+
+from collections.abc import Callable
 from typing import Any
 
-from tool_call_parser import Parser
+from tool_call_parser import Parser, Scorer
 
-parser = Parser("hermes")
+REPAIRED = 0.5  # The share of its score that a sample keeps if a call needed a repair.
 
 
-def tool_call_reward(
-    completions: list[str] | list[list[dict[str, str]]], tools: list[Any], **_columns: Any
-) -> list[float]:
-    """1 for clean calls, 0.5 for repaired ones, 0 for none and -1 for a broken one.
+def make_reward(tokenizer: Any, args: Any, schemas: Any = None) -> Callable[..., list[float]]:
+    """The reward function for a tokenizer and a `GRPOConfig`.
 
-    `tools` is a column of the dataset. Completions are text, or one message each.
+    If the trainer has `tools=`, pass `map(transformers.utils.get_json_schema, tools)` as `schemas`.
     """
-    texts = [each if isinstance(each, str) else each[-1]["content"] for each in completions]
-    rewards = []
-    for result in parser.parse_batch(texts, tools):
-        if len(result.calls) < len(result.attempts):
-            rewards.append(-1.0)
-        elif not result.calls:
-            rewards.append(0.0)
-        else:
-            rewards.append(0.5 if any(call.repairs for call in result.calls) else 1.0)
-    return rewards
+    parser = Parser.for_model(tokenizer, schemas)
+    scorer = Scorer(parser)
+
+    def reward_one(prompt: Any, ids: list[int], expected: Any, tools: Any) -> float:
+        # Only the tokens tell a cut-off sample: a policy can make its text look like one at will.
+        if len(ids) >= args.max_completion_length and ids[-1] != tokenizer.eos_token_id:
+            return 0.0
+        if not isinstance(prompt, str):
+            options = args.chat_template_kwargs or {}
+            prompt = tokenizer.apply_chat_template(
+                prompt, tokenize=False, add_generation_prompt=True, **options
+            )
+        # With `tools=`, the ids go on through the tools' responses and the later turns.
+        text = tokenizer.decode(ids, skip_special_tokens=False)
+        turns = parser.parse_turns(text, tools, prompt=prompt, finish_reason="stop")
+        attempts = [attempt for turn in turns for attempt in turn.attempts]
+        value = scorer.score(attempts, expected, tools).value
+        return value * REPAIRED if any(attempt.repairs for attempt in attempts) else value
+
+    def tool_call_reward(
+        prompts: list[Any],
+        completion_ids: list[list[int]],
+        expected: list[Any],
+        tools: list[Any] | None = None,
+        **_others: Any,
+    ) -> list[float]:
+        tools = tools or [None] * len(prompts)
+        return list(map(reward_one, prompts, completion_ids, expected, tools))
+
+    return tool_call_reward

@@ -9,7 +9,7 @@ import sys
 
 import pytest
 
-from support import ROOT, hermes, tagged
+from support import ROOT, hermes
 
 EXAMPLES = ROOT / "examples"
 PAGES = [
@@ -31,19 +31,6 @@ def test_demo(capsys):
     assert "R U R' U'" in capsys.readouterr().out
 
 
-def test_trl_reward():
-    reward = runpy.run_path(EXAMPLES / "trl_reward.py")["tool_call_reward"]
-    texts = [hermes(), tagged("{'name': 'tide'}"), "Hello", hermes("other")]
-    messages = [[{"role": "assistant", "content": text}] for text in texts]
-    for completions in texts, messages:
-        assert reward(prompts=[""] * 4, completions=completions, tools=[["tide"]] * 4) == [
-            1,
-            0.5,
-            0,
-            -1,
-        ]
-
-
 def test_atropos_step():
     parse_move = runpy.run_path(EXAMPLES / "atropos_step.py")["parse_move"]
     assert parse_move(hermes("apply_move", move="U'")) == "U'"
@@ -57,6 +44,7 @@ def run_example(name, *arguments, **variables):
     )
     assert done.returncode == 0, done.stderr
     assert "13 calls" in done.stdout.splitlines()
+    return done.stdout.splitlines()
 
 
 @pytest.mark.integration
@@ -80,6 +68,7 @@ def test_ray(monkeypatch):
     try:
         address = cluster.address_info["gcs_address"]
         assert address.startswith("127.0.0.1:")
-        run_example("ray_data.py", address)
+        lines = run_example("ray_data.py", address, "--answers", EXAMPLES / "answers.jsonl")
+        assert "3 failed_attempt" in lines
     finally:
         ray.shutdown()

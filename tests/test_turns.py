@@ -1,5 +1,6 @@
 """`parse_turns` on decoded text."""
 
+import pickle
 import re
 
 import pytest
@@ -99,6 +100,16 @@ def test_chatml_without_its_special_tokens(joint):
     whole = conversation("hermes").replace("</tool_call><|im_end|>\n", f"</tool_call>{joint}")
     for text in map(stripped, [whole, whole[whole.index(render("hermes", ONE)) :]]):
         assert_are_the_turns(Parser().parse_turns(text), text)
+
+
+@pytest.mark.parametrize("format", ["hermes", "mistral", "deepseek_v31"])
+def test_a_turns_span_has_its_wrappers_and_its_last_token(format):
+    text, model = conversation(format, "→"), LAYOUTS[format][2]
+    turns = pickle.loads(pickle.dumps(Parser(format).parse_turns(text)))
+    written = [render(format, ONE), render(format, TWO), "At six."]
+    end = model.partition("{}")[2].strip()
+    assert [text[slice(*turn.span)] for turn in turns] == [reply + end for reply in written]
+    assert Parser(format).parse(text).span == (0, len(text))
 
 
 def test_a_header_that_is_quoted_starts_no_turn():

@@ -64,16 +64,18 @@ impl Settings {
             if let Ok(text) = conversation.cast::<PyString>() {
                 let (input, rules) = (strings::input(text)?, self.rules(tools, context.finish));
                 return Scratch::with(|Scratch { document, keys }| {
-                    scan::parse_turns(input, context.start, &rules, document, &mut |turn| {
+                    scan::parse_turns(input, context.start, &rules, document, &mut |turn, span| {
                         let builder = Builder { py, keys, tape: &turn.tape, source: input.text };
-                        let pieces = turn.pieces.clone();
-                        results.append(ParseResult::of(
-                            text,
-                            &turn.attempts,
+                        let attempts =
+                            ParseResult::attempts_of(text, &turn.attempts, builder, validators)?;
+                        let (response, pieces) = (text.clone().unbind(), turn.pieces.clone());
+                        let texts = Texts::InResponse {
+                            response,
                             pieces,
-                            builder,
-                            validators,
-                        )?)
+                            reasoning_apart: None,
+                            turn: Some(Box::new(span)),
+                        };
+                        results.append(ParseResult { attempts, texts })
                     })
                 });
             }
@@ -139,7 +141,7 @@ impl Settings {
             let attempts =
                 ParseResult::attempts_of(content, &document.attempts, builder, validators)?;
             let (response, pieces) = (content.clone().unbind(), document.pieces.clone());
-            let texts = Texts::InResponse { response, pieces, reasoning_apart };
+            let texts = Texts::InResponse { response, pieces, reasoning_apart, turn: None };
             Bound::new(py, ParseResult { attempts, texts })
         })
     }

@@ -1,5 +1,7 @@
 //! The `ParseResult` class. Its texts and segments are made only when they are asked for.
 
+use std::ops::Range;
+
 use pyo3::prelude::*;
 use pyo3::types::{PyDict, PyList, PyString};
 use pyo3::{PyTraverseError, PyVisit, intern};
@@ -24,13 +26,16 @@ pub enum Texts {
         pieces: Pieces,
         /// The reasoning that a message keeps apart from its text.
         reasoning_apart: Option<Py<PyString>>,
+        /// Where the reply is, if `response` is a whole conversation.
+        turn: Option<Box<Range<usize>>>,
     },
-    /// Pickles of version 1 have neither `truncated` nor `segments`.
+    /// Pickles of version 1 have only `content` and `reasoning`.
     Given {
         content: Py<PyString>,
         reasoning: Py<PyString>,
         truncated: Option<bool>,
         segments: Option<Vec<Py<Segment>>>,
+        span: (usize, usize),
     },
 }
 
@@ -55,7 +60,10 @@ impl ParseResult {
         let (py, response) = (response.py(), response.clone().unbind());
         Bound::new(
             py,
-            Self { attempts, texts: Texts::InResponse { response, pieces, reasoning_apart: None } },
+            Self {
+                attempts,
+                texts: Texts::InResponse { response, pieces, reasoning_apart: None, turn: None },
+            },
         )
     }
 
@@ -79,7 +87,7 @@ impl ParseResult {
             | (Texts::Given { reasoning: text, .. }, Channel::Reasoning) => {
                 Ok(text.bind(py).clone())
             }
-            (Texts::InResponse { response, pieces, reasoning_apart }, _) => {
+            (Texts::InResponse { response, pieces, reasoning_apart, .. }, _) => {
                 let (text, mut ranges) =
                     (strings::view(response.bind(py))?, SmallVec::<[_; 4]>::new());
                 with_units!(text, units => pieces.ranges(channel, units, |range| ranges.push(range)));
@@ -101,17 +109,18 @@ impl ParseResult {
 #[pymethods]
 impl ParseResult {
     #[new]
-    #[pyo3(signature = (attempts, content, reasoning, truncated=None, segments=None))]
+    #[pyo3(signature = (attempts, content, reasoning, truncated=None, segments=None, span=(0, 0)))]
     fn new(
         attempts: Vec<Py<ToolCall>>,
         content: Py<PyString>,
         reasoning: Py<PyString>,
         truncated: Option<bool>,
         segments: Option<Vec<Py<Segment>>>,
+        span: (usize, usize),
     ) -> Self {
         Self {
             attempts: attempts.into(),
-            texts: Texts::Given { content, reasoning, truncated, segments },
+            texts: Texts::Given { content, reasoning, truncated, segments, span },
         }
     }
 
@@ -154,6 +163,16 @@ impl ParseResult {
         }
     }
 
+    /// Where the response is in the text: all of it, or one turn with the token that ends it.
+    #[getter]
+    fn span(&self, py: Python) -> PyResult<(usize, usize)> {
+        Ok(match &self.texts {
+            Texts::InResponse { turn: Some(turn), .. } => (turn.start, turn.end),
+            Texts::InResponse { response, .. } => (0, strings::view(response.bind(py))?.len()),
+            Texts::Given { span, .. } => *span,
+        })
+    }
+
     /// The parts of the response, in order.
     #[getter]
     fn segments(&self, py: Python) -> PyResult<Vec<Py<Segment>>> {
@@ -190,7 +209,7 @@ impl ParseResult {
         plain::to_message(py, self)
     }
 
-    /// Return every field but `segments` in a dict of plain values.
+    /// Return every field but `segments` and `span` in a dict of plain values.
     fn to_dict<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyDict>> {
         plain::result_to_dict(py, self)
     }
@@ -203,6 +222,7 @@ impl ParseResult {
             self.reasoning(py)?,
             self.truncated(),
             segments,
+            self.span(py)?,
         );
         Ok((py.get_type::<Self>(), fields.into_pyobject(py)?))
     }
@@ -218,8 +238,9 @@ impl ParseResult {
     }
 
     fn __eq__(&self, py: Python, other: &Self) -> PyResult<bool> {
-        // A result of version 1 is compared by the three fields that it has.
-        let fields = if self.knows_segments() && other.knows_segments() { usize::MAX } else { 3 };
+        // A result of version 1 is compared by the three fields that it has. The last, `span`, only
+        // says where a result was found.
+        let fields = if self.knows_segments() && other.knows_segments() { 5 } else { 3 };
         self.__reduce__(py)?.1.get_slice(0, fields).eq(other.__reduce__(py)?.1.get_slice(0, fields))
     }
 

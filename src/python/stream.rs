@@ -201,7 +201,12 @@ impl Stream {
         let events = self.events(py, None)?;
         let result = ParseResult {
             attempts: std::mem::take(&mut self.attempts),
-            texts: Texts::InResponse { response: response.unbind(), pieces, reasoning_apart: None },
+            texts: Texts::InResponse {
+                response: response.unbind(),
+                pieces,
+                reasoning_apart: None,
+                turn: None,
+            },
         };
         self.state = State::Finished(Py::new(py, result)?);
         Ok(events)

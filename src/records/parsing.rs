@@ -43,7 +43,7 @@ impl Parsing<'_> {
         };
         match &response.body {
             Body::Text(input) if self.by_turns => {
-                let take = &mut |turn: &Document| finish(&mut turn.clone(), *input);
+                let take = &mut |turn: &mut Document, _| finish(turn, *input);
                 scan::parse_turns(*input, self.start, &rules, document, take)
             }
             Body::Text(input) => {

@@ -2,22 +2,24 @@
 //!
 //! The scanner itself finds where a turn ends, so a header that an argument quotes ends nothing.
 
+use std::ops::Range;
+
 use super::{Goal, Scanner, Start};
 use crate::document::Document;
 use crate::format::{Format, Role, TurnRole};
 use crate::grammar::{Finish, Rules};
 use crate::text::setting::{self, Side};
-use crate::text::{Cursor, Input, Unit};
+use crate::text::{Cursor, Input, Unit, trim};
 use crate::with_units;
 
-/// Parses each of the model's turns into `document`, and lets `take` have it. Offsets are those of
-/// the whole text, and `rules.finish` is about the last turn only.
+/// Parses each of the model's turns into `document`, and lets `take` have it with its span.
+/// Offsets are those of the whole text, and `rules.finish` is about the last turn only.
 pub fn parse_turns<E>(
     input: Input,
     start: Start,
     rules: &Rules,
     document: &mut Document,
-    take: &mut dyn FnMut(&Document) -> Result<(), E>,
+    take: &mut dyn FnMut(&mut Document, Range<usize>) -> Result<(), E>,
 ) -> Result<(), E> {
     with_units!(input.text, text => {
         let stripped = rules.format.stripped().filter(|_| !has_turn_tokens(text, rules.format));
@@ -28,7 +30,7 @@ pub fn parse_turns<E>(
             let start = if at == 0 { start } else { Start::Unknown };
             let scanner = scan_turn(input, Scanner::from_offset(at, start), &Rules { format, ..*rules }, document);
             if !(at == 0 && start == Start::Unknown && turns.is_system_prompt(&scanner)) {
-                take(document)?;
+                take(document, trim(text, at..scanner.reply_end.unwrap_or(text.len())))?;
             }
             next = scanner.reply_end.and_then(|end| turns.after(end));
         }
