@@ -3,9 +3,9 @@
 use std::ops::Range;
 
 use crate::builtin;
-use crate::document::{Document, Ending};
+use crate::document::{Attempt, Document, Ending};
 use crate::format::declaration::{Declaration, Turns};
-use crate::format::{Format, Scope};
+use crate::format::{Form, Format, Scope};
 use crate::grammar::Rules;
 use crate::repair::Repairs;
 use crate::scan::{Goal, Scanner, Start};
@@ -77,18 +77,13 @@ impl Tags {
         Some(with_units!(input.text, text => trim(text, body)))
     }
 
-    /// Which of the document's attempts is the first in the first closed tag, and where that
-    /// tag's body is.
+    /// Which of the document's attempts is the first in the first closed tag.
     #[inline]
-    pub fn first_call(
-        &self,
-        input: Input,
-        document: &mut Document,
-    ) -> Option<(usize, Range<usize>)> {
-        self.find(input, false, document)
+    pub fn first_call(&self, input: Input, document: &mut Document) -> Option<usize> {
+        self.find(input, false, document).map(|(first, _)| first)
     }
 
-    /// Tries the tags in order of preference.
+    /// Tries the tags in order of preference, and gives the attempt, and the body if it is skipped.
     #[inline]
     fn find(
         &self,
@@ -96,36 +91,48 @@ impl Tags {
         skips_body: bool,
         document: &mut Document,
     ) -> Option<(usize, Range<usize>)> {
-        (0..self.names.len()).find_map(|tag| {
+        for tag in 0..self.names.len() {
             let (format, form, start) = match &self.without_reasoning {
                 Some((index, format)) if *index == tag => (format, 0, Start::Content),
                 _ => (&self.format, tag, Start::Unknown),
             };
             let rules = Rules { allowed: REPAIRS, as_original: true, ..Rules::new(format) };
-            let goal = Goal::FirstBlock { form, reasoning_closer: &self.reasoning_closer, skips_body };
+            let goal =
+                Goal::FirstBlock { form, reasoning_closer: &self.reasoning_closer, skips_body };
             document.clear();
             Scanner::new(start).advance(input, goal, &rules, document);
-
-            let first = document.attempts.iter().position(|attempt| attempt.form == Some(form))?;
-            let last = document.attempts[first..].iter().find(|attempt| attempt.ending != Ending::Sibling)?;
-            let (form, opener) = (&format.forms[form], document.attempts[first].span.start);
-            with_units!(input.text, text => {
-                let body_start = opener + length_in(text, &form.open);
-                // Where reading found no closer, any closer makes it a tag with a broken body.
-                let closer_after = |from: usize| {
-                    let mut cursor = Cursor::new(text, from);
-                    cursor.seek(&form.close).then_some(cursor.at)
-                };
-                let body_end = match last.ending {
-                    Ending::Closer(at) => at,
-                    _ => closer_after(last.span.end.max(body_start)).or_else(|| closer_after(body_start))?,
-                };
-                Some((first, body_start..body_end))
-            })
-        })
+            let Some(first) =
+                document.attempts.iter().position(|attempt| attempt.form == Some(form))
+            else {
+                continue;
+            };
+            let (attempts, form) = (&document.attempts[first..], &format.forms[form]);
+            let body = match attempts[0].ending {
+                Ending::Closer(end) if !skips_body => Some(end..end),
+                _ => with_units!(input.text, text => body_of(text, attempts, form)),
+            };
+            if let Some(body) = body {
+                return Some((first, body));
+            }
+        }
+        None
     }
 }
 
-fn length_in<U: Unit>(_text: &[U], marker: &Marker) -> usize {
-    marker.length::<U>()
+/// The body of the tag that the first of `attempts` is in, if that is closed.
+#[inline(never)]
+fn body_of<U: Unit>(text: &[U], attempts: &[Attempt], form: &Form) -> Option<Range<usize>> {
+    let last = attempts.iter().find(|attempt| attempt.ending != Ending::Sibling)?;
+    let start = attempts[0].span.start + form.open.length::<U>();
+    // Where reading found no closer, any closer makes it a tag with a broken body.
+    let closer_after = |from: usize| {
+        let mut cursor = Cursor::new(text, from);
+        cursor.seek(&form.close).then_some(cursor.at)
+    };
+    match last.ending {
+        Ending::Closer(end) => Some(start..end),
+        _ => closer_after(last.span.end.max(start))
+            .or_else(|| closer_after(start))
+            .map(|end| start..end),
+    }
 }

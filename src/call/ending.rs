@@ -37,7 +37,8 @@ pub(super) fn find<U: Unit>(
     }
     let item_end = call.cursor.at;
     if eat_separator(call, block) {
-        if call.cursor.units[item_end].byte() != b';' && recover::argument_follows(&mut call.cursor) {
+        if call.cursor.units[item_end].byte() != b';' && recover::argument_follows(&mut call.cursor)
+        {
             call.attempt.fault.get_or_insert_with(|| Cause::TrailingText.at(call.cursor.at));
         }
         return Some(sibling_after(item_end, block));

@@ -85,14 +85,24 @@ pub fn fits<U: Unit>(cursor: &mut Cursor<U>, form: &Form) -> bool {
 /// Steps over the opener at the cursor, unless the item reads it, and says whether it is doubled.
 #[inline]
 fn eat_opener<U: Unit>(cursor: &mut Cursor<U>, form: &Form) -> bool {
+    let start = cursor.at;
+    if !form.leaves_opener {
+        cursor.at += form.open.length::<U>();
+        cursor.skip_space();
+        if cursor.peek() == Some(b'{') {
+            return false;
+        }
+    }
+    eat_doubled_opener(cursor, form, start)
+}
+
+#[inline(never)]
+fn eat_doubled_opener<U: Unit>(cursor: &mut Cursor<U>, form: &Form, start: usize) -> bool {
     if form.leaves_opener {
         return form.body.call_tag().is_some_and(|tag| tag.end.is_empty())
             && eat_repeats(cursor, form);
     }
-    let start = cursor.at;
-    cursor.at += form.open.length::<U>();
-    cursor.skip_space();
-    if cursor.peek() == Some(b'{') || !cursor.sees(&form.open) {
+    if !cursor.sees(&form.open) {
         return false;
     }
     cursor.at = start;

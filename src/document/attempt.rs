@@ -77,6 +77,13 @@ impl Attempt {
         allowed: Repairs,
         tools: Option<&dyn Tools>,
     ) {
+        if !allowed.contains(self.repairs) || tools.is_some() {
+            self.check(tape, source, allowed, tools);
+        }
+    }
+
+    #[inline(never)]
+    fn check(&mut self, tape: &Tape, source: Text, allowed: Repairs, tools: Option<&dyn Tools>) {
         let refused = self.repairs.difference(allowed);
         if !refused.is_empty() && self.is_whole() {
             self.fault = Some(Cause::Refused(refused).at(self.span.start));

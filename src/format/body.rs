@@ -33,6 +33,8 @@ pub struct JsonBody {
     pub other_arguments_key: Marker,
     /// The key of the id.
     pub id_key: Marker,
+    /// The first three of those with their quotes and colon: in double quotes, and in single ones.
+    pub quoted_keys: [[Marker; 3]; 2],
     /// Whether the object is `{NAME: ARGUMENTS}` instead.
     pub name_is_key: bool,
 }
@@ -132,7 +134,10 @@ impl JsonBody {
     fn new(json: &declaration::Json) -> Self {
         let [name_key, arguments_key, id_key] = json.keys().map(Marker::new);
         let other = if json.arguments_key == "parameters" { "arguments" } else { "parameters" };
+        let keys = [name_key.as_str(), arguments_key.as_str(), other];
+        let quoted = |quote| keys.map(|key| Marker::new(&format!("{quote}{key}{quote}:")));
         Self {
+            quoted_keys: ['"', '\''].map(quoted),
             name_key,
             arguments_key,
             other_arguments_key: Marker::new(other),

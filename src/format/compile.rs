@@ -43,7 +43,7 @@ impl Format {
 
         let has_marker = |form: &Form| roles.entries.iter().any(|(marker, _)| *marker == form.open);
         let declared = || (0..forms.len()).filter(|&index| Some(index) != json_in_section);
-        let unmarked = declared().filter(|&index| !has_marker(&forms[index])).collect();
+        let unmarked: Vec<_> = declared().filter(|&index| !has_marker(&forms[index])).collect();
         let is_recoverable = |&index: &usize| {
             let form: &Form = &forms[index];
             let has_evidence = match (&form.head, &form.body) {
@@ -70,6 +70,8 @@ impl Format {
             members.iter().filter(|_| !is_mixture).flat_map(|member| &member.ignored_at_start);
         Self {
             declaration,
+            guesses: unmarked.len() + recoverable.len() + at_start.clone().count() > 0
+                || json_in_section.is_some(),
             markers: roles.exact_set(),
             content_markers: roles.content_set(&forms, &recoverable, scope),
             turn_markers: MarkerSet::new(turn_markers, |_| false),

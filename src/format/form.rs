@@ -158,7 +158,7 @@ impl Form {
             is_tentative: declared.tentative,
             needs_section: !member.sections.is_empty() && !declared.routed,
             is_first_with_opener: true,
-next_with_opener: None,
+            next_with_opener: None,
             owner,
         }
     }

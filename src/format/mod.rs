@@ -47,6 +47,8 @@ pub struct Format {
     pub recoverable: Vec<usize>,
     /// The form of a JSON call directly inside a section of tagged calls.
     pub json_in_section: Option<usize>,
+    /// Whether any of the last four has it look for calls that no marker announces.
+    pub guesses: bool,
     /// The same format for a conversation whose special tokens were stripped.
     stripped: OnceLock<Option<Box<Format>>>,
 }
@@ -78,14 +80,5 @@ impl Format {
     /// The declaration that a form is from.
     pub fn owner(&self, form: usize) -> &Declaration {
         &self.members[self.forms[form].owner]
-    }
-
-    /// Whether it looks for calls that no marker announces.
-    #[inline]
-    pub fn guesses(&self) -> bool {
-        !(self.unmarked.is_empty()
-            && self.recoverable.is_empty()
-            && self.ignored_at_start.is_empty())
-            || self.json_in_section.is_some()
     }
 }

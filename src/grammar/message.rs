@@ -99,7 +99,8 @@ fn recipient_precedes<U: Unit>(syntax: &MessageHead, cursor: &Cursor<U>) -> bool
     let ends_word = |unit: &U| unit.byte() <= b' ' || unit.byte() == b'>';
     let length = before.iter().rev().take_while(|unit| !ends_word(unit)).count();
     let mut last = Cursor::new(before, before.len() - length);
-    last.eat(&syntax.recipient) && !is_among(before, Some(&(last.at..before.len())), &syntax.declared.content_recipients)
+    last.eat(&syntax.recipient)
+        && !is_among(before, Some(&(last.at..before.len())), &syntax.declared.content_recipients)
 }
 
 /// Reads the header of a call, or else gives what other kind of message this is.

@@ -82,22 +82,19 @@ impl JsonBody {
     /// Steps over the name's or the arguments' key and its colon, if it is spelled plainly.
     #[inline]
     fn eat_known_key<U: Unit>(&self, call: &mut Reading<U>) -> Option<Key> {
-        let quote = call
-            .cursor
-            .peek()
-            .filter(|quote| matches!(quote, b'"' | b'\'') && !self.name_is_key)?;
-        let key = call.cursor.try_to(|ahead| {
-            ahead.at += 1;
-            let key = if ahead.eat(&self.name_key) {
-                Key::Name
-            } else if ahead.eat(&self.arguments_key) {
-                Key::Arguments
-            } else {
-                ahead.eat(&self.other_arguments_key).then_some(Key::OtherArguments)?
-            };
-            (ahead.eat_byte(quote) && ahead.eat_byte(b':')).then_some(key)
-        })?;
-        if quote == b'\'' {
+        if self.name_is_key {
+            return None;
+        }
+        let is_python = call.cursor.peek() == Some(b'\'');
+        let [name, arguments, other] = &self.quoted_keys[usize::from(is_python)];
+        let key = if call.cursor.eat(name) {
+            Key::Name
+        } else if call.cursor.eat(arguments) {
+            Key::Arguments
+        } else {
+            call.cursor.eat_any(other).then_some(Key::OtherArguments)?
+        };
+        if is_python {
             call.attempt.repairs |= Repairs::PYTHON_LITERAL;
         }
         Some(key)

@@ -33,7 +33,9 @@ impl Grammar for Python {
             return eat_name(cursor).is_some();
         }
         // Where calls have a suffix, that alone tells them from code.
-        identifier(cursor).is_some_and(|name| memchr::memmem::find(&word(&cursor.units[name]), self.name_suffix.as_bytes()).is_some())
+        identifier(cursor).is_some_and(|name| {
+            memchr::memmem::find(&word(&cursor.units[name]), self.name_suffix.as_bytes()).is_some()
+        })
     }
 
     #[inline(never)]

@@ -162,7 +162,10 @@ impl TaggedBody {
         let is_customary = call.form.customary.contains(Repairs::MISSING_CLOSER);
         let has_stopped = match call.rules.format.markers.sees(&mut call.cursor) {
             // A message ends as reasoning does, whatever is in it.
-            Some(meaning) => meaning.role.ends_reply() || (is_customary && meaning.closes != 0 && meaning.is_ignorable),
+            Some(meaning) => {
+                meaning.role.ends_reply()
+                    || (is_customary && meaning.closes != 0 && meaning.is_ignorable)
+            }
             None if call.cursor.starved && call.rules.finish != Finish::Length => {
                 let mut rest = Cursor::new(call.cursor.units, start);
                 let is_cut_closer =

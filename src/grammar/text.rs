@@ -40,7 +40,9 @@ pub(super) fn read_as_argument<U: Unit>(key: &str, call: &mut Reading<U>) -> Res
     call.attempt.arguments_span = Some(start..start);
     let ends_with_text = form.close.is_empty() || form.customary.contains(Repairs::MISSING_CLOSER);
     let end = loop {
-        let Some((at, (marker, meaning))) = call.rules.format.content_markers.next(&mut call.cursor) else {
+        let Some((at, (marker, meaning))) =
+            call.rules.format.content_markers.next(&mut call.cursor)
+        else {
             let end = call.cursor.at;
             let is_whole = match call.rules.finish {
                 Finish::Unknown => ends_with_text,
@@ -65,7 +67,12 @@ pub(super) fn read_as_argument<U: Unit>(key: &str, call: &mut Reading<U>) -> Res
         match meaning.role {
             _ if !is_markup => {}
             Role::End | Role::OtherTurn => break at,
-            role if ends_with_text && role != Role::Inner && (meaning.starts_line || meaning.closes != 0) => break at,
+            role if ends_with_text
+                && role != Role::Inner
+                && (meaning.starts_line || meaning.closes != 0) =>
+            {
+                break at;
+            }
             Role::Opener(_) if ends_with_text => break at,
             // This could be the text's own markup, or show that the closer is lost.
             role if role.is_call_markup() || meaning.closes != 0 => {

@@ -19,9 +19,17 @@ pub enum Dialect<'d> {
 /// Steps over what may stand between two tokens, and returns what comes next.
 #[inline]
 pub fn skip_blanks<U: Unit>(cursor: &mut Cursor<U>, dialect: Dialect) -> Option<u8> {
+    let byte = |at: usize| cursor.units.get(at).map_or(0, |unit| unit.byte());
+    let at = cursor.at + usize::from(byte(cursor.at) == b' ');
+    let next @ (b'"' | b'$'..) = byte(at) else { return skip_any_blanks(cursor, dialect) };
+    cursor.at = at;
+    Some(next)
+}
+
+#[inline(never)]
+fn skip_any_blanks<U: Unit>(cursor: &mut Cursor<U>, dialect: Dialect) -> Option<u8> {
     loop {
         match cursor.peek()? {
-            next @ (b'"' | b'$'..) => return Some(next),
             b' ' | b'\n' | b'\r' | b'\t' => cursor.at += 1,
             b'#' if matches!(dialect, Dialect::Python) => {
                 _ = cursor.take_while(|byte| byte != b'\n')

@@ -16,7 +16,7 @@ use super::strings;
 use super::tools::Validators;
 use crate::document::{Attempt, Document};
 use crate::tape::{Pool, Tape, Token, Value};
-use crate::text::Text;
+use crate::text::{Text, Unit};
 use crate::with_units;
 
 /// The most memory, in bytes, that a thread's document keeps between calls.
@@ -64,34 +64,33 @@ pub struct Builder<'a, 'py> {
     pub source: Text<'a>,
 }
 
-/// An object, or `None` with an exception set. This fits a register; a `PyResult` does not.
-type Made<'py> = Option<Bound<'py, PyAny>>;
-
 impl<'py> Builder<'_, 'py> {
     /// The value at `index` of the tape.
     #[inline]
     pub fn value(&mut self, index: usize) -> PyResult<Bound<'py, PyAny>> {
-        self.next(&mut self.tape.tokens()[index..].iter()).ok_or_else(|| PyErr::fetch(self.py))
+        let (py, tape, keys) = (self.py, self.tape, &mut *self.keys);
+        let tokens = tape.tokens()[index..].iter();
+        with_units!(self.source, source => Walk { py, keys, tape, source, tokens }.any_value())
+            .ok_or_else(|| PyErr::fetch(py))
     }
 
     /// An attempt's name.
     #[inline]
     pub fn name(&mut self, attempt: &Attempt) -> PyResult<Bound<'py, PyString>> {
-        let name = attempt.name_text(self.tape, self.source);
-        with_units!(name, units => self.keys.get(self.py, units))
-            .ok_or_else(|| PyErr::fetch(self.py))
+        let name = match attempt.name.map(|index| self.tape.tokens()[index]) {
+            Some(Token::Source(start, end)) => {
+                with_units!(self.source, units => self.keys.get(self.py, units, start..end))
+            }
+            _ => self.keys.get_text(self.py, attempt.name_text(self.tape, self.source)),
+        };
+        name.ok_or_else(|| PyErr::fetch(self.py))
     }
 
     /// An attempt's arguments.
     #[inline]
     pub fn arguments(&mut self, attempt: &Attempt) -> PyResult<Bound<'py, PyAny>> {
-        attempt.arguments.map_or_else(
-            {
-                let py = self.py;
-                move || Ok(PyDict::new(py).into_any())
-            },
-            |index| self.value(index),
-        )
+        let Some(index) = attempt.arguments else { return Ok(PyDict::new(self.py).into_any()) };
+        self.value(index)
     }
 
     /// Fails those of the calls whose arguments break their schemas.
@@ -102,91 +101,115 @@ impl<'py> Builder<'_, 'py> {
         }
         Ok(())
     }
+}
 
+/// A builder on its way through the tokens of one value, with the width of the source known.
+struct Walk<'a, 'py, U> {
+    py: Python<'py>,
+    keys: &'a mut KeyCache,
+    tape: &'a Tape,
+    source: &'a [U],
+    tokens: Iter<'a, Token>,
+}
+
+/// An object, or `None` with an exception set. This fits a register; a `PyResult` does not.
+type Made<'py> = Option<Bound<'py, PyAny>>;
+
+impl<'py, U: Unit> Walk<'_, 'py, U> {
     #[inline]
-    fn next(&mut self, tokens: &mut Iter<Token>) -> Made<'py> {
-        let py = self.py;
-        match *tokens.next()? {
+    fn any_value(&mut self) -> Made<'py> {
+        match *self.tokens.next()? {
+            Token::Map(members, _) => self.map(members),
+            ref other => self.rare_value(other),
+        }
+    }
+
+    /// As [`Self::any_value`], with the commonest scalars in line.
+    #[inline(always)]
+    fn item(&mut self) -> Made<'py> {
+        match *self.tokens.next()? {
             Token::Source(start, end) => {
-                with_units!(self.source, units => strings::try_new(py, &units[start..end]))
-                    .map(Bound::into_any)
+                strings::try_new(self.py, self.source, start..end).map(Bound::into_any)
             }
             // SAFETY: the function returns a new reference, or null with an exception set.
             Token::Int(value) => unsafe {
-                Bound::from_owned_ptr_or_opt(py, ffi::PyLong_FromLongLong(value))
+                Bound::from_owned_ptr_or_opt(self.py, ffi::PyLong_FromLongLong(value))
             },
-            Token::Map(members, _) => self.map(members, tokens),
-            Token::List(items, _) => self.list(items, tokens),
-            other => self.scalar(other),
+            // SAFETY: as above.
+            Token::Float(value) if !value.is_nan() => unsafe {
+                Bound::from_owned_ptr_or_opt(self.py, ffi::PyFloat_FromDouble(value))
+            },
+            Token::Map(members, _) => self.map(members),
+            ref other => self.rare_value(other),
         }
     }
 
     #[inline(never)]
-    fn scalar(&self, token: Token) -> Made<'py> {
-        // One object for every NaN, as in the `json` module, so that equal results compare equal.
-        static NAN: PyOnceLock<Py<PyFloat>> = PyOnceLock::new();
-        let py = self.py;
-        Some(match token {
-            Token::Bool(value) => PyBool::new(py, value).to_owned().into_any(),
-            Token::Float(value) if value.is_nan() => {
-                NAN.get_or_init(py, || PyFloat::new(py, value).unbind()).bind(py).clone().into_any()
+    fn rare_value(&mut self, token: &Token) -> Made<'py> {
+        match *token {
+            Token::List(items, _) => self.list(items),
+            Token::Source(start, end) => {
+                strings::try_new(self.py, self.source, start..end).map(Bound::into_any)
             }
-            // SAFETY: the function returns a new reference, or null with an exception set.
-            Token::Float(value) => unsafe { Bound::from_owned_ptr_or_opt(py, ffi::PyFloat_FromDouble(value))? },
-            Token::Pooled(pool, start, end) => {
-                with_units!(self.tape.pooled(pool, start..end), units => strings::try_new(py, units))?.into_any()
-            }
-            Token::BigInt(start, end) => {
-                let number = BigInt::parse_bytes(&self.tape.pooled(Pool::Utf8, start..end).to_utf8(), 10);
-                // Hexadecimal is exempt from `sys.set_int_max_str_digits`.
-                let digits = number.expect("these are digits").to_str_radix(16);
-                py.get_type::<PyInt>().call1((digits, 16)).map_err(|error| error.restore(py)).ok()?
-            }
-            _ => py.None().into_bound(py),
-        })
+            other => scalar(self.py, self.tape, other),
+        }
     }
 
-    #[inline(never)]
-    fn other_key(&mut self, tokens: &mut Iter<Token>) -> Made<'py> {
-        let [Token::Pooled(pool, start, end), ..] = *tokens.as_slice() else {
-            return self.next(tokens);
-        };
-        tokens.next();
-        with_units!(self.tape.pooled(pool, start..end), units => self.keys.get(self.py, units))
-            .map(Bound::into_any)
-    }
-
-    #[inline(never)]
-    fn list(&mut self, items: usize, tokens: &mut Iter<Token>) -> Made<'py> {
+    fn list(&mut self, items: usize) -> Made<'py> {
         // SAFETY: `PyList_New` gives a new list of this many empty places, or null with an exception
         // set. Each place takes over an item's reference. A list with empty places may be freed.
         unsafe {
             let list = Bound::from_owned_ptr_or_opt(self.py, ffi::PyList_New(items.cast_signed()))?;
             for index in 0..items.cast_signed() {
-                ffi::PyList_SET_ITEM(list.as_ptr(), index, self.next(tokens)?.into_ptr());
+                ffi::PyList_SET_ITEM(list.as_ptr(), index, self.item()?.into_ptr());
             }
             Some(list)
         }
     }
 
     #[inline(never)]
-    fn map(&mut self, members: usize, tokens: &mut Iter<Token>) -> Made<'py> {
+    fn map(&mut self, members: usize) -> Made<'py> {
         // SAFETY: the function returns a new reference, or null with an exception set.
         let dict = unsafe { Bound::from_owned_ptr_or_opt(self.py, ffi::PyDict_New()) }?;
         for _ in 0..members {
-            let key = match *tokens.as_slice() {
-                [Token::Source(start, end), ..] => {
-                    tokens.next();
-                    with_units!(self.source, units => self.keys.get(self.py, &units[start..end]))?
-                        .into_any()
+            let key = match *self.tokens.next()? {
+                Token::Source(start, end) => {
+                    self.keys.get(self.py, self.source, start..end)?.into_any()
                 }
-                _ => self.other_key(tokens)?,
+                Token::Pooled(pool, start, end) => {
+                    self.keys.get_text(self.py, self.tape.pooled(pool, start..end))?.into_any()
+                }
+                ref other => self.rare_value(other)?,
             };
-            let value = self.next(tokens)?;
+            let value = self.item()?;
             // SAFETY: all three objects are alive. The function sets an exception if it fails.
             (unsafe { ffi::PyDict_SetItem(dict.as_ptr(), key.as_ptr(), value.as_ptr()) } == 0)
                 .then_some(())?;
         }
         Some(dict)
     }
+}
+
+/// The object for a token that is no container, and no part of the source.
+fn scalar<'py>(py: Python<'py>, tape: &Tape, token: Token) -> Made<'py> {
+    // One object for every NaN, as in the `json` module, so that equal results compare equal.
+    static NAN: PyOnceLock<Py<PyFloat>> = PyOnceLock::new();
+    let made = match token {
+        Token::Bool(value) => Ok(PyBool::new(py, value).to_owned().into_any()),
+        Token::Int(value) => Ok(PyInt::new(py, value).into_any()),
+        Token::Float(value) if value.is_nan() => {
+            Ok(NAN.get_or_init(py, || PyFloat::new(py, value).unbind()).bind(py).clone().into_any())
+        }
+        Token::Float(value) => Ok(PyFloat::new(py, value).into_any()),
+        Token::Pooled(pool, start, end) => {
+            strings::from_text(py, tape.pooled(pool, start..end)).map(Bound::into_any)
+        }
+        Token::BigInt(start, end) => {
+            let number = BigInt::parse_bytes(&tape.pooled(Pool::Utf8, start..end).to_utf8(), 10);
+            // Hexadecimal is exempt from `sys.set_int_max_str_digits`.
+            py.get_type::<PyInt>().call1((number.expect("these are digits").to_str_radix(16), 16))
+        }
+        _ => Ok(py.None().into_bound(py)),
+    };
+    made.map_err(|error| error.restore(py)).ok()
 }

@@ -56,7 +56,7 @@ pub fn parse_tool_call<'py>(
     let custom = custom_tags(preferred_tags)?;
     let tags = custom.as_deref().unwrap_or_else(|| &DEFAULT_TAGS);
     Scratch::with(|Scratch { document, keys }| {
-        let Some((first, body)) = tags.first_call(input, document) else {
+        let Some(first) = tags.first_call(input, document) else {
             return failure(py, None, || {
                 "The response has no closed tool call tag outside reasoning.".into()
             });
@@ -74,7 +74,7 @@ pub fn parse_tool_call<'py>(
             Ok(_) if attempt.fault.is_some() => failure(py, Some(arguments), reason),
             Ok(true) => Ok((name.into_any(), arguments, false)),
             Ok(false) => failure(py, Some(arguments), || {
-                Cause::UnknownTool.at(body.start).message(name.to_string_lossy().as_bytes())
+                Cause::UnknownTool.at(attempt.span.start).message(name.to_string_lossy().as_bytes())
             }),
         }
     })
@@ -88,6 +88,7 @@ fn unreadable_tools(py: Python, error: PyErr) -> PyResult<Parsed> {
     failure(py, None, || format!("The tools cannot be read: {error}"))
 }
 
+#[inline(never)]
 fn failure<'py>(
     py: Python<'py>,
     arguments: Option<Bound<'py, PyAny>>,
@@ -99,7 +100,7 @@ fn failure<'py>(
 }
 
 /// `tags` compiled, unless they leave the default in place.
-#[inline]
+#[inline(always)]
 fn custom_tags(tags: Option<&Bound<PyAny>>) -> PyResult<Option<Rc<Tags>>> {
     match tags {
         Some(tags) if tags.is_truthy()? => compiled(tags).map(Some),
@@ -107,6 +108,7 @@ fn custom_tags(tags: Option<&Bound<PyAny>>) -> PyResult<Option<Rc<Tags>>> {
     }
 }
 
+#[inline(never)]
 fn compiled(tags: &Bound<PyAny>) -> PyResult<Rc<Tags>> {
     thread_local! {
         static RECENT: RefCell<Vec<Rc<Tags>>> = const { RefCell::new(Vec::new()) };

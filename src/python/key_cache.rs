@@ -1,16 +1,19 @@
 //! Remembers the strings of recent keys and tool names, which saves making and hashing them.
 
+use std::ops::Range;
+
 use pyo3::prelude::*;
 use pyo3::types::PyString;
 
 use super::strings;
-use crate::text::{Short, Unit};
-use crate::with_short;
+use crate::text::{Short, Text, Unit};
+use crate::with_units;
 
-const SLOT_BITS: u32 = 12;
+const SLOT_BITS: u32 = 11;
 
-/// A slot is only a pointer, so that the table stays in the CPU's cache.
-pub struct KeyCache(Box<[Option<Py<PyString>>; 1 << SLOT_BITS]>);
+type Slot = Option<(Short, Py<PyString>)>;
+
+pub struct KeyCache(Box<[Slot; 1 << SLOT_BITS]>);
 
 impl Default for KeyCache {
     fn default() -> Self {
@@ -21,56 +24,45 @@ impl Default for KeyCache {
 }
 
 impl KeyCache {
-    /// The string for `units`, or `None` with an exception set.
-    #[inline(never)]
+    /// The string for this part of `units`, or `None` with an exception set.
+    #[inline]
     pub fn get<'py, U: Unit>(
         &mut self,
         py: Python<'py>,
         units: &[U],
+        range: Range<usize>,
     ) -> Option<Bound<'py, PyString>> {
-        // Most keys have this length. On its own, their path needs half the registers.
-        match Short::<4>::of(units) {
-            Some(short) => self.get_short(py, units, short),
-            None => self.get_any(py, units),
-        }
-    }
-
-    #[inline(never)]
-    fn get_any<'py, U: Unit>(
-        &mut self,
-        py: Python<'py>,
-        units: &[U],
-    ) -> Option<Bound<'py, PyString>> {
-        with_short!(units, short => self.get_short(py, units, short), else strings::try_new(py, units))
-    }
-
-    #[inline(always)]
-    fn get_short<'py, U: Unit, const N: usize>(
-        &mut self,
-        py: Python<'py>,
-        units: &[U],
-        short: Short<N>,
-    ) -> Option<Bound<'py, PyString>> {
-        let slot = (short.hash() >> (64 - SLOT_BITS)) as usize;
-        if let Some(known) = &self.0[slot]
-            && short.is(strings::leading_bytes(known.bind(py)))
+        if let Some(short) = Short::at(units, range.clone())
+            && let Some((text, known)) = self.slot(&short)
+            && *text == short
         {
             return Some(known.bind(py).clone());
         }
-        self.remember(py, slot, units)
+        self.remember(py, units, range)
     }
 
-    #[cold]
+    /// The same for a whole text.
+    #[inline(never)]
+    pub fn get_text<'py>(&mut self, py: Python<'py>, text: Text) -> Option<Bound<'py, PyString>> {
+        with_units!(text, units => self.get(py, units, 0..units.len()))
+    }
+
+    #[inline]
+    fn slot(&mut self, short: &Short) -> &mut Slot {
+        &mut self.0[(short.hash() >> (64 - SLOT_BITS)) as usize]
+    }
+
     #[inline(never)]
     fn remember<'py, U: Unit>(
         &mut self,
         py: Python<'py>,
-        slot: usize,
         units: &[U],
+        range: Range<usize>,
     ) -> Option<Bound<'py, PyString>> {
-        let string = strings::try_new(py, units)?;
-        let old = self.0[slot].replace(string.clone().unbind());
-        if let Some(old) = old {
+        let string = strings::try_new(py, units, range.clone())?;
+        if let Some(short) = Short::at(units, range)
+            && let Some((_, old)) = self.slot(&short).replace((short, string.clone().unbind()))
+        {
             old.drop_ref(py);
         }
         Some(string)

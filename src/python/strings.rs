@@ -9,8 +9,8 @@ use pyo3::prelude::*;
 use pyo3::types::PyString;
 use pyo3::types::string::PyStringData;
 
-use crate::text::{Buffer, Input, Text, Unit};
-use crate::{with_short, with_units};
+use crate::text::{Buffer, Input, Short, Text, Unit};
+use crate::with_units;
 
 /// The string's own buffer, to be parsed. An ASCII one is UTF-8 too, which `serde_json` can read.
 #[inline]
@@ -18,7 +18,7 @@ pub fn input<'a>(string: &'a Bound<PyString>) -> PyResult<Input<'a>> {
     let bytes = leading_bytes(string);
     // Only an ASCII string has its characters directly after the shortest header. The flag that
     // says so cannot be read from Python 3.14 on.
-    if bytes.as_ptr() == string.as_ptr().cast::<ffi::PyASCIIObject>().wrapping_add(1).cast() {
+    if bytes.as_ptr() == after_header(string.as_ptr()) {
         // SAFETY: ASCII is UTF-8.
         return Ok(unsafe { str::from_utf8_unchecked(bytes) }.into());
     }
@@ -26,7 +26,7 @@ pub fn input<'a>(string: &'a Bound<PyString>) -> PyResult<Input<'a>> {
 }
 
 /// The string's own buffer. Unlike `to_str`, this attaches no UTF-8 copy to the string.
-#[inline(always)]
+#[inline]
 pub fn view<'a>(string: &'a Bound<PyString>) -> PyResult<Text<'a>> {
     // SAFETY: `data` decodes a C bit field, whose layout PyO3 matches on the platforms that we
     // build for, and the tests read every width. The buffer is immutable while it is borrowed.
@@ -38,8 +38,8 @@ pub fn view<'a>(string: &'a Bound<PyString>) -> PyResult<Text<'a>> {
 }
 
 /// As many bytes of the string's buffer as it has characters: for an ASCII string, its text.
-#[inline(always)]
-pub fn leading_bytes<'a>(string: &'a Bound<PyString>) -> &'a [u8] {
+#[inline]
+fn leading_bytes<'a>(string: &'a Bound<PyString>) -> &'a [u8] {
     // SAFETY: as in `view`, and a character takes at least one byte.
     unsafe {
         let length = ffi::PyUnicode_GET_LENGTH(string.as_ptr()).cast_unsigned();
@@ -48,7 +48,7 @@ pub fn leading_bytes<'a>(string: &'a Bound<PyString>) -> &'a [u8] {
 }
 
 /// Whether two strings have the same text. No Python code runs, even for a subclass.
-#[inline(always)]
+#[inline]
 pub fn are_equal(one: &Bound<PyString>, other: &Bound<PyString>) -> bool {
     // SAFETY: both are live strings.
     let length = |string: &Bound<PyString>| unsafe { ffi::PyUnicode_GET_LENGTH(string.as_ptr()) };
@@ -71,23 +71,38 @@ fn have_same_units(one: &Bound<PyString>, other: &Bound<PyString>) -> bool {
 /// A new string.
 #[inline]
 pub fn new<'py, U: Unit>(py: Python<'py>, units: &[U]) -> PyResult<Bound<'py, PyString>> {
-    try_new(py, units).ok_or_else(|| PyErr::fetch(py))
+    try_new_any(py, units).ok_or_else(|| PyErr::fetch(py))
 }
 
-/// A new string, or `None` with an exception set. This fits a register; a `PyResult` does not.
-#[inline(never)]
-pub fn try_new<'py, U: Unit>(py: Python<'py>, units: &[U]) -> Option<Bound<'py, PyString>> {
+/// A new string of this part of `units`, or `None` with an exception set. This fits a register; a
+/// `PyResult` does not.
+#[inline]
+pub fn try_new<'py, U: Unit>(
+    py: Python<'py>,
+    units: &[U],
+    range: Range<usize>,
+) -> Option<Bound<'py, PyString>> {
+    let Some(short) = Short::at(units, range.clone()) else {
+        return try_new_any(py, &units[range]);
+    };
     // SAFETY: `PyUnicode_New` gives a new compact ASCII str, whose characters follow its header.
     // The pieces cover exactly those, and are written before anyone else can see them.
-    with_short!(units, short => unsafe {
-        let string = ffi::PyUnicode_New(units.len().cast_signed(), 0x7F);
-        let string = Bound::from_owned_ptr_or_opt(py, string)?;
-        let data = ffi::PyUnicode_DATA(string.as_ptr()).cast::<u8>();
+    unsafe {
+        let string =
+            Bound::from_owned_ptr_or_opt(py, ffi::PyUnicode_New(range.len().cast_signed(), 0x7F))?;
         for (at, piece) in short.pieces() {
-            data.add(at).copy_from_nonoverlapping(piece.as_ptr(), piece.len());
+            after_header(string.as_ptr())
+                .add(at)
+                .copy_from_nonoverlapping(piece.as_ptr(), piece.len());
         }
         Some(string.cast_into_unchecked())
-    }, else try_new_any(py, units))
+    }
+}
+
+/// Where the characters of a compact ASCII string are.
+#[inline]
+fn after_header(string: *mut ffi::PyObject) -> *mut u8 {
+    string.cast::<ffi::PyASCIIObject>().wrapping_add(1).cast()
 }
 
 #[inline(never)]
@@ -123,7 +138,7 @@ fn try_new_any<'py, U: Unit>(py: Python<'py>, units: &[U]) -> Option<Bound<'py, 
 ///
 /// # Safety
 /// `out` must be aligned, and valid for writing `units.len()` items.
-#[inline(always)]
+#[inline]
 unsafe fn fill<U: Unit, T>(units: &[U], out: *mut T, narrow: impl Fn(u32) -> T) {
     // SAFETY: the caller vouches for `out`, and a new string cannot overlap `units`.
     unsafe {

@@ -172,7 +172,8 @@ pub fn eat_later_closer<U: Unit>(call: &mut Reading<U>) -> Option<usize> {
     loop {
         let (from, next) = (call.cursor.at, call.rules.format.markers.next(&mut call.cursor));
         // A closer such as a fence is too common to be among the markers.
-        let mut between = Cursor::new(&call.cursor.units[..next.map_or(call.cursor.at, |(at, _)| at)], from);
+        let mut between =
+            Cursor::new(&call.cursor.units[..next.map_or(call.cursor.at, |(at, _)| at)], from);
         if between.seek(&call.form.close) {
             call.cursor.at = between.at + call.form.close.length::<U>();
             return Some(between.at);

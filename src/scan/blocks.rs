@@ -15,7 +15,7 @@ use crate::text::{Cursor, Unit, trim};
 
 impl<U: Unit> Pass<'_, U> {
     /// Starts a block in the first form with this opener that fits the text after it.
-    #[inline]
+    #[inline(always)]
     pub(super) fn opener(&mut self, first: usize, meaning: &Meaning, span: Range<usize>) -> Flow {
         let (form, block) = (&self.rules.format.forms[first], self.block(first));
         let is_clear = form.next_with_opener.is_none()
@@ -276,7 +276,7 @@ impl<U: Unit> Pass<'_, U> {
     }
 
     /// Checks the document's last attempt, and stops if that reaches the goal.
-    #[inline]
+    #[inline(always)]
     fn conclude_attempt(&mut self) -> Flow {
         let (state, Document { tape, attempts, .. }) = (&mut *self.state, &mut *self.document);
         let Some(attempt) = attempts.last_mut() else { return GO_ON };
@@ -338,7 +338,8 @@ impl<U: Unit> Pass<'_, U> {
     pub(super) fn closes_lost_tag(&self, role: Role, span: &Range<usize>) -> bool {
         let Role::Closer(form) = role else { return false };
         let (before, marker) = (&self.text[..span.start], &self.text[span.clone()]);
-        let is_repeated = before.strip_suffix(&[U::ascii(b'\n')]).unwrap_or(before).ends_with(marker);
+        let is_repeated =
+            before.strip_suffix(&[U::ascii(b'\n')]).unwrap_or(before).ends_with(marker);
         let is_tag = |tag: &Tag| U::view(marker) == tag.close.as_str().into();
         !is_repeated && self.rules.format.forms[form].body.call_tag().is_some_and(is_tag)
     }
@@ -359,7 +360,8 @@ impl<U: Unit> Pass<'_, U> {
                 if matches!(
                     (&forms[form].head, &forms[form].body),
                     (Head::None, Body::Json(_))
-                ) && forms[form].next_with_opener.is_none() && self.rules.format.members.len() == 1 =>
+                ) && forms[form].next_with_opener.is_none()
+                    && self.rules.format.members.len() == 1 =>
             {
                 !is_in_sentence
                     && body.iter().any(|unit| matches!(unit.byte(), b'{' | b'}' | b'(' | b'<'))

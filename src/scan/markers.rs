@@ -41,7 +41,9 @@ impl<U: Unit> Pass<'_, U> {
         let is_mention = match meaning.role {
             Role::BareBody(_) => return true,
             Role::WeakEnd => !marker_follows(cursor),
-            Role::Inner => !meaning.starts_line && cursor.look(|ahead| self.is_prose_tag(start, ahead)),
+            Role::Inner => {
+                !meaning.starts_line && cursor.look(|ahead| self.is_prose_tag(start, ahead))
+            }
             Role::ResponseOpener(_) | Role::ResponseCloser => is_inside_line(cursor),
             Role::ReasoningOpener(_) | Role::ReasoningCloser(_) => {
                 state.has_reasoned
@@ -120,8 +122,7 @@ impl<U: Unit> Pass<'_, U> {
         if let Some(section) = &mut self.state.section {
             match role {
                 Role::Closer(_) | Role::Inner => {
-                    section.junk_since =
-                        section.junk_since.or(lacks_call.then_some(span.start));
+                    section.junk_since = section.junk_since.or(lacks_call.then_some(span.start));
                     self.state.skip_to(span.end);
                     return GO_ON;
                 }

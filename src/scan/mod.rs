@@ -229,7 +229,7 @@ impl<U: Unit> Pass<'_, U> {
             if self.state.response.is_some() {
                 return self.pass_tool_response();
             }
-            if self.state.expecting != Expecting::Nothing && self.rules.format.guesses() {
+            if self.state.expecting != Expecting::Nothing && self.rules.format.guesses {
                 self.try_unmarked_call()?;
             }
             if self.state.block.is_none() {
@@ -293,11 +293,20 @@ impl<U: Unit> Pass<'_, U> {
     /// Takes everything up to `end` as text.
     #[inline]
     fn text_until(&mut self, end: usize) {
-        let state = &mut *self.state;
-        state.at = end;
-        if state.recorded == end {
-            return;
+        self.state.at = end;
+        // The drop-in records no text.
+        if self.state.recorded != end
+            && (!self.rules.as_original || self.state.drafts_end.is_some())
+        {
+            self.record_text(end);
+        } else {
+            self.state.recorded = end;
         }
+    }
+
+    #[inline(never)]
+    fn record_text(&mut self, end: usize) {
+        let state = &mut *self.state;
         if let Some(held) = state.drafts_end {
             if trim(self.text, held..end).is_empty() {
                 state.drafts_end = Some(end);

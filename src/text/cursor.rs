@@ -27,12 +27,9 @@ pub trait Needle {
     /// Its text.
     fn text(&self) -> &str;
 
-    /// The length that it has at the start of `units`, or `Err` if they must be read one by one.
-    fn length_in<U: Unit>(&self, units: &[U]) -> Result<Option<usize>, Unsure>;
+    /// Steps over it, if it comes next.
+    fn eat<U: Unit>(&self, cursor: &mut Cursor<U>) -> bool;
 }
-
-/// See [`Needle::length_in`].
-pub struct Unsure;
 
 impl Needle for str {
     fn text(&self) -> &str {
@@ -40,8 +37,11 @@ impl Needle for str {
     }
 
     #[inline]
-    fn length_in<U: Unit>(&self, units: &[U]) -> Result<Option<usize>, Unsure> {
-        Ok(equals(units.get(..self.len()).ok_or(Unsure)?, self).then_some(self.len()))
+    fn eat<U: Unit>(&self, cursor: &mut Cursor<U>) -> bool {
+        match cursor.units.get(cursor.at..cursor.at + self.len()) {
+            Some(next) => cursor.step_if(equals(next, self), self.len()),
+            None => cursor.eat_chars(self),
+        }
     }
 }
 
@@ -51,8 +51,11 @@ impl Needle for Marker {
     }
 
     #[inline]
-    fn length_in<U: Unit>(&self, units: &[U]) -> Result<Option<usize>, Unsure> {
-        Ok(self.starts(units).ok_or(Unsure)?.then(|| self.length::<U>()))
+    fn eat<U: Unit>(&self, cursor: &mut Cursor<U>) -> bool {
+        match self.is_at_a_glance(cursor.units, cursor.at) {
+            Some(found) => cursor.step_if(found, self.as_str().len()),
+            None => cursor.eat_spelled(self),
+        }
     }
 }
 
@@ -82,8 +85,7 @@ impl<'t, U: Unit> Cursor<'t, U> {
     #[inline]
     pub fn eat_byte(&mut self, byte: u8) -> bool {
         let found = self.peek() == Some(byte);
-        self.at += usize::from(found);
-        found
+        self.step_if(found, 1)
     }
 
     /// Steps over the next character, and gives it. A lone surrogate is U+FFFD.
@@ -102,9 +104,22 @@ impl<'t, U: Unit> Cursor<'t, U> {
     /// Steps over `needle` if it comes next. An empty one always does.
     #[inline]
     pub fn eat(&mut self, needle: &(impl Needle + ?Sized)) -> bool {
-        match needle.length_in(&self.units[self.at..]) {
-            Ok(length) => length.inspect(|length| self.at += length).is_some(),
-            Err(Unsure) => self.eat_chars(needle.text()),
+        needle.eat(self)
+    }
+
+    #[inline]
+    fn step_if(&mut self, found: bool, length: usize) -> bool {
+        if found {
+            self.at += length;
+        }
+        found
+    }
+
+    #[inline(never)]
+    fn eat_spelled(&mut self, marker: &Marker) -> bool {
+        match marker.starts(&self.units[self.at..]) {
+            Some(found) => self.step_if(found, marker.length::<U>()),
+            None => self.eat_chars(marker.as_str()),
         }
     }
 
@@ -221,11 +236,9 @@ impl<'t, U: Unit> Cursor<'t, U> {
     /// Steps over white space of any kind.
     #[inline]
     pub fn skip_space(&mut self) {
-        match &self.units[self.at..] {
-            [unit, ..] if unit.is_solid() => {}
-            [newline, next, ..] if newline.byte() == b'\n' && next.is_solid() => self.at += 1,
-            _ => self.skip_any_space(),
-        }
+        let byte = |at: usize| self.units.get(at).map_or(0, |unit| unit.byte());
+        let at = self.at + usize::from(byte(self.at) == b'\n');
+        if matches!(byte(at), 0x21..0x80) { self.at = at } else { self.skip_any_space() }
     }
 
     #[inline(never)]
@@ -262,11 +275,13 @@ impl<'t, U: Unit> Cursor<'t, U> {
     #[inline(never)]
     pub fn seek(&mut self, marker: &Marker) -> bool {
         // Many tags start and end alike, so the last unit but one tells the most.
-        let distance = marker.codes(U::IS_UTF8).count().saturating_sub(2);
-        let code = |at: usize| marker.codes(U::IS_UTF8).nth(at).unwrap_or_default();
-        let (first, telling) = (code(0), code(distance));
+        let spelling = marker.spelling::<U>();
+        let distance = spelling.len().saturating_sub(2);
+        let Some(first) = spelling.first() else { return self.go_to(None) };
+        let pair =
+            search::Pair { first: first.code(), seconds: [spelling[distance].code(); 4], distance };
         loop {
-            let found = search::pair(self.units, self.at, first, [telling; 4], distance);
+            let found = search::pair(self.units, self.at, &pair);
             if !self.go_to(found) || self.sees(marker) {
                 return found.is_some();
             }

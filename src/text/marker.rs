@@ -1,6 +1,7 @@
 //! A marker: a fixed piece of text, spelled once in every width so that it compares as bytes.
 
 use bytemuck::cast_slice;
+use wide::u8x16;
 
 use super::{Unit, Widths, chars};
 
@@ -10,6 +11,9 @@ pub struct Marker {
     text: Box<str>,
     /// Empty in the widths that cannot hold it.
     spellings: Widths,
+    /// If it is 1 to 16 ASCII characters: those in a vector, and a bit for each.
+    vector: u8x16,
+    lanes: u32,
 }
 
 impl Marker {
@@ -20,7 +24,12 @@ impl Marker {
         }
         let spellings =
             Widths { utf8: text.into(), latin1: spell(text), ucs2: spell(text), ucs4: spell(text) };
-        Self { text: text.into(), spellings }
+        let (mut vector, mut lanes) = ([0; 16], 0);
+        if text.is_ascii() && text.len() <= vector.len() {
+            vector[..text.len()].copy_from_slice(text.as_bytes());
+            lanes = (1 << text.len()) - 1;
+        }
+        Self { text: text.into(), spellings, vector: vector.into(), lanes }
     }
 
     /// Its text.
@@ -34,10 +43,16 @@ impl Marker {
         self.text.is_empty()
     }
 
+    /// Its units, or none if this width cannot hold it.
+    #[inline]
+    pub(super) fn spelling<U: Unit>(&self) -> &[U] {
+        U::select(&self.spellings)
+    }
+
     /// How many units it takes in a text that has it.
     #[inline]
     pub fn length<U: Unit>(&self) -> usize {
-        U::select(&self.spellings).len()
+        self.spelling::<U>().len()
     }
 
     /// Its first character, if no name has that. It is to this marker what `<` is to a tag.
@@ -58,22 +73,21 @@ impl Marker {
         bytes.into_iter().flatten().chain(chars.into_iter().flatten().copied())
     }
 
+    /// Whether `units` have it at offset `at`, if one vector can tell.
+    #[inline]
+    pub(super) fn is_at_a_glance<U: Unit>(&self, units: &[U], at: usize) -> Option<bool> {
+        let next = units.get(at..at + 16).filter(|_| self.lanes != 0)?.first_chunk()?;
+        Some(self.lanes & !U::vector(next).simd_eq(self.vector).to_bitmask() == 0)
+    }
+
     /// Whether `units` start with it, unless they are too few or too narrow to tell at once.
     #[inline]
     pub(super) fn starts<U: Unit>(&self, units: &[U]) -> Option<bool> {
-        let wanted: &[u8] = cast_slice(U::select(&self.spellings));
+        let wanted: &[u8] = cast_slice(self.spelling::<U>());
         let found = cast_slice::<U, u8>(units).get(..wanted.len())?;
-        // Two words that overlap cover most markers, and tell nearly all others apart.
-        let word = |bytes: &[u8], at: usize| bytes[at..].first_chunk::<8>().copied();
-        match wanted.len() {
-            0 => None,
-            1..8 => Some(found == wanted),
-            length => Some(
-                word(found, 0) == word(wanted, 0)
-                    && word(found, length - 8) == word(wanted, length - 8)
-                    && (length <= 16 || found == wanted),
-            ),
-        }
+        // Markers that start alike mostly end differently, which saves the call of `memcmp`.
+        let ends_alike = found.last_chunk::<8>() == wanted.last_chunk();
+        (!wanted.is_empty()).then(|| ends_alike && found == wanted)
     }
 }
 

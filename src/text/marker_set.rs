@@ -32,9 +32,10 @@ pub struct MarkerSet<T> {
 struct Index {
     firsts: Vec<u32>,
     /// The first unit and the second ones, if all markers share the first and few seconds.
-    pair: Option<(u32, [u32; 4])>,
+    pair: Option<search::Pair>,
     is_first: [bool; 256],
-    is_second: [bool; 256],
+    /// The same for the second unit, and for the third.
+    followers: [[bool; 256]; 2],
     /// Where each group's entries start in `members`.
     groups: [u32; 257],
     members: Vec<u32>,
@@ -60,21 +61,27 @@ fn group(second: u32, third: u32) -> usize {
 }
 
 impl Index {
-    fn new<T>(entries: &[(Marker, T)], other_seconds: &[char], is_utf8: bool) -> Self {
+    fn new<T>(entries: &[(Marker, T)], other_followers: &[char], is_utf8: bool) -> Self {
         let (mut firsts, mut seconds, mut has_single) = (Vec::new(), Vec::new(), false);
+        let (mut thirds, mut has_any_third) = (Vec::new(), false);
         let mut by_group = vec![Vec::new(); 256];
         for (number, (marker, _)) in (0..).zip(entries) {
             let start: Vec<u32> = marker.codes(is_utf8).take(3).collect();
             firsts.extend(start.first());
             seconds.extend(start.get(1));
+            thirds.extend(start.get(2));
             has_single |= start.len() == 1;
+            has_any_third |= start.len() < 3;
             match start[..] {
                 [_, second, third] => by_group[group(second, third)].push(number),
                 _ => by_group.iter_mut().for_each(|group| group.push(number)),
             }
         }
-        let lead = |char: &char| Marker::new(&char.to_string()).codes(is_utf8).next();
-        seconds.extend(other_seconds.iter().filter_map(lead));
+        for char in other_followers {
+            let codes: Vec<_> = Marker::new(&char.to_string()).codes(is_utf8).collect();
+            seconds.push(codes[0]);
+            thirds.extend(codes.iter().take(2));
+        }
         for codes in [&mut firsts, &mut seconds] {
             codes.sort_unstable();
             codes.dedup();
@@ -91,10 +98,14 @@ impl Index {
                 groups[index] + u32::try_from(group.len()).expect("markers are few");
         }
         Self {
-            pair: has_pair
-                .then(|| (firsts[0], std::array::from_fn(|index| seconds[index % seconds.len()]))),
+            pair: has_pair.then(|| search::Pair {
+                first: firsts[0],
+                seconds: std::array::from_fn(|index| seconds[index % seconds.len()]),
+                distance: 1,
+            }),
             is_first: table(&firsts),
-            is_second: if has_single { [true; 256] } else { table(&seconds) },
+            followers: [(has_single, seconds), (has_any_third, thirds)]
+                .map(|(is_any, codes)| if is_any { [true; 256] } else { table(&codes) }),
             firsts,
             groups,
             members: by_group.concat(),
@@ -109,7 +120,7 @@ impl<T> MarkerSet<T> {
         entries.retain(|(marker, _)| !marker.is_empty());
         entries.sort_by_key(|(marker, _)| Reverse(marker.as_str().len()));
         let (mut skeletons, mut has_skeleton) = (Vec::new(), [false; 256]);
-        let mut other_seconds = Vec::new();
+        let mut other_followers = Vec::new();
         for (number, (marker, meaning)) in entries.iter().enumerate() {
             let text = marker.as_str();
             let skeleton: Box<[char]> = text.chars().filter(|c| !FILLERS.contains(c)).collect();
@@ -118,11 +129,11 @@ impl<T> MarkerSet<T> {
                 && (!text.ends_with(char::is_alphanumeric) || text.contains(['|', '｜']));
             if has_lookalikes(meaning) && is_distinct && skeleton.len() >= MIN_RESEMBLANCE {
                 has_skeleton[group(skeleton[1].into(), skeleton[2].into())] = true;
-                other_seconds.extend(FILLERS.iter().chain([&skeleton[1]]));
+                other_followers.extend(FILLERS.iter().chain(&skeleton[1..3]));
                 skeletons.push((number, skeleton));
             }
         }
-        let indexes = [false, true].map(|is_utf8| Index::new(&entries, &other_seconds, is_utf8));
+        let indexes = [false, true].map(|is_utf8| Index::new(&entries, &other_followers, is_utf8));
         Self { entries, indexes, skeletons, has_skeleton }
     }
 
@@ -154,17 +165,22 @@ impl<T> MarkerSet<T> {
                 None => return cursor.go_to(None),
             }
         }
+        self.search(cursor)
+    }
+
+    #[inline(never)]
+    fn search<U: Unit>(&self, cursor: &mut Cursor<U>) -> bool {
         let (index, units) = (self.index::<U>(), cursor.units);
-        cursor.go_to(match index.pair {
-            Some((first, seconds)) => search::pair(units, cursor.at, first, seconds, 1),
-            None => search::any(units, cursor.at, &index.firsts, &index.is_second),
+        cursor.go_to(match &index.pair {
+            Some(pair) => search::pair(units, cursor.at, pair),
+            None => search::any(units, cursor.at, &index.firsts, &index.followers),
         })
     }
 
     /// Steps over the marker at the cursor, if there is one.
-    #[inline]
+    #[inline(always)]
     pub fn eat<U: Unit>(&self, cursor: &mut Cursor<U>) -> Option<&(Marker, T)> {
-        let [_, second, third, ..] = cursor.units[cursor.at..] else {
+        let Some(&[_, second, third]) = cursor.units.get(cursor.at..cursor.at + 3) else {
             return self.eat_at_end(cursor);
         };
         let (index, group) = (self.index::<U>(), group(second.code(), third.code()));
