@@ -39,6 +39,7 @@ impl<'a> Value<'a> {
     }
 
     /// Where the value is on its tape.
+    #[inline]
     pub fn index(self) -> usize {
         self.index
     }
@@ -49,46 +50,54 @@ impl<'a> Value<'a> {
         (self.tape, self.source)
     }
 
+    /// Its first token.
     #[inline]
-    pub(super) fn token(self) -> Token {
+    pub fn token(self) -> Token {
         self.tape.tokens[self.index]
     }
 
     /// What the value is.
-    #[inline]
+    #[inline(always)]
     pub fn view(self) -> View<'a> {
-        let first = Self { index: self.index + 1, ..self };
         match self.token() {
             Token::Null => View::Null,
             Token::Bool(value) => View::Bool(value),
             Token::Int(value) => View::Int(value),
             Token::Float(value) => View::Float(value),
-            Token::BigInt(start, end) => View::BigInt(
-                str::from_utf8(&self.tape.pools.utf8[start..end]).expect("digits are ASCII"),
-            ),
+            Token::BigInt(start, end) => View::BigInt(digits(self.tape, start, end)),
             Token::Source(start, end) => View::Str(self.source.slice(start..end)),
             Token::Pooled(pool, start, end) => View::Str(self.tape.pooled(pool, start..end)),
-            Token::List(left, _) => View::List(Items { next: first, left }),
-            Token::Map(members, _) => View::Map(Members(Items { next: first, left: 2 * members })),
+            Token::List(items, _) => View::List(self.inside(items)),
+            Token::Map(members, _) => View::Map(Members(self.inside(2 * members))),
         }
     }
 
+    #[inline(always)]
+    fn inside(self, left: usize) -> Items<'a> {
+        Items { next: Self { index: self.index + 1, ..self }, left }
+    }
+
     /// The text of a string.
-    #[inline]
+    #[inline(always)]
     pub fn text(self) -> Option<Text<'a>> {
-        if let View::Str(text) = self.view() { Some(text) } else { None }
+        match self.token() {
+            Token::Source(start, end) => Some(self.source.slice(start..end)),
+            Token::Pooled(pool, start, end) => Some(self.tape.pooled(pool, start..end)),
+            _ => None,
+        }
     }
 
     /// The items of a list.
     #[inline]
     pub fn items(self) -> Option<Items<'a>> {
-        if let View::List(items) = self.view() { Some(items) } else { None }
+        if let Token::List(items, _) = self.token() { Some(self.inside(items)) } else { None }
     }
 
     /// The keys and values of a map.
     #[inline]
     pub fn members(self) -> Option<Members<'a>> {
-        if let View::Map(members) = self.view() { Some(members) } else { None }
+        let Token::Map(members, _) = self.token() else { return None };
+        Some(Members(self.inside(2 * members)))
     }
 
     /// The value under `key` in a map. As in Python's `json`, the last of equal keys counts.
@@ -98,6 +107,7 @@ impl<'a> Value<'a> {
     }
 
     /// Whether the value is `null`.
+    #[inline]
     pub fn is_null(self) -> bool {
         matches!(self.token(), Token::Null)
     }
@@ -110,6 +120,11 @@ impl<'a> Value<'a> {
             _ => self.index + 1,
         }
     }
+}
+
+#[cold]
+fn digits(tape: &Tape, start: usize, end: usize) -> &str {
+    str::from_utf8(&tape.pools.utf8[start..end]).expect("digits are ASCII")
 }
 
 /// The items of a list.

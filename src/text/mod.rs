@@ -89,15 +89,33 @@ impl<'t> From<&'t str> for Text<'t> {
 
 /// Texts are equal if they have the same characters, whatever their widths.
 impl PartialEq for Text<'_> {
-    #[inline]
+    #[inline(always)]
     fn eq(&self, other: &Self) -> bool {
         match (*self, *other) {
             (Self::Utf8(one), Self::Utf8(other)) => one == other,
-            _ => {
-                with_units!(*self, one => with_units!(*other, other => chars(one).eq(chars(other))))
+            (Self::Utf8(bytes), other) | (other, Self::Utf8(bytes)) => {
+                // No character has more units than it has bytes.
+                bytes.len() >= other.len() && spells(bytes, other)
             }
+            (one, other) => one.len() == other.len() && have_same_chars(one, other),
         }
     }
+}
+
+#[inline(never)]
+fn spells(bytes: &[u8], text: Text) -> bool {
+    if !is_ascii(bytes) {
+        return have_same_chars(Text::Utf8(bytes), text);
+    }
+    with_units!(text, units => {
+        let is_same = |(unit, &byte): (u32, &u8)| unit == u32::from(byte);
+        units.len() == bytes.len() && units.iter().map(|unit| unit.code()).zip(bytes).all(is_same)
+    })
+}
+
+#[inline(never)]
+fn have_same_chars(one: Text, other: Text) -> bool {
+    with_units!(one, one => with_units!(other, other => chars(one).eq(chars(other))))
 }
 
 impl<'t> Text<'t> {
