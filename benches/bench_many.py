@@ -1,10 +1,6 @@
-"""`parse_batch`, `parse_arrow` and the command."""
+"""`parse_batch` and `parse_arrow`."""
 
-import json
-import subprocess
-import sys
 from functools import partial
-from pathlib import Path
 
 import pyarrow as pa
 import pytest
@@ -76,21 +72,3 @@ def test_arrow(race, responses, threads):
     workload = f"{kind} responses, {threads} thread{'s' * (threads > 1)}"
     targets = {"hand-written": 4, "one thread": 1.7}
     race("parse_arrow", workload, ours, rivals, lambda: column, len(texts), targets, rounds=7)
-
-
-def test_report(race, responses, tmp_path):
-    kind, texts = responses
-    path, copies = tmp_path / "rollouts.jsonl", 10
-    lines = "".join(json.dumps({"id": i, "response": text}) + "\n" for i, text in enumerate(texts))
-    path.write_text(lines * copies)
-
-    def command(*arguments):
-        return lambda path: json.loads(subprocess.check_output([sys.executable, *arguments, path]))
-
-    ours = command("-m", "tool_call_parser", "report", "--json")
-    by_hand = command(Path(__file__).with_name("report_by_hand.py"))
-    assert ours(path)["calls"] == pytest.approx(by_hand(path)["calls"], rel=0.1)
-    workload = f"{path.stat().st_size / 1e9:.1f} GB of {kind} responses"
-    peer, count = "hand-written", len(texts) * copies
-    race("report", workload, ours, {peer: by_hand}, lambda: path, count, {peer: 2}, rounds=3)
-    path.unlink()

@@ -2,7 +2,6 @@
 
 import gzip
 import json
-import random
 import runpy
 from functools import partial
 from pathlib import Path
@@ -11,8 +10,8 @@ import pyarrow as pa
 import pytest
 
 import peers
-from tool_call_parser import Parser, Scorer
-from workloads import fresh, rollouts
+from tool_call_parser import Scorer
+from workloads import fresh, ground_truth, rollouts
 
 
 @pytest.fixture(scope="module")
@@ -85,18 +84,12 @@ def test_bfcl(race, bfcl_rows, oracle, truth):
 
 @pytest.fixture(params=["real", "generated"])
 def run(request):
-    """The kind of responses, the responses, and plain ground truth that a fifth of them miss."""
+    """The kind of responses, the responses, and their ground truth."""
     if request.param == "real":
         texts = [row["response"] for row in request.getfixturevalue("bfcl_rows")]
     else:
         texts = rollouts(2000)
-    pick, expected = random.Random(0), []
-    for result in Parser().parse_batch(texts):
-        calls = [{"name": call.name, "arguments": call.arguments} for call in result.calls]
-        if calls and calls[-1]["arguments"] and pick.random() < 0.2:
-            calls[-1]["arguments"][pick.choice(list(calls[-1]["arguments"]))] = "something else"
-        expected.append(calls)
-    return request.param, texts, expected
+    return request.param, texts, ground_truth(texts)
 
 
 def test_default_rules(race, run):

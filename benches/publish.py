@@ -19,6 +19,7 @@ HEADLINES = [
     ("Stream.feed", "a 20 KB argument", "transformers", "Stream.feed vs transformers"),
     ("parse_arrow", "real responses, 1 thread", "hand-written", "parse_arrow vs hand-written"),
     ("report", "of real responses", "hand-written", "report vs an orjson script"),
+    ("score", "of real responses", "hand-written", "score vs an orjson script"),
 ]
 
 

@@ -6,6 +6,7 @@ import random
 from pathlib import Path
 
 from render import render, tools_for
+from tool_call_parser import Parser
 
 WORDS = (
     "the user wants to know whether a harbour is open so first check which tool fits then look "
@@ -122,6 +123,17 @@ def short_responses(count, styles=("spaced", "compact", "quotes"), most_calls=3)
         return "\n".join(f"<tool_call>\n{body}\n</tool_call>" for body in bodies)
 
     return [response(spell[pick.choice(styles)]) for _ in range(count)]
+
+
+def ground_truth(texts):
+    """The plain expected calls for each response, which a fifth of them miss."""
+    pick, expected = random.Random(0), []
+    for result in Parser().parse_batch(texts):
+        calls = [{"name": call.name, "arguments": call.arguments} for call in result.calls]
+        if calls and calls[-1]["arguments"] and pick.random() < 0.2:
+            calls[-1]["arguments"][pick.choice(list(calls[-1]["arguments"]))] = "something else"
+        expected.append(calls)
+    return expected
 
 
 def real_responses(corpus):

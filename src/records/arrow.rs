@@ -49,7 +49,7 @@ fn push(
             match simdutf8::basic::from_utf8(bytes) {
                 Ok(text) => tape.push_text(text.into()),
                 Err(_) if *kind == DataType::LargeUtf8 => return Err("the text is not UTF-8"),
-                Err(_) => tape.push_text(Text::Utf8(&Vec::from_iter(bytes.escape_ascii()))),
+                Err(_) => tape.push_text(Text::Utf8(bytes.escape_ascii().to_string().as_bytes())),
             }
         }
         DataType::LargeList(_) => {

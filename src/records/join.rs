@@ -85,7 +85,8 @@ impl Join {
                 let has_own = row.sides[side].is_some_and(|own| !records.value(own).is_null());
                 if has_own || json.is_empty() {
                     continue;
-                } else if json == CONFLICT {
+                }
+                if json == CONFLICT {
                     let path = self.path(side);
                     return Err(format!("its partners in the joined files differ in {path:?}"));
                 }

@@ -153,7 +153,7 @@ impl<'a> Found<'a> {
             match self.responses.last_mut() {
                 // Why a conversation ended says nothing of its earlier turns.
                 Some(turn) if is_conversation && at + 1 < count => {
-                    turn.finish = Some(Finish::Unknown)
+                    turn.finish = Some(Finish::Unknown);
                 }
                 _ => self.samples += 1,
             }

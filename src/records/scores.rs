@@ -72,7 +72,7 @@ fn by_reason<S: Serializer>(counts: &[usize], out: S) -> Result<S::Ok, S::Error>
 }
 
 /// A response that has been judged.
-struct Scored<'a> {
+struct Judged<'a> {
     row: &'a Row,
     path: &'a str,
     verdict: &'a Verdict,
@@ -99,10 +99,10 @@ impl Scores {
                     let verdict = &method.score(&truth, &given);
                     let mistake = method.explain(verdict, &truth, |at| given[at]);
                     let group = group.as_deref().or(scoring.usual_group);
-                    let scored = Scored { row, path: &turns[0].path, verdict, mistake, group };
-                    scores.count(&scored, &truth, &given);
+                    let judged = Judged { row, path: &turns[0].path, verdict, mistake, group };
+                    scores.count(&judged, &truth, &given);
                     if scoring.writes_lines {
-                        scores.write_line(&scored, scoring.file, records.side(row, Side::Key));
+                        scores.write_line(&judged, scoring.file, records.side(row, Side::Key));
                     }
                 };
                 if parsing.by_turns {
@@ -113,7 +113,7 @@ impl Scores {
                     add(&all_turns, "".into());
                 } else {
                     parsing.parse(row, &turns[0], &mut document, &mut |it, input| {
-                        add(it, input.text)
+                        add(it, input.text);
                     })?;
                 }
             }
@@ -122,15 +122,15 @@ impl Scores {
         scores
     }
 
-    fn count(&mut self, scored: &Scored, truth: &Truth, given: &[Call]) {
-        let group = scored.group.map(|group| counter(&mut self.groups, group));
+    fn count(&mut self, judged: &Judged, truth: &Truth, given: &[Call]) {
+        let group = judged.group.map(|group| counter(&mut self.groups, group));
         for totals in group.into_iter().chain([&mut self.all]) {
             totals.responses += 1;
-            totals.correct += usize::from(scored.verdict.is_ok());
-            totals.value += scored.verdict.value;
+            totals.correct += usize::from(judged.verdict.is_ok());
+            totals.value += judged.verdict.value;
         }
-        self.reasons[scored.verdict.reason() as usize] += 1;
-        let Some(mistake) = &scored.mistake else { return };
+        self.reasons[judged.verdict.reason() as usize] += 1;
+        let Some(mistake) = &judged.mistake else { return };
         let key =
             if let Some(Step::Key(key)) = mistake.path.first() { Some(label(*key)) } else { None };
         let key = key.as_deref();
@@ -142,21 +142,21 @@ impl Scores {
             }
         }
         self.examples.entry(mistake.reason.name()).or_insert_with(|| Example {
-            line: scored.row.line,
-            path: scored.path.into(),
+            line: judged.row.line,
+            path: judged.path.into(),
             message: mistake.to_string(),
             expected: if truth.is_any() {
                 vec!["any call".into()]
             } else {
-                show(&Vec::from_iter(truth.calls()), mistake.wanted, key)
+                show(&truth.calls().collect::<Vec<_>>(), mistake.wanted, key)
             },
             given: show(given, mistake.attempt, key),
         });
     }
 
-    fn write_line(&mut self, scored: &Scored, file: &str, key: Option<Value>) {
+    fn write_line(&mut self, judged: &Judged, file: &str, key: Option<Value>) {
         #[derive(Serialize)]
-        struct Line<'a> {
+        struct Written<'a> {
             version: u32,
             file: &'a str,
             line: usize,
@@ -167,10 +167,11 @@ impl Scores {
             reason: &'a str,
             message: Option<String>,
         }
-        let Scored { row, path, verdict, group, .. } = *scored;
+        let Judged { row, path, verdict, group, .. } = *judged;
         let (ok, value, reason) = (verdict.is_ok(), verdict.value, verdict.reason().name());
-        let (line, message) = (row.line, scored.mistake.as_ref().map(Mistake::to_string));
-        let line = Line { version: VERSION, file, line, path, group, ok, value, reason, message };
+        let (line, message) = (row.line, judged.mistake.as_ref().map(Mistake::to_string));
+        let line =
+            Written { version: VERSION, file, line, path, group, ok, value, reason, message };
         let out = &mut self.lines;
         out.extend_from_slice(b"{\"key\":");
         match key {
@@ -225,12 +226,12 @@ fn append(turn: &Document, input: Input, all: &mut Document) {
 /// Calls as `name(key=value)`: the one that is `blamed` if there is one, with that `key` first.
 fn show(calls: &[Call], blamed: Option<(usize, Call)>, key: Option<&str>) -> Vec<String> {
     let show = |call: &Call| {
-        let mut members =
-            Vec::from_iter(call.arguments.and_then(Value::members).into_iter().flatten());
+        let mut members: Vec<_> =
+            call.arguments.and_then(Value::members).into_iter().flatten().collect();
         members.sort_by_key(|&(own, _)| Some(&*label(own)) != key);
         let write =
             |(key, value): (_, Value)| format!("{}={}", label(key), value.to_json(Spacing::Spaced));
-        let members = Vec::from_iter(members.into_iter().map(write)).join(", ");
+        let members = members.into_iter().map(write).collect::<Vec<_>>().join(", ");
         let mut shown = format!("{}({members})", String::from_utf8_lossy(&call.name.to_utf8()));
         if call.status != Status::Ok {
             write!(shown, " [{}]", call.status.name()).expect("a string takes every write");

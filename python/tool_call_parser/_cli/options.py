@@ -4,7 +4,7 @@ import json
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, Literal, TypeVar
 
 import click
 
@@ -170,7 +170,9 @@ class Source:
         return Inputs(self.files, [*sides, *keep], reader=reader, responses_at=self.field)
 
 
-def make_scorer(parser: Parser, preset: str | None, underscores: bool, **rules: Any) -> Scorer:
+def make_scorer(
+    parser: Parser, preset: Literal["bfcl", "toolrl"] | None, underscores: bool, **rules: Any
+) -> Scorer:
     rules = {name: value for name, value in rules.items() if value is not None}
     if preset and rules:
         raise click.UsageError(f"A preset has its own rules: leave out --{min(rules)}.")

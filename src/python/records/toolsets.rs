@@ -16,9 +16,15 @@ use crate::tape::Spacing;
 /// Lists are forgotten once their JSON comes to this many bytes.
 const MAX_REMEMBERED: usize = 4 << 20;
 
-/// The lists that earlier blocks had, by their JSON, and the size of that.
+/// The lists that earlier blocks had.
 #[derive(Default)]
-pub struct Toolsets(Mutex<(HashMap<Vec<u8>, Arc<Prepared>>, usize)>);
+pub struct Toolsets(Mutex<Known>);
+
+#[derive(Default)]
+struct Known {
+    by_json: HashMap<Vec<u8>, Arc<Prepared>>,
+    bytes: usize,
+}
 
 impl Toolsets {
     /// Gives each record its toolset, and rejects those whose tools cannot be used.
@@ -40,7 +46,7 @@ impl Toolsets {
         let lock = || self.0.lock().unwrap_or_else(PoisonError::into_inner);
         let mut lists = vec![(Vec::new(), None); distinct.len()];
         for (json, number) in distinct {
-            let known = lock().0.get(&json).cloned();
+            let known = lock().by_json.get(&json).cloned();
             lists[number] = (json, known);
         }
         block.update(|block, row| {
@@ -49,15 +55,15 @@ impl Toolsets {
             let tools = tools.map(|tools| to_object(py, tools)).transpose();
             let prepared = tools.and_then(|tools| settings.prepare(tools.as_ref()));
             let prepared = prepared.map_err(|error| format!("{path:?}: {}", error.value(py)))?;
-            let (known, size) = &mut *lock();
-            *size += json.len();
+            let mut known = lock();
+            known.bytes += json.len();
             let prepared = unknown.insert(prepared);
-            known.entry(std::mem::take(json)).or_insert_with(|| prepared.clone());
+            known.by_json.entry(std::mem::take(json)).or_insert_with(|| prepared.clone());
             Ok(())
         });
         toolsets.extend(lists.into_iter().map(|(_, tools)| tools.unwrap_or_default()));
         let mut known = lock();
-        let forgotten = (known.1 > MAX_REMEMBERED).then(|| std::mem::take(&mut *known));
+        let forgotten = (known.bytes > MAX_REMEMBERED).then(|| std::mem::take(&mut *known));
         // Freeing validators can run Python code, which must not happen under the lock.
         drop((known, forgotten));
     }
