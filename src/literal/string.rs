@@ -155,11 +155,7 @@ impl<U: Unit> Decoder<'_, U> {
                 Some(b'\\') => {
                     self.escape(cursor, repairs);
                     // Text that was escaped to ASCII has one `\u` after another.
-                    while let Some([backslash, letter]) = cursor.units[cursor.at..].first_chunk()
-                        && (backslash.byte(), letter.byte()) == (b'\\', b'u')
-                    {
-                        self.escape(cursor, repairs);
-                    }
+                    cursor.at = copy_unicode_escapes(cursor.units, cursor.at, self.narrow);
                 }
                 Some(_) if cursor.eat(delimiter) => return Ok(()),
                 Some(byte) => {
@@ -319,20 +315,38 @@ fn copy_escaped<U: Unit>(units: &[U], mut at: usize, quote: u8, out: &mut Vec<U>
     at
 }
 
+/// Decodes from offset `at` while the text is `\u` escapes of whole characters that fit a unit,
+/// and returns the offset reached.
+#[inline(never)]
+fn copy_unicode_escapes<U: Unit>(units: &[U], at: usize, out: &mut Vec<U>) -> usize {
+    let mut rest = &units[at..];
+    while let Some(([backslash, letter, digits @ ..], after)) = rest.split_first_chunk::<6>()
+        && (backslash.byte(), letter.byte()) == (b'\\', b'u')
+        && let Some(code @ (..0xD800 | 0xE000..)) = hex_value(digits)
+        && U::push(out, code)
+    {
+        rest = after;
+    }
+    units.len() - rest.len()
+}
+
+#[inline]
+fn hex_value<U: Unit>(digits: &[U]) -> Option<u32> {
+    let (code, bits) = digits
+        .iter()
+        .map(|unit| HEX_DIGITS[usize::from(unit.byte())])
+        .fold((0, 0), |(code, bits), digit| (code << 4 | u32::from(digit), bits | digit));
+    (bits < 16).then_some(code)
+}
+
 #[inline]
 fn hex<U: Unit>(cursor: &mut Cursor<U>, digits: usize) -> Option<u32> {
     let rest = &cursor.units[cursor.at..];
-    let value = |unit: &U| HEX_DIGITS[usize::from(unit.byte())];
     let Some(units) = rest.get(..digits) else {
-        cursor.starved |= rest.iter().all(|unit| value(unit) < 16);
+        cursor.starved |= hex_value(rest).is_some();
         return None;
     };
-    let (code, bits) = units
-        .iter()
-        .map(value)
-        .fold((0, 0), |(code, bits), digit| (code << 4 | u32::from(digit), bits | digit));
-    cursor.at += if bits < 16 { digits } else { 0 };
-    (bits < 16).then_some(code)
+    hex_value(units).inspect(|_| cursor.at += digits)
 }
 
 /// Joins an escaped high surrogate with an escaped low one. Otherwise it stays lone.

@@ -12,7 +12,7 @@ impl Records {
     /// Reads a struct array whose first row has the number `line`. Its numbers and offsets must be
     /// 64 bits wide, and it may have no type that JSON lacks, except bytes.
     pub fn from_arrow(table: &ArrayData, line: usize) -> Self {
-        let mut records = Self::default();
+        let mut records = Self::new();
         for row in 0..table.len() {
             let record = records.tape.next_index();
             match push(table, row, false, &mut records.tape) {

@@ -2,7 +2,7 @@
 
 use std::fs::File;
 use std::io;
-use std::num::NonZeroUsize;
+use std::num::NonZeroU32;
 
 use foldhash::HashMap;
 use serde::Serialize;
@@ -56,9 +56,9 @@ pub struct Diff {
     /// The message of each response of the first file.
     messages: Shelf,
     /// Its reason, and the next response with its key.
-    responses: Vec<(Reason, Option<NonZeroUsize>)>,
+    responses: Vec<(Reason, Option<NonZeroU32>)>,
     /// For each key, the first and the last response that still lack a partner.
-    waiting: HashMap<Fingerprint, (usize, usize)>,
+    waiting: HashMap<Fingerprint, (u32, u32)>,
     /// So far.
     pub counts: Counts,
 }
@@ -113,7 +113,7 @@ impl Diff {
         self.responses.push((line.reason, None));
         let (_, last) = self.waiting.entry(Fingerprint::of(&line.key)).or_insert((number, number));
         if *last != number {
-            self.responses[std::mem::replace(last, number)].1 = NonZeroUsize::new(number);
+            self.responses[std::mem::replace(last, number) as usize].1 = NonZeroU32::new(number);
             self.counts.has_repeats = true;
         }
         Ok(())
@@ -122,7 +122,7 @@ impl Diff {
     fn pair(&mut self, line: Line) -> io::Result<()> {
         let key = Fingerprint::of(&line.key);
         let Some((first, _)) = self.waiting.get_mut(&key) else { return Ok(()) };
-        let (number, (before, next)) = (*first, self.responses[*first]);
+        let (number, (before, next)) = (*first, self.responses[*first as usize]);
         match next {
             Some(next) => *first = next.get(),
             None => _ = self.waiting.remove(&key),

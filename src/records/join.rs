@@ -20,7 +20,7 @@ pub struct Join {
     /// A line of JSON for each side, which is empty if no record with the key has it.
     shelf: Shelf,
     /// For each key, its number on the shelf.
-    numbers: HashMap<Fingerprint, usize>,
+    numbers: HashMap<Fingerprint, u32>,
     /// For each number, whether a record has asked for it.
     is_used: Vec<AtomicBool>,
 }
@@ -78,7 +78,7 @@ impl Join {
                 let path = self.path(Side::Key as usize);
                 return Err(format!("no record of the joined files has the {path} {key:?}"));
             };
-            self.is_used[number].store(true, Relaxed);
+            self.is_used[number as usize].store(true, Relaxed);
             let read = self.shelf.read(number, &mut entry);
             read.map_err(|error| format!("its partner cannot be read back: {error}"))?;
             for (side, json) in lines(&entry).enumerate() {
@@ -98,7 +98,10 @@ impl Join {
 
     /// How many keys no record has asked for.
     pub fn unused(&self) -> usize {
-        self.numbers.values().filter(|&&number| !self.is_used[number].load(Relaxed)).count()
+        self.numbers
+            .values()
+            .filter(|&&number| !self.is_used[number as usize].load(Relaxed))
+            .count()
     }
 }
 

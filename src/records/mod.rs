@@ -11,6 +11,7 @@ mod bfcl;
 mod diff;
 mod framing;
 mod join;
+mod json;
 mod parsing;
 mod path;
 mod response;
@@ -19,6 +20,7 @@ mod shelf;
 mod tally;
 
 use std::ops::Range;
+use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use foldhash::HashMap;
 
@@ -31,16 +33,14 @@ pub use response::{Body, Response};
 pub use scores::{Scores, Scoring};
 pub use tally::Tally;
 
-use crate::fault::{Cause, Fault};
-use crate::literal::{self, RepeatedKeys};
-use crate::repair::Repairs;
 use crate::tape::{Tape, Token, Value};
-use crate::text::{Cursor, Text, trim};
+use crate::text::Text;
 
-/// What Python's `json` module writes or reads beyond strict JSON.
-const TOLERATED: Repairs = Repairs::NON_FINITE_NUMBER.union(Repairs::CONTROL_CHARACTER);
+/// A tape of more bytes than this is not used again.
+const MAX_SPARE_TAPE: usize = 8 << 20;
 
-const BYTE_ORDER_MARK: &str = "\u{feff}";
+/// Bytes that someone else owns.
+pub type Chunk = Box<dyn AsRef<[u8]> + Send + Sync>;
 
 /// A field beside the responses.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -77,10 +77,12 @@ pub struct Row {
 pub type Problem = (usize, String);
 
 /// The records of a block.
-#[derive(Debug, Default)]
+#[derive(Default)]
 pub struct Records {
-    /// The block, and after it any other JSON text that has been read.
-    source: Vec<u8>,
+    /// What the tape's strings may lie in.
+    source: Option<Chunk>,
+    /// Room to read other JSON text in.
+    scratch: Tape,
     tape: Tape,
     /// Those that are not rejected, in the order of the file.
     pub rows: Vec<Row>,
@@ -96,31 +98,11 @@ pub struct Records {
 }
 
 impl Records {
-    /// Reads a block of JSON that starts on `line`.
-    pub fn from_json(block: Vec<u8>, framing: Framing, mut line: usize) -> Self {
-        let (mut records, mut counted) = (Self::default(), 0);
-        records.tape.pool::<u8>().reserve(block.len());
-        for Range { mut start, end } in Framer::records(framing, &block) {
-            line += match framing {
-                Framing::Lines => usize::from(start > 0),
-                Framing::Values => memchr::memchr_iter(b'\n', &block[counted..start]).count(),
-            };
-            counted = start;
-            let Ok(text) = simdutf8::basic::from_utf8(&block[start..end]) else {
-                records.problems.push((line, "the text is not UTF-8".into()));
-                continue;
-            };
-            // Files that were joined have a byte order mark at the start of each part.
-            start = end - text.trim_start_matches(BYTE_ORDER_MARK).len();
-            if trim(&block, start..end).is_empty() {
-                continue;
-            }
-            match read_json(&block[..end], start, &mut records.tape) {
-                Ok(record) => records.push(line, record),
-                Err(problem) => records.problems.push((line, format!("not valid JSON: {problem}"))),
-            }
-        }
-        Self { source: block, ..records }
+    /// No records yet, on a tape that an earlier block has left, if there is one.
+    fn new() -> Self {
+        let mut records = Self::default();
+        records.tape = spare_tapes().pop().unwrap_or_default();
+        records
     }
 
     fn push(&mut self, line: usize, record: usize) {
@@ -129,7 +111,8 @@ impl Records {
 
     #[inline]
     fn value(&self, index: usize) -> Value<'_> {
-        self.tape.value(index, Text::Utf8(&self.source))
+        let source = self.source.as_deref().map_or(&[][..], AsRef::as_ref);
+        self.tape.value(index, Text::Utf8(source))
     }
 
     /// The whole of a record.
@@ -210,11 +193,20 @@ impl Records {
         let list = self.append_json(&text).ok()?;
         matches!(self.tape.tokens()[list], Token::List(..)).then_some(list)
     }
+}
 
-    fn append_json(&mut self, json: &[u8]) -> Result<usize, String> {
-        let start = self.source.len();
-        self.source.extend_from_slice(json);
-        read_json(&self.source, start, &mut self.tape)
+/// Fresh memory for each block would cost a tenth of the time, in page faults.
+fn spare_tapes() -> MutexGuard<'static, Vec<Tape>> {
+    static TAPES: Mutex<Vec<Tape>> = Mutex::new(Vec::new());
+    TAPES.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+impl Drop for Records {
+    fn drop(&mut self) {
+        if (1..MAX_SPARE_TAPE).contains(&self.tape.capacity()) {
+            self.tape.clear();
+            spare_tapes().push(std::mem::take(&mut self.tape));
+        }
     }
 }
 
@@ -229,25 +221,4 @@ fn counter<'m, T: Default>(counts: &'m mut HashMap<String, T>, key: &str) -> &'m
 
 fn no_field(path: &str) -> String {
     format!("the record has no field {path:?}")
-}
-
-/// Reads the one value from `start` to the end of `source`.
-fn read_json(source: &[u8], start: usize, tape: &mut Tape) -> Result<usize, String> {
-    let explain = |fault: Fault| {
-        let column = String::from_utf8_lossy(&source[start..fault.at]).chars().count() + 1;
-        match fault.cause {
-            Cause::Cut => "the record is cut off".to_owned(),
-            Cause::TooDeep => "the record nests too deeply".to_owned(),
-            Cause::Expected(what) => format!("expected {what} at character {column}"),
-            Cause::TrailingText => format!("extra text at character {column}"),
-            _ => format!("unreadable value at character {column}"),
-        }
-    };
-    let mut cursor = Cursor::new(source, start);
-    let (index, repairs) =
-        literal::read_all(&mut cursor, 0, RepeatedKeys::Kept, tape).map_err(explain)?;
-    match repairs.difference(TOLERATED).complaints().next() {
-        Some(complaint) => Err(format!("the record {complaint}")),
-        None => Ok(index),
-    }
 }

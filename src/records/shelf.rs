@@ -2,20 +2,22 @@
 
 use std::fs::File;
 use std::hash::{BuildHasher, RandomState};
-use std::io::{Read, Result, Seek, SeekFrom, Write};
+use std::io::{Error, Read, Result, Seek, SeekFrom, Write};
 use std::sync::{LazyLock, Mutex, PoisonError};
 
 /// This many bytes stay in memory, which is all of most benchmarks.
-const IN_MEMORY: usize = if cfg!(test) { 64 } else { 16 << 20 };
+const IN_MEMORY: usize = if cfg!(test) { 64 } else { 8 << 20 };
 
-/// Stands for a key of any length. At 128 bits, no two keys of any real file have the same.
+/// Stands for a key of any length. At 96 bits, no two keys of any real file have the same.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub struct Fingerprint([u64; 2]);
+pub struct Fingerprint([u32; 3]);
 
 impl Fingerprint {
     pub fn of(key: &str) -> Self {
         static HASHER: LazyLock<RandomState> = LazyLock::new(RandomState::new);
-        Self([0_u8, 1].map(|half| HASHER.hash_one((half, key))))
+        let [bits @ .., _]: [u32; 4] =
+            bytemuck::cast([0_u8, 1].map(|half| HASHER.hash_one((half, key))));
+        Self(bits)
     }
 }
 
@@ -37,7 +39,9 @@ impl Shelf {
     }
 
     /// Stores `bytes`, and gives their number.
-    pub fn add(&mut self, bytes: &[u8]) -> Result<usize> {
+    pub fn add(&mut self, bytes: &[u8]) -> Result<u32> {
+        let number =
+            u32::try_from(self.bounds.len() - 1).map_err(|_| Error::other("too many keys"))?;
         if self.latest.len() >= IN_MEMORY {
             let file = self.file.get_mut().unwrap_or_else(PoisonError::into_inner);
             file.seek(SeekFrom::End(0))?;
@@ -47,12 +51,12 @@ impl Shelf {
         }
         self.latest.extend_from_slice(bytes);
         self.bounds.push(self.written + self.latest.len());
-        Ok(self.bounds.len() - 2)
+        Ok(number)
     }
 
     /// Makes `out` the string with this number.
-    pub fn read(&self, number: usize, out: &mut Vec<u8>) -> Result<()> {
-        let (start, end) = (self.bounds[number], self.bounds[number + 1]);
+    pub fn read(&self, number: u32, out: &mut Vec<u8>) -> Result<()> {
+        let (start, end) = (self.bounds[number as usize], self.bounds[number as usize + 1]);
         out.clear();
         if let Some(start) = start.checked_sub(self.written) {
             out.extend_from_slice(&self.latest[start..end - self.written]);
@@ -75,7 +79,7 @@ mod tests {
         let mut shelf = Shelf::new(File::create_new(&path).unwrap());
         let (string, mut out) = (|number: u8| vec![number; usize::from(number % 40)], Vec::new());
         for number in 0..200 {
-            assert_eq!(shelf.add(&string(number)).unwrap(), usize::from(number));
+            assert_eq!(shelf.add(&string(number)).unwrap(), u32::from(number));
             for earlier in [number / 2, number] {
                 shelf.read(earlier.into(), &mut out).unwrap();
                 assert_eq!(out, string(earlier));

@@ -251,7 +251,11 @@ impl Unit for u8 {
 
     #[inline]
     fn push(out: &mut Vec<Self>, code: u32) -> bool {
-        encode_utf8(code, out);
+        if (0x800..0x1_0000).contains(&code) {
+            out.extend_from_slice(&three_bytes(code));
+        } else {
+            encode_utf8(code, out);
+        }
         true
     }
 }
@@ -262,7 +266,13 @@ pub(super) fn encode_utf8(code: u32, out: &mut impl Extend<u8>) {
     if let Some(char) = char::from_u32(code) {
         out.extend(char.encode_utf8(&mut [0; 4]).bytes());
     } else {
-        let six_bits = |shift: u32| 0x80 | (code >> shift).to_le_bytes()[0] & 0x3F;
-        out.extend([0xED, six_bits(6), six_bits(0)]);
+        out.extend(three_bytes(code));
     }
+}
+
+/// The UTF-8 of U+0800 to U+FFFF, which most scripts that get escaped are in.
+#[inline]
+fn three_bytes(code: u32) -> [u8; 3] {
+    let bits = |shift: u32| (code >> shift).to_le_bytes()[0];
+    [0xE0 | bits(12), 0x80 | bits(6) & 0x3F, 0x80 | bits(0) & 0x3F]
 }

@@ -8,6 +8,7 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use pyo3::prelude::*;
+use pyo3::pybacked::PyBackedBytes;
 
 pub use reader::Reader;
 
@@ -70,14 +71,15 @@ impl Records {
     fn from_json(
         py: Python,
         head: &[u8],
-        chunk: &[u8],
+        chunk: PyBackedBytes,
         start: usize,
         end: usize,
         by_lines: bool,
         line: usize,
     ) -> Self {
-        let text = || [head, &chunk[start..end]].concat();
-        let block = py.detach(|| records::Records::from_json(text(), framing(by_lines), line));
+        let (chunk, framing) = (Box::new(chunk), framing(by_lines));
+        let block =
+            py.detach(|| records::Records::from_json(head, chunk, start..end, framing, line));
         Self { block, ..Self::default() }
     }
 
