@@ -88,6 +88,8 @@ def test_a_field_leads_to_text_or_messages(record, options, found):
         (lines(*RECORDS).decode().encode("utf-16"), [], "is UTF-16. Save it as JSON in UTF-8"),
         (lines(*RECORDS).decode().encode("utf-16-le"), [], "is UTF-16"),
         (b'id,response\r\n1,"Hi"\r\n2,"Ho"\r\n', [], "is CSV"),
+        (lines(*RECORDS).replace(b"\n", b"\r"), [], "with CR alone"),
+        (b"```json\n```\n", [], '"```json" at character 1 is no JSON value'),
         (b"Dear sir\nYours\n", [], "no record that can be used. Line 1: not valid JSON"),
         (lines(*[{"response": {"acts": []}}] * 9), [], '"response" is an object with "acts"'),
         (b"", ["--format", ROOT / "src" / "catalog" / "parts" / "think.json"], "not declare"),
@@ -285,6 +287,13 @@ def test_turns_reads_a_whole_conversation(between):
     assert [(row["turn"], row["calls"][0]["name"]) for row in rows] == [(0, "a"), (1, "b")]
     assert counts("-", "--turns", stdin=data) == (2, 2, {"ok": 2})
     assert "pass --turns" in printed("report", "-", stdin=data)["warning"]
+
+
+def test_several_messages_of_one_turn_are_no_conversation():
+    text = (
+        "<|channel|>analysis<|message|>Hm.<|end|><|start|>assistant<|channel|>final<|message|>No."
+    )
+    assert printed("report", "-", "--format", "harmony", stdin=lines(text))["warning"] is None
 
 
 def test_the_report_counts_layouts():

@@ -130,6 +130,19 @@ def test_a_join_reports_whatever_has_no_partner_or_two(tmp_path):
     ]
 
 
+def test_a_join_never_turns_a_number_into_text(tmp_path):
+    answers = [], float("nan"), calls(a=float("inf"))
+    (tmp_path / "a").write_bytes(lines(*({"id": n, "calls": it} for n, it in enumerate(answers))))
+    data = lines(*({"id": n, "response": ""} for n in range(3)))
+    written = scores("-", *EXPECTED, "--join", tmp_path / "a", stdin=data, status=1)
+    assert [line["key"] for line in written] == [0]
+
+
+def test_groups_that_look_alike_get_a_warning():
+    data = lines(*({"response": "", "calls": [], "by": by} for by in ("Tides", "tides ")))
+    assert "'Tides' and 'tides '" in run("score", "-", *EXPECTED, "--by", "by", stdin=data)[1]
+
+
 def test_a_join_larger_than_its_memory_gives_each_record_its_own(tmp_path):
     def answer(n):
         return {"id": n, "calls": calls(n=n, pad={"$one_of": ["x" * 9000], "optional": True})}
@@ -220,6 +233,7 @@ def test_diff_says_whether_a_change_is_beyond_chance(tmp_path):
 def test_diff_refuses_other_files(tmp_path):
     a, b = (scored_file(tmp_path / key, [(key, 1), (key, 2)]) for key in "ab")
     assert "not written by `score -o`" in run("diff", EXAMPLE, a, status=2)[1]
+    assert "has no record" in run("diff", a, "-", status=2)[1]
     assert "no key in common" in run("diff", a, b, status=2)[1]
     newer = a.read_bytes().replace(b'"version":1', b'"version":2')
     assert "has version 2" in run("diff", a, "-", stdin=newer, status=2)[1]

@@ -254,9 +254,12 @@ impl State<'_> {
             value.end -=
                 ["\r\n", "\n"].into_iter().find(|newline| end.follows(newline)).map_or(0, str::len);
         }
-        let last_line = units[text.clone()].rsplit(|unit| unit.byte() == b'\n').next().unwrap_or_default();
-        let is_clean =
-            value.end == text.end && !text.is_empty() && !has_bracket(last_line.iter()) && !body.key.close.has_sign_in(last_line);
+        let last_line =
+            units[text.clone()].rsplit(|unit| unit.byte() == b'\n').next().unwrap_or_default();
+        let is_clean = value.end == text.end
+            && !text.is_empty()
+            && !has_bracket(last_line.iter())
+            && !body.key.close.has_sign_in(last_line);
         if !is_clean || !argument.has_opener || (key_follows && !is_next_key) {
             return self.damaged(raw.end, raw.end, call);
         }

@@ -8,7 +8,7 @@ use foldhash::HashMap;
 
 use super::shelf::{Fingerprint, Shelf};
 use super::{Records, Row, Side, Sides, label, no_field};
-use crate::tape::Spacing;
+use crate::tape::{Spacing, Token, Value};
 
 /// Stands for a side on which two records with one key disagree. It is not JSON.
 const CONFLICT: &[u8] = b"?";
@@ -55,6 +55,9 @@ impl Join {
                 Ok(key) => key,
                 Err(problem) => return Ok(Err(problem)),
             };
+            if records.side(row, Side::Expected).is_some_and(has_non_finite_number) {
+                return Ok(Err("joined ground truth cannot have NaN or Infinity".into()));
+            }
             let known = self.numbers.get(&key);
             match known {
                 Some(&number) => self.shelf.read(number, &mut old)?,
@@ -103,6 +106,12 @@ impl Join {
             .filter(|&&number| !self.is_used[number as usize].load(Relaxed))
             .count()
     }
+}
+
+/// Such a number would come back from the shelf as a string.
+fn has_non_finite_number(value: Value) -> bool {
+    let tokens = &value.origin().0.tokens()[value.index()..value.end()];
+    tokens.iter().any(|token| matches!(token, Token::Float(number) if !number.is_finite()))
 }
 
 /// Makes `new` the entry that has the sides of both `old` and `row`.

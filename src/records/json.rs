@@ -85,7 +85,11 @@ fn read_json(source: &[u8], start: usize, tape: &mut Tape) -> Result<usize, Stri
             Cause::TooDeep => "the record nests too deeply".to_owned(),
             Cause::Expected(what) => format!("expected {what} at character {column}"),
             Cause::TrailingText => format!("extra text at character {column}"),
-            _ => format!("unreadable value at character {column}"),
+            _ => {
+                let rest =
+                    String::from_utf8_lossy(&source[fault.at..source.len().min(fault.at + 20)]);
+                format!("{:?} at character {column} is no JSON value", rest.trim_end())
+            }
         }
     };
     let mut cursor = Cursor::new(source, start);

@@ -33,7 +33,7 @@ pub use response::{Body, Response};
 pub use scores::{Scores, Scoring};
 pub use tally::Tally;
 
-use crate::tape::{Tape, Token, Value};
+use crate::tape::{Tape, Token, Value, View};
 use crate::text::Text;
 
 /// A tape of more bytes than this is not used again.
@@ -170,7 +170,10 @@ impl Records {
         self.update(|records, row| {
             for (side, path) in paths.iter().enumerate() {
                 let pick = |path| Some(records.pick(row, FieldPath(path))?.index());
-                row.sides[side] = path.as_deref().and_then(pick);
+                row.sides[side] = path.as_deref().and_then(pick).map(|index| {
+                    let is_absent = is_missing(records.value(index));
+                    if is_absent { records.tape.push(Token::Null) } else { index }
+                });
             }
             Ok(())
         });
@@ -217,6 +220,11 @@ fn counter<'m, T: Default>(counts: &'m mut HashMap<String, T>, key: &str) -> &'m
         counts.insert(key.into(), T::default());
     }
     counts.get_mut(key).expect("the key is there now")
+}
+
+/// Whether a value is null, or the NaN that pandas writes in place of that.
+fn is_missing(value: Value) -> bool {
+    value.is_null() || matches!(value.view(), View::Float(number) if number.is_nan())
 }
 
 fn no_field(path: &str) -> String {

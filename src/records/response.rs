@@ -5,7 +5,7 @@ use std::borrow::Cow;
 use smallvec::SmallVec;
 
 use super::path::with_step;
-use super::{FieldPath, Records, Row, Side, label, no_field};
+use super::{FieldPath, Records, Row, Side, is_missing, label, no_field};
 use crate::grammar::Finish;
 use crate::message::{self, Arguments, Call, Joined, Part, Speaker, Turn, Unreadable};
 use crate::tape::{Items, Value, View};
@@ -127,9 +127,7 @@ impl<'a> Found<'a> {
                 return items.enumerate().try_for_each(&mut add);
             }
             View::List(items) if items.len() == 0 => self.missing += 1,
-            View::Null => self.missing += 1,
-            // Python's tables write NaN for a text that is missing.
-            View::Float(number) if number.is_nan() => self.missing += 1,
+            _ if is_missing(value) => self.missing += 1,
             View::List(_) | View::Map(_) => return self.add_messages(value, &path),
             _ => return Err(format!("{path:?} is {}, not text or a message", label(value))),
         }

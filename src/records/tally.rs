@@ -5,7 +5,7 @@ use memchr::memmem::Finder;
 use serde::{Serialize, Serializer};
 
 use super::{Parsing, Records, counter};
-use crate::document::{self, Attempt, Document};
+use crate::document::{self, Attempt, Document, PieceKind};
 use crate::fault::Status;
 use crate::format::Format;
 use crate::scan::detect_format;
@@ -55,9 +55,7 @@ impl Tally {
     pub fn of(records: &mut Records, parsing: &Parsing, format: &Format) -> Self {
         let (mut tally, mut layout) = (Self::default(), String::new());
         let (mut document, mut spare) = (Document::default(), Document::default());
-        let turns = &format.declaration.turns;
-        let headers = turns.assistant.iter().chain(&turns.stripped_assistant);
-        let headers: Vec<_> = headers.filter(|_| !parsing.by_turns).map(Finder::new).collect();
+        let headers = (!parsing.by_turns).then(|| Headers::of(format));
         records.each(|_, row, responses| {
             let take = &mut |document: &Document, input: Input| {
                 tally.add_attempts(row.line, document, input);
@@ -67,9 +65,8 @@ impl Tally {
                 if !document.attempts.iter().any(Attempt::is_whole) && !parsing.by_turns {
                     tally.add_suspicions(input, format, &mut spare);
                 }
-                let rest = input.as_str.as_bytes().get(1..).unwrap_or_default();
                 tally.conversations +=
-                    usize::from(headers.iter().any(|it| it.find(rest).is_some()));
+                    usize::from(headers.as_ref().is_some_and(|it| it.are_in(document, input)));
             };
             responses.iter().try_for_each(|it| parsing.parse(row, it, &mut document, take))
         });
@@ -103,6 +100,30 @@ impl Tally {
             }
             _ => self.stripped += usize::from(ends_in_stripped_call(input.as_str.as_bytes())),
         }
+    }
+}
+
+/// What starts a further turn of the model's, with its special tokens and without them.
+struct Headers<'f> {
+    whole: Vec<Finder<'f>>,
+    stripped: Vec<Finder<'f>>,
+}
+
+impl<'f> Headers<'f> {
+    fn of(format: &'f Format) -> Self {
+        let turns = &format.declaration.turns;
+        let [whole, stripped] = [&turns.assistant, &turns.stripped_assistant]
+            .map(|headers| headers.iter().map(Finder::new).collect());
+        Self { whole, stripped }
+    }
+
+    fn are_in(&self, document: &Document, input: Input) -> bool {
+        let text = input.as_str.as_bytes();
+        let has = |headers: &[Finder], text| headers.iter().any(|it| it.find(text).is_some());
+        // A whole header before the reply's end only starts another message of the same turn.
+        let overrun = document.pieces.list.last().filter(|piece| piece.kind == PieceKind::Overrun);
+        overrun.and_then(|piece| text.get(piece.start..)).is_some_and(|rest| has(&self.whole, rest))
+            || has(&self.stripped, text)
     }
 }
 

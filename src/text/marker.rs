@@ -57,12 +57,19 @@ impl Marker {
 
     /// Its first character, if no name has that. It is to this marker what `<` is to a tag.
     pub fn sign(&self) -> Option<char> {
-        self.text.chars().next().filter(|&first| !first.is_alphanumeric() && !"_.- ".contains(first))
+        self.text
+            .chars()
+            .next()
+            .filter(|&first| !first.is_alphanumeric() && !"_.- ".contains(first))
     }
 
     /// Whether `units` hold its sign, and so perhaps a piece of it.
     pub fn has_sign_in<U: Unit>(&self, units: &[U]) -> bool {
-        let holds = |sign: char| (0..units.len()).any(|at| U::first_char(&units[at..]).is_some_and(|(code, _)| code == u32::from(sign)));
+        let holds = |sign: char| {
+            (0..units.len()).any(|at| {
+                U::first_char(&units[at..]).is_some_and(|(code, _)| code == u32::from(sign))
+            })
+        };
         self.sign().is_some_and(holds)
     }
 

@@ -249,7 +249,7 @@ impl Unit for u8 {
         Self::first_char(&units[start..]).map(|(code, _)| (code, units.len() - start))
     }
 
-    #[inline]
+    #[inline(always)]
     fn push(out: &mut Vec<Self>, code: u32) -> bool {
         if (0x800..0x1_0000).contains(&code) {
             out.extend_from_slice(&three_bytes(code));

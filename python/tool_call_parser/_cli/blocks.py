@@ -138,6 +138,8 @@ def _refuse_other_kinds(path: str, head: bytes) -> None:
         kinds.append("UTF-16")
     if _TABLE.match(head, 0, 1 << 16):
         kinds.append("CSV")
+    if b"}\r{" in head and b"\n" not in head.rstrip():
+        raise Failure(f"{path} ends its lines with CR alone. Save it with LF or CRLF.")
     if kinds:
         raise Failure(
             f"{path} is {kinds[0]}. Save it as JSON in UTF-8, gzipped or not, or Parquet."

@@ -118,6 +118,7 @@ def make_comparison(inputs: Inputs, tag: str) -> Comparison:
                 comparison.effects[found.effect] += 1
                 comparison.places[found.cause].append((*place, found.effect))
                 comparison.examples.setdefault(found.cause, (place, found))
+    inputs.warn_of_missing()
     if parsed:
         warn(f"Left out: {counted(parsed, 'message')} whose calls are already parsed.")
     comparison.bad_records = inputs.bad_records

@@ -17,7 +17,7 @@ def make_diff(first: str, second: str, scratch: Path) -> dict[str, Any]:
     """What `--json` prints."""
     diff, bad_records = Diff(scratch), 0
     for is_second, file in (False, first), (True, second):
-        files = Files([file], _READ)
+        files = Files([file], _READ, needs_records=True)
         for batch, _ in files.each(lambda _: None):
             diff.add(batch.records, is_second)
         bad_records += files.bad_records

@@ -81,6 +81,7 @@ class Files:
     files: Sequence[str]
     paths: Sequence[str | None]
     shows_progress: bool = True
+    needs_records: bool = False
     bad_records: int = 0
     _fields: Sequence[str] = field(default=(), init=False)
 
@@ -88,15 +89,18 @@ class Files:
         """Every batch in order, with what `work` made of it on another thread."""
         with ThreadPoolExecutor(_THREADS) as pool:
             for file in self.files:
-                problems = _Problems(file)
+                problems, has_records = _Problems(file), False
                 with progress(file, wanted=self.shows_progress) as show_progress:
                     for block, future in self._submit(file, pool, work):
                         batch, made = future.result()
                         yield batch, made
                         found = [block.problem] if block.problem else batch.records.problems
-                        problems.add(found, has_good_record=len(batch.records) > 0)
+                        has_records |= len(batch.records) > 0
+                        problems.add(found, has_records)
                         show_progress(block.share_done)
                 problems.finish(self._fields)
+                if self.needs_records and not has_records:
+                    raise Failure(f"{file} has no record that can be used.")
                 self.bad_records += problems.count
 
     def _submit(
@@ -145,10 +149,12 @@ class Inputs(Files):
             responses += batch.records.responses
             self.missing += batch.records.missing
             yield batch, made
+        if not (responses or self.missing or self.bad_records):
+            warn("No response was found.")
+
+    def warn_of_missing(self) -> None:
         if self.missing:
             warn(f"Left out: {counted(self.missing, 'missing response')}, null in the input.")
-        elif not responses and not self.bad_records:
-            warn("No response was found.")
 
     def _paths(self) -> Sequence[str | None]:
         usual = (*USUAL_FIELDS, *_RARER_FIELDS)

@@ -14,6 +14,8 @@ _MOST_ROWS = 512
 
 class Table:
     def __init__(self, file: IO[bytes], batch_bytes: int) -> None:
+        # Arrow's own allocator holds on to tens of megabytes that it has been given back.
+        pa.set_memory_pool(pa.system_memory_pool())
         self._file = pq.ParquetFile(file, buffer_size=batch_bytes, pre_buffer=False)
         self._batch_bytes = batch_bytes
         self.columns: list[str] = self._file.schema_arrow.names

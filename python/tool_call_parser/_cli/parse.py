@@ -27,3 +27,4 @@ def write_results(inputs: Inputs, keep: Sequence[str], by_turns: bool, out: IO[b
         return b"".join(written)
 
     out.writelines(written for _, written in inputs.each(lines))
+    inputs.warn_of_missing()

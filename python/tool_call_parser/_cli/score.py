@@ -1,19 +1,20 @@
 """`score`: how many responses make the expected calls, and why the others do not."""
 
 import json
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import IO, Any
+from unicodedata import normalize
 
 from tool_call_parser._cli.counts import add_counts, ranked
 from tool_call_parser._cli.inputs import Batch, Files, Inputs
 from tool_call_parser._cli.statistics import wilson_interval
-from tool_call_parser._cli.terminal import inert
+from tool_call_parser._cli.terminal import inert, warn
 from tool_call_parser._core import Join, Records
 
 
 def read_partners(join: Join, files: Sequence[str], paths: Sequence[str | None]) -> int:
     """Fills `join`, and gives the number of bad records."""
-    joined = Files(files, paths)
+    joined = Files(files, paths, needs_records=True)
     for batch, _ in joined.each(lambda _: None):
         join.add(batch.records)
     return joined.bad_records
@@ -37,6 +38,7 @@ def make_scores(inputs: Inputs, by: str | None, out: IO[bytes] | None) -> dict[s
         add_counts(counts, block)
         if out:
             out.write(lines)
+    _warn_of_lookalikes(counts["groups"])
     reasons = ranked(counts["reasons"])
     return {
         **_rates(**counts["all"]),
@@ -48,6 +50,15 @@ def make_scores(inputs: Inputs, by: str | None, out: IO[bytes] | None) -> dict[s
         "missing": inputs.missing,
         "bad_records": inputs.bad_records,
     }
+
+
+def _warn_of_lookalikes(groups: Iterable[str]) -> None:
+    seen: dict[str, str] = {}
+    for group in sorted(groups):
+        other = seen.setdefault(normalize("NFKC", group).casefold().strip(" ."), group)
+        if other != group:
+            warn(f"The groups {other!a} and {group!a} look alike, but are counted apart.")
+            return
 
 
 def _rates(responses: int, correct: int, value: float) -> dict[str, Any]:

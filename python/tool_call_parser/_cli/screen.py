@@ -11,6 +11,9 @@ from rich.text import Text
 from tool_call_parser._cli.inputs import Place
 from tool_call_parser._cli.terminal import counted, printable
 
+# Text, perhaps with its style.
+Part = str | tuple[str, str]
+
 INDENT = "  "
 _BAR_WIDTH = 24
 _MOST_ROWS = 4
@@ -30,17 +33,28 @@ class Screen:
     def __init__(self) -> None:
         self.console = Console(highlight=False)
         self.rows = 0
+        self._headline: Sequence[Part] = ()
         self._bars: list[tuple[str, str, int, float, str]] = []
 
     def fits(self, rows: int) -> bool:
         """Whether the first line is still in sight after this many more."""
         return not self.console.is_terminal or self.rows + rows < self.console.height
 
-    def line(self, *parts: str | tuple[str, str], wraps: bool = True) -> None:
+    def line(self, *parts: Part, wraps: bool = True) -> None:
         styled = [(part, "") if isinstance(part, str) else part for part in parts]
         text = Text.assemble(*((printable(text), style) for text, style in styled))
-        self.rows += 1 + wraps * (text.cell_len // self.console.width)
+        self.rows += 1 + wraps * (max(text.cell_len - 1, 0) // self.console.width)
         self.console.print(text, no_wrap=not wraps, overflow="fold" if wraps else "ellipsis")
+
+    def start(self, *headline: Part) -> None:
+        self._headline = headline
+        self.line(*headline)
+
+    def finish(self) -> None:
+        """Repeats the headline if it has scrolled out of sight."""
+        if not self.fits(0):
+            self.line()
+            self.line(*self._headline)
 
     def note(self, count: int, noun: str, what: str) -> None:
         if count:

@@ -11,6 +11,7 @@ from tool_call_parser._cli.screen import INDENT, Screen, top
 from tool_call_parser._cli.terminal import counted
 
 _MOST_EXAMPLES = 4
+_MOST_LAYOUTS = 3
 _MOST_WRONG = 5
 _BEYOND_CHANCE = 0.05
 
@@ -26,21 +27,22 @@ def _place(example: dict[str, Any]) -> Place:
 def show_report(report: dict[str, Any]) -> None:
     screen = Screen()
     responses, attempts, calls = (report[name] for name in ("responses", "attempts", "calls"))
-    screen.line(
+    screen.start(
         (counted(responses, "response"), "bold"),
         f" read as {report['format']}: {counted(calls, 'call')}, ",
         counted(attempts - calls, "failed attempt"),
         f", {report['cut_off']:,} cut off.",
     )
     screen.note(report["bad_records"], "bad record", "left out")
+    screen.note(report["missing"], "missing response", "left out")
     if report["warning"]:
         screen.warn(report["warning"])
     labels = ["no call", "one call", "several calls"]
     by_calls = zip(labels, report["responses_by_calls"].values(), strict=True)
     failures = (+Counter(report["statuses"] | {"ok": 0})).most_common()
-    layouts = {layout or "empty": count for layout, count in report["layouts"].items()}
+    layouts = [(layout or "empty", count) for layout, count in report["layouts"].items()]
     screen.add_bars("Responses", by_calls, responses, "blue")
-    screen.add_bars("Layouts", top(layouts, "layouts"), responses, "magenta")
+    screen.add_bars("Layouts", layouts[:_MOST_LAYOUTS], responses, "magenta")
     screen.add_bars("Attempts", [("ok", calls)] if calls else [], attempts, "green")
     screen.add_bars("" if calls else "Attempts", failures, attempts, "red")
     screen.add_bars("Repairs", top(report["repairs"], "repairs"), attempts, "yellow")
@@ -57,18 +59,19 @@ def show_report(report: dict[str, Any]) -> None:
         screen.paragraph(example["error"])
         if example["raw"]:
             screen.show_spot(example["raw"], max(example["position"] - example["span"][0], 0))
+    screen.finish()
 
 
 def show_scores(scores: dict[str, Any], by: str | None) -> None:
     screen, responses = Screen(), scores["responses"]
     if not responses:
-        return screen.line(("No response was scored.", "bold"))
-    headline = (
+        screen.line(("No response was scored.", "bold"))
+        return
+    screen.start(
         (f"Accuracy {scores['accuracy']:.1%}", "bold"),
         f" (95% interval {_interval(scores)}): {scores['correct']:,} of ",
         f"{counted(responses, 'response')}.",
     )
-    screen.line(*headline)
     rules = f", scored as {scores['preset']} does" if scores["preset"] else ""
     screen.line(f"Read as {scores['format']}{rules}. Mean value {scores['mean_value']:.3f}.")
     screen.note(scores["bad_records"], "bad record", "left out")
@@ -101,10 +104,7 @@ def show_scores(scores: dict[str, Any], by: str | None) -> None:
         screen.paragraph(example["message"])
         sides = ("expected", "given")
         screen.show_pair({side: ", ".join(example[side]) or "no call" for side in sides})
-    if not screen.fits(0):
-        screen.line()
-        screen.line(*headline)
-    return None
+    screen.finish()
 
 
 def _interval(rates: dict[str, Any]) -> str:
@@ -116,7 +116,7 @@ def show_diff(diff: dict[str, Any]) -> None:
     verdict = "Chance could explain that"
     if diff["p_value"] < _BEYOND_CHANCE:
         verdict = f"B is {'better' if fixed > broken else 'worse'} beyond chance"
-    headline = (
+    screen.start(
         (f"Accuracy {diff['accuracy_a']:.1%} to {diff['accuracy_b']:.1%}", "bold"),
         f" on {counted(diff['responses'], 'response')}: ",
         (f"{fixed:,} fixed", "green"),
@@ -124,7 +124,6 @@ def show_diff(diff: dict[str, Any]) -> None:
         (f"{broken:,} broken", "red"),
         ".",
     )
-    screen.line(*headline)
     if fixed or broken:
         screen.line(f"{verdict} (McNemar's exact test, p: {_p_value(diff)}).")
     screen.note(diff["bad_records"], "bad record", "left out")
@@ -156,9 +155,7 @@ def show_diff(diff: dict[str, Any]) -> None:
         about = f" {example['key']}, {tense} {example['reason']}"
         screen.line((title, f"bold {style}"), about, wraps=False)
         screen.paragraph(example["message"])
-    if not screen.fits(0):
-        screen.line()
-        screen.line(*headline)
+    screen.finish()
 
 
 def _p_value(change: dict[str, Any]) -> str:
