@@ -64,7 +64,7 @@ fn object(members: &[(&str, &str)]) -> String {
 
 /// The sample call in this form, in a section if it belongs in one.
 fn write(form: &Form, declaration: &Declaration) -> String {
-    let mut open = &*form.open;
+    let open = if form.opening_tag().is_some() { "" } else { &form.open };
     let head = match (&declaration.message, form.head.first()) {
         (Some(header), _) if form.routed => {
             let route = format!(" {}{}{NAME}", header.recipient, header.name_prefix);
@@ -81,9 +81,7 @@ fn write(form: &Form, declaration: &Declaration) -> String {
         }
         _ => String::new(),
     };
-    if form.body.call_tag().is_some_and(|tag| tag.open == open) {
-        open = "";
-    }
+
     let section = declaration.sections.first().filter(|_| !form.routed);
     let (before, after) = section.cloned().unwrap_or_default();
     format!("{before}{open}{head}{}{}{}{after}", write_body(form), form.tail, form.close)

@@ -178,7 +178,10 @@ fn end_without_closer<U: Unit>(
     let gap = &call.cursor.units[body_end..next];
     let on_new_line = gap.iter().any(|unit| unit.byte() == b'\n');
     let byte = call.cursor.peek();
-    let at_boundary = byte.is_none() || call.rules.format.markers.sees(&mut call.cursor).is_some();
+    let at_boundary = byte.is_none()
+        || call.rules.format.markers.sees(&mut call.cursor).is_some()
+        // The text ends in the closer of the section.
+        || (call.form.needs_section && call.form.close.is_empty() && call.cursor.starved);
     let is_prose = match (byte, &call.form.body) {
         // `P(X=1) is ...` starts a sentence.
         (_, Body::Python(_)) if is_guess && !at_boundary => on_new_line.then_some(true)?,

@@ -198,9 +198,9 @@ fn json_twin(form: &declaration::Form) -> Option<declaration::Form> {
         _ if form.open.is_empty() || form.routed || !form.head.is_empty() || form.tentative => {
             return None;
         }
-        declaration::Body::Tagged(tagged) => match &tagged.call {
-            Some(tag) if tag.open == form.open => tag.end.is_empty().then_some(&tag.close)?,
-            _ => &form.close,
+        declaration::Body::Tagged(_) => match form.opening_tag() {
+            Some(tag) => tag.end.is_empty().then_some(&tag.close)?,
+            None => &form.close,
         },
         declaration::Body::Python(_) => &form.close,
         _ => return None,

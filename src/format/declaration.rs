@@ -184,7 +184,7 @@ sparse_structs! {
     /// A tag for each argument, with its value as raw text. In place of those tags, a JSON object
     /// is the repair `json_body`.
     pub struct Tagged {
-        /// The tag that names the tool, unless the head does. Its `open` may be the form's.
+        /// The tag that names the tool, unless the head does. The form's `open` may be its start.
         pub call: Option<Tag>,
         /// A marker that may follow that tag.
         pub after_name: String,
@@ -218,7 +218,7 @@ sparse_structs! {
 
     /// An element for each argument, named after its key. Objects and lists are nested elements.
     pub struct Elements {
-        /// The tag that names the tool. Its `open` may be the form's.
+        /// The tag that names the tool. The form's `open` may be its start.
         pub call: Tag,
         /// Comes before the `<` of every element's opening and closing tag.
         pub prefix: String,
@@ -279,6 +279,17 @@ impl Body {
             Self::Elements(elements) => Some(&elements.call),
             _ => None,
         }
+    }
+}
+
+impl Form {
+    /// The tag that names the tool, if the opener is its start, or that and its first attribute.
+    pub fn opening_tag(&self) -> Option<&Tag> {
+        self.body.call_tag().filter(|tag| {
+            self.open.strip_prefix(&tag.open).is_some_and(|rest| {
+                rest.is_empty() || !tag.attribute.is_empty() && rest.starts_with(' ')
+            })
+        })
     }
 }
 

@@ -146,7 +146,7 @@ impl Form {
         Self {
             leaves_opener: match &head {
                 Head::Message(message) => message.channel == open,
-                _ => body.call_tag().is_some_and(|tag| tag.open == open),
+                _ => declared.opening_tag().is_some(),
             },
             open,
             head,

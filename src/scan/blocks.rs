@@ -373,7 +373,15 @@ impl<U: Unit> Pass<'_, U> {
     /// Records the call that stray markup of this role belongs to.
     #[cold]
     pub(super) fn orphan(&mut self, role: Role, span: Range<usize>) -> Flow {
-        let mut cursor = Cursor::new(self.text, span.end);
+        // Where all markers have one prefix, that is what is left of one which was cut off.
+        let mut cursor = Cursor::new(self.text, span.start);
+        self.rules.format.markers.eat(&mut cursor);
+        if role == Role::Inner && cursor.starved && self.rules.finish != Finish::Stop {
+            self.settled(&cursor)?;
+            self.state.skip_to(self.text.len());
+            return self.unreadable(span.start..self.text.len(), Cause::Cut, Some(self.text.len()));
+        }
+        cursor.at = span.end;
         recover::eat_orphaned_markup(&mut cursor, self.rules.format, role);
         self.settled(&cursor)?;
         self.state.skip_to(cursor.at);

@@ -16,7 +16,10 @@ pub fn detect_format(input: Input, document: &mut Document) -> Option<&'static s
     parse(input, Start::Unknown, &Rules::new(auto), document);
     let mut attempts = document.attempts.iter().filter(|attempt| attempt.form.is_some());
     let first = attempts.clone().find(|attempt| attempt.is_whole()).or_else(|| attempts.next());
-    let Some(found) = first.and_then(|attempt| attempt.form).map(|form| &auto.forms[form]) else {
+    // JSON in a section looks the same in every format, so the section's marker must tell.
+    let form =
+        first.and_then(|attempt| attempt.form).filter(|&form| Some(form) != auto.json_in_section);
+    let Some(found) = form.map(|form| &auto.forms[form]) else {
         return with_units!(input.text, text => owner_of_markup(text, auto));
     };
     // Formats can share a form. The one that reads the text with the least to forgive is meant.
@@ -37,7 +40,7 @@ pub fn detect_format(input: Input, document: &mut Document) -> Option<&'static s
         with_units!(input.text, text => document.pieces.ranges(Channel::Content, text, |range| content += range.len()));
         let sum = |count: fn(&Attempt) -> u32| document.attempts.iter().map(count).sum::<u32>();
         let whole = sum(|attempt| attempt.is_whole().into());
-        (Reverse(whole), sum(|attempt| attempt.repairs.bits().count_ones()), content, sum(|attempt| attempt.customary.bits().count_ones()))
+        (Reverse(whole), document.attempts.len(), sum(|attempt| attempt.repairs.bits().count_ones()), content, sum(|attempt| attempt.customary.bits().count_ones()))
     })
 }
 
