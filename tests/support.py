@@ -99,3 +99,15 @@ def run_stream(parser, chunks, finish_reason=None, **options):
     events = [event for chunk in chunks for event in stream.feed(chunk)]
     events += stream.finish(finish_reason)
     return Streamed(events, stream.result)
+
+
+def assert_streams_agree(parser, text):
+    for prompt in None, "", "<think>\n":
+        whole = parser.parse(text, prompt=prompt)
+        assert all(call.raw == text[slice(*call.span)] for call in whole.attempts)
+        for chunks in chunkings(text).values():
+            streamed = run_stream(parser, chunks, prompt=prompt)
+            assert streamed.result == whole
+            if prompt is not None:
+                assert streamed.attempts == whole.attempts
+                assert (streamed.content, streamed.reasoning) == (whole.content, whole.reasoning)

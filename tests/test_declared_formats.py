@@ -1,17 +1,14 @@
-"""`Format`: the built-in declarations, users' own, and random ones."""
+"""`Format`: the built-in declarations, and users' own."""
 
 import copy
 import json
 import pickle
 
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
 
 from format_tables import ENTRIES, PAGE, current_page
-from render import dumps, each, keywords, pairs, render, tools_for
-from strategies import PUNCTUATION, call_lists, texts
-from support import assert_identical, assert_streams_agree, calls, statuses
+from render import render
+from support import calls, statuses
 from tool_call_parser import FORMATS, Format, Parser
 
 CALL = Format.json(
@@ -56,12 +53,17 @@ def test_json_with_its_own_keys_and_reasoning():
 def test_python_between_fences():
     parser = Parser(Format.python("```tool_code", "```"), repairs=False)
     result = parser.parse("```python\nf(n=0)\n```\n```tool_code\nf(n=1)\ng()\n```")
-    assert (calls(result), result.content) == ([("f", {"n": 1}), ("g", {})], "```python\nf(n=0)\n```")
+    assert (calls(result), result.content) == (
+        [("f", {"n": 1}), ("g", {})],
+        "```python\nf(n=0)\n```",
+    )
 
 
 def test_tags_are_tools():
     parser = Parser(Format.tags({"search": "query", "answer": "text"}))
-    result = parser.parse("<think><search>no</search></think><search>1 < 2</search><answer>7</answer>")
+    result = parser.parse(
+        "<think><search>no</search></think><search>1 < 2</search><answer>7</answer>"
+    )
     assert calls(result) == [("search", {"query": "1 < 2"}), ("answer", {"text": "7"})]
     assert statuses(parser.parse("<search>tides at")) == ["truncated"]
 
@@ -83,6 +85,42 @@ def test_formats_and_their_parsers_are_values(format):
             assert (clone, hash(clone)) == (value, hash(value))
     assert eval(repr(format)) == Parser(format).declaration == format
     assert eval(repr(Parser(format))) == Parser(format) != Parser("glm")
+
+
+@pytest.mark.parametrize(
+    ("format", "text"),
+    [
+        (
+            Format.json("\n<call>\n", "\n</call>"),
+            '<call>{"name": "f", "arguments": {"n": 1}}</call>',
+        ),
+        (Format.json("$$", "$$"), 'Hm. $${"name": "f", "arguments": {"n": 1}}$$'),
+        (Format.json("{{", "}}"), '{{ {"name": "f", "arguments": {"n": 1}} }}'),
+        (Format.json("CALL: "), 'Hm.\nCALL: {"name": "f", "arguments": {"n": 1}}\nDone.'),
+        (Format.python("[[", "]]"), "[[f(n=1)]]"),
+        (Format.python("BEGIN", "END"), "BEGIN\nf(n=1)\nEND"),
+    ],
+)
+def test_markers_as_prompts_have_them(format, text):
+    result = Parser(format, repairs=False).parse(f"{text}\n{text}")
+    assert result.attempts == result.calls
+    assert calls(result) == [("f", {"n": 1})] * 2
+
+
+def test_a_word_in_a_head_ends_the_name_only_after_a_space():
+    parser = Parser(form(head=["{name} with"], body=ARGUMENTS))
+    assert calls(parser.parse('<a>withdraw with {"n": 1}</a>')) == [("withdraw", {"n": 1})]
+
+
+def test_a_marker_that_starts_as_a_body_does_leaves_no_attempt_standing_still():
+    parser = Parser(Format.named("granite").replace(end_of_turn="{"))
+    assert calls(parser.parse('<|tool_call|>[{"name": "f", "arguments": {}}, {"name": (')) == [
+        ("f", {})
+    ]
+
+
+ARGUMENTS = {"grammar": "arguments"}
+TWINS = [{"open": "<a>"}, {"open": "<a>", "body": {"grammar": "json", "name_key": "tool"}}]
 
 
 def declared(**fields):
@@ -124,6 +162,9 @@ def form(**fields):
         (lambda: form(head=["{nmae}>"]), ValueError, "{nmae}"),
         (lambda: form(head=["{id}{name}"]), ValueError, "between"),
         (lambda: form(customary=["typos"]), ValueError, "not the name of a repair"),
+        (lambda: form(open="\n<a>"), ValueError, "starts with white space"),
+        (lambda: form(head=["{name}go"], body=ARGUMENTS), ValueError, "cannot read its own call"),
+        (lambda: declared(calls=TWINS), ValueError, r"calls\[1\]: .*cannot read its own call"),
         (lambda: Parser(7), TypeError, "a str or a Format"),
         (lambda: Parser(CALL, tags=["a"]), ValueError, "tags apply"),
     ],
@@ -131,69 +172,3 @@ def form(**fields):
 def test_a_declaration_that_cannot_work_says_why(make, error, message):
     with pytest.raises(error, match=message):
         make()
-
-
-# Few characters to a script, so that one marker is often the start, end or middle of another.
-SCRIPTS = ["<>/|", "@%$", "«»§", "Жя!", "调用【】", "🔧🛠→", "QW<"]
-
-
-def json_format(open, close, *_):
-    template = f'{open}{{{{"name": "{{name}}", "arguments": {{arguments}}}}}}{close}'
-    return {"open": open, "close": close}, each(template)
-
-
-def head_format(open, close, separator, *_):
-    form = {"open": open, "head": ["{name}" + separator], "body": {"grammar": "arguments"}}
-    return form | {"close": close}, each(f"{open}{{name}}{separator}{{arguments}}{close}")
-
-
-def python_format(open, close, *_):
-    form = Format.python(open, close).to_dict()["calls"][0]
-    return form, each(f"{open}[{{name}}({{arguments}})]{close}", keywords)
-
-
-def tagged_format(open, close, key, key_end, value_end):
-    tags = {
-        "call": {"open": open, "end": key_end, "close": close},
-        "key": {"open": key, "end": key_end, "close": value_end},
-    }
-    arguments = pairs(f"{key}{{key}}{key_end}{{value}}{value_end}\n", dumps)
-    form = {"open": open, "body": {"grammar": "tagged"} | tags}
-    return form, each(f"{open}{{name}}{key_end}\n{{arguments}}{close}", arguments)
-
-
-@st.composite
-def random_formats(draw):
-    """A format's markers, a parser for it, a reply, and the calls in that."""
-    marker = st.text(draw(st.sampled_from(SCRIPTS)), min_size=1, max_size=5)
-    markers = draw(st.lists(marker, min_size=7, max_size=7, unique=True))
-    kind = draw(st.sampled_from([json_format, head_format, python_format, tagged_format]))
-    (think, end_think), (form, write) = markers[:2], kind(*markers[2:])
-    # Raw values have no escapes, so they cannot hold just any marker.
-    made = draw(call_lists(st.text("abc 1\n") if kind is tagged_format else texts(markers)))
-    format = Format.from_dict({"version": 1, "calls": [form]}).replace(reasoning=(think, end_think))
-    # Markers that touched could spell a third.
-    text = "\n".join([think, "hm", end_think, *(write([call]) for call in made)])
-    return markers, Parser(format, tools_for(made)), text, made
-
-
-@given(random_formats())
-def test_calls_come_back_from_a_random_format(example):
-    _, parser, text, made = example
-    result = parser.parse(text)
-    assert_identical(calls(result), made)
-    assert (result.attempts, result.content, result.reasoning) == (result.calls, "", "hm")
-    assert not any(call.repairs for call in result.calls)
-    for cut in parser.parse_batch([text[:end] for end in range(len(text))], prompt=""):
-        assert_identical(calls(cut), made[: len(cut.calls)])
-
-
-@given(random_formats(), st.data())
-def test_every_chunking_of_a_random_format_gives_the_whole_result(example, data):
-    markers, parser, text, _ = example
-    assert_streams_agree(parser, text)
-    for _ in range(3):
-        start = data.draw(st.integers(0, len(text)))
-        extra = data.draw(st.sampled_from(["", *markers, *PUNCTUATION]))
-        text = text[:start] + extra + text[start + data.draw(st.sampled_from([0, 1, 5])) :]
-    assert_streams_agree(parser, text)

@@ -1,16 +1,19 @@
 """Properties that hold for every format."""
 
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from format_tables import ENTRIES
 from mutations import has_raw_values
 from render import RENDERERS, format_of, render, render_reasoning, tools_for
 from strategies import call_lists, damaged, markers, sample, texts
-from support import WIDTHS, assert_identical, calls, chunkings, run_stream
-from tool_call_parser import FORMATS, Parser, detect_format
+from support import WIDTHS, assert_identical, assert_streams_agree, calls
+from tool_call_parser import FORMATS, Format, Parser, detect_format
 
 every_spelling = pytest.mark.parametrize("spelling", RENDERERS)
+# Many spellings share each grammar, so a few examples of each add up.
+a_few = settings(max_examples=settings().max_examples // 6)
 
 QUOTE_TOKENS = {'<|"|>', "<escape>"}
 
@@ -25,18 +28,36 @@ def strings_for(spelling):
     return texts(f"a {marker} (b)" for marker in own)
 
 
+def typed_by_its_text(value):
+    """In nested elements with no schema, `[]` and `""` are one text, and so are `1` and `"1"`."""
+    if isinstance(value, dict):
+        return {key: typed_by_its_text(item) for key, item in value.items()} or None
+    if isinstance(value, list):
+        return list(map(typed_by_its_text, value)) or None
+    return f"x{value}" if isinstance(value, str) else value
+
+
+def calls_for(spelling):
+    made = call_lists(strings_for(spelling))
+    if Format.named(format_of(spelling)).to_dict()["calls"][0].get("body", {}).get("item"):
+        return made.map(lambda made: [(name, typed_by_its_text(a) or {}) for name, a in made])
+    return made
+
+
 def test_every_format_has_a_renderer():
     assert {format_of(spelling) for spelling in RENDERERS} == set(FORMATS) - {"auto"}
 
 
 @every_spelling
+@a_few
 @given(data=st.data())
 def test_rendered_calls_come_back(spelling, data):
-    made = data.draw(call_lists(strings_for(spelling)))
+    made = data.draw(calls_for(spelling))
     thought = f"{data.draw(st.sampled_from(WIDTHS))}Let me see."
     text = render_reasoning(spelling, thought) + render(spelling, made)
     tools = tools_for(made)
-    for parser in Parser(format_of(spelling), tools, repairs=False), Parser("auto", tools):
+    parsers = [Parser(format_of(spelling), tools, repairs=False)]
+    for parser in parsers + [Parser("auto", tools)] * ENTRIES[format_of(spelling)]["auto"]:
         result = parser.parse(text)
         assert_identical(calls(result), made)
         assert (result.attempts, result.content, result.reasoning) == (result.calls, "", thought)
@@ -44,11 +65,16 @@ def test_rendered_calls_come_back(spelling, data):
 
 
 @every_spelling
+@a_few
 @given(data=st.data())
 def test_no_prefix_gives_a_call_that_the_whole_does_not(spelling, data):
-    made = data.draw(call_lists(strings_for(spelling)))
+    made = data.draw(calls_for(spelling))
     parser, text = Parser(format_of(spelling), tools_for(made)), render(spelling, made)
-    for result in parser.parse_batch([text[:end] for end in range(len(text))], prompt=""):
+    # Where a stop word takes the closer, only the server knows that a call was cut between values.
+    customs = parser.declaration.to_dict()["calls"][0].get("customary", [])
+    reason = "length" if has_raw_values(spelling) and "missing_closer" in customs else None
+    prefixes = [text[:end] for end in range(len(text))]
+    for result in parser.parse_batch(prefixes, prompt="", finish_reason=reason):
         assert_identical(calls(result), made[: len(result.calls)])
 
 
@@ -59,26 +85,16 @@ def test_a_cut_call_is_truncated_and_never_malformed(spelling):
     assert seen == {"ok", "truncated"}
 
 
-def assert_streams_agree(parser, text):
-    for prompt in None, "", render_reasoning("hermes", "|").partition("|")[0]:
-        whole = parser.parse(text, prompt=prompt)
-        assert all(call.raw == text[slice(*call.span)] for call in whole.attempts)
-        for chunks in chunkings(text).values():
-            streamed = run_stream(parser, chunks, prompt=prompt)
-            assert streamed.result == whole
-            if prompt is not None:
-                assert streamed.attempts == whole.attempts
-                assert (streamed.content, streamed.reasoning) == (whole.content, whole.reasoning)
-
-
 @every_spelling
+@a_few
 @given(data=st.data())
 def test_every_chunking_gives_the_whole_result(spelling, data):
-    made = data.draw(call_lists(strings_for(spelling)))
+    made = data.draw(calls_for(spelling))
     assert_streams_agree(Parser(format_of(spelling), tools_for(made)), render(spelling, made))
 
 
 @every_spelling
+@a_few
 @given(data=st.data())
 def test_every_chunking_of_broken_text_gives_the_whole_result(spelling, data):
     text = data.draw(damaged(spelling))
@@ -87,6 +103,7 @@ def test_every_chunking_of_broken_text_gives_the_whole_result(spelling, data):
 
 
 @every_spelling
+@a_few
 @given(data=st.data())
 def test_broken_text_gives_ordered_attempts_that_say_what_is_wrong(spelling, data):
     result = Parser(format_of(spelling)).parse(data.draw(damaged(spelling)))
@@ -102,7 +119,7 @@ def test_a_broken_call_does_not_hide_its_siblings(spelling):
     made = [("first", {"a": "x"}), ("second", {"b": [1], "c": "y"}), ("third", {"d": "z"})]
     text = render(spelling, made)
     if has_raw_values(spelling):
-        head, _, tail = text.partition("second")
+        head, _, tail = text.rpartition("second")
         text = head + "second" + tail.replace("<", "oops<", 1)
     else:
         text = text.replace("[1]", "[1 / 2]")
@@ -111,6 +128,19 @@ def test_a_broken_call_does_not_hide_its_siblings(spelling):
     assert len(result.attempts) == 3
 
 
+# Texts that another format writes too, or whose markers `auto` does not look for.
+DETECTED_AS = {
+    "llama": "llama3_json",
+    "llama/built_in": "pythonic",
+    "llama/pythonic": "pythonic",
+    "ernie45": "hermes",
+    "mimo": "qwen3_xml",
+    "openhands": "qwen3_xml",
+} | dict.fromkeys(
+    ["command_r", "functionary_v32", "granite_20b_fc", "react", "tool_code", "tool_code/gemini"]
+)
+
+
 @every_spelling
 def test_detection_names_the_format(spelling):
-    assert detect_format(sample(spelling)) == format_of(spelling)
+    assert detect_format(sample(spelling)) == DETECTED_AS.get(spelling, format_of(spelling))

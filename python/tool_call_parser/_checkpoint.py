@@ -1,5 +1,8 @@
 """Finds the chat template of a checkpoint or tokenizer. Nothing is run or downloaded."""
 
+# `os.path` takes a name that could be no path, where pathlib may raise, and keeps a link's name.
+# ruff: noqa: PTH
+
 from __future__ import annotations
 
 import json
@@ -48,7 +51,6 @@ def _read(file: Path) -> object:
 
 
 def _in_checkpoint(path: str) -> tuple[object, str]:
-    # These two say False of a name that could be no path, where pathlib may raise.
     if path and os.path.isdir(path):
         files = (Path(path, name) for name in _TEMPLATE_FILES)
         templates = (_read(file) for file in files if file.is_file())
