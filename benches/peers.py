@@ -6,6 +6,8 @@ strings or of repairs.
 
 import json
 import os
+from importlib import import_module
+from importlib.util import find_spec
 
 import msgspec
 import orjson
@@ -49,6 +51,12 @@ SGLANG_NAMES = {
     "muse": "muse",
     "step3": "step3",
 }
+# llm-router-utils has SGLang's detectors without its dependencies, but lacks these. The
+# one for ergo is left out, as it needs the checkpoint's tokenizer.
+SGLANG = "sglang" if find_spec("sglang") else "llm_router_utils.sglang"
+if SGLANG == "sglang":
+    SGLANG_NAMES |= {name: name for name in ("beam", "ernie55")}
+    SGLANG_NAMES |= {"xing4": "xing4_0", "zaya": "zyphra_xml"}
 
 
 def first_call(loads, swap_quotes=False):
@@ -134,11 +142,10 @@ def arrow_table(loads, schema):
 def sglang(format, tools):
     """SGLang's detector, and then `json.loads`, as its arguments are JSON text."""
     os.environ["SGLANG_FORWARD_UNKNOWN_TOOLS"] = "true"
-    from llm_router_utils.sglang.srt.entrypoints.openai.protocol import Tool
-    from llm_router_utils.sglang.srt.function_call.function_call_parser import FunctionCallParser
-
-    tools = [Tool(**tool) for tool in tools]
-    detect = FunctionCallParser.ToolCallParserEnum[SGLANG_NAMES[format]]().detect_and_parse
+    protocol = import_module(f"{SGLANG}.srt.entrypoints.openai.protocol")
+    parsers = import_module(f"{SGLANG}.srt.function_call.function_call_parser").FunctionCallParser
+    tools = [protocol.Tool(**tool) for tool in tools]
+    detect = parsers.ToolCallParserEnum[SGLANG_NAMES[format]]().detect_and_parse
     return lambda text: [(c.name, json.loads(c.parameters)) for c in detect(text, tools).calls]
 
 

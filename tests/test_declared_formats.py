@@ -120,6 +120,7 @@ def test_a_marker_that_starts_as_a_body_does_leaves_no_attempt_standing_still():
 
 
 ARGUMENTS = {"grammar": "arguments"}
+TAGGED = {"grammar": "tagged", "key": {"open": "</a>>", "end": "=", "close": ";"}}
 TWINS = [{"open": "<a>"}, {"open": "<a>", "body": {"grammar": "json", "name_key": "tool"}}]
 
 
@@ -165,6 +166,7 @@ def form(**fields):
         (lambda: form(open="\n<a>"), ValueError, "starts with white space"),
         (lambda: form(head=["{name}go"], body=ARGUMENTS), ValueError, "cannot read its own call"),
         (lambda: declared(calls=TWINS), ValueError, r"calls\[1\]: .*cannot read its own call"),
+        (lambda: form(head=["{name}:"], body=TAGGED), ValueError, "which ends a call"),
         (lambda: Parser(7), TypeError, "a str or a Format"),
         (lambda: Parser(CALL, tags=["a"]), ValueError, "tags apply"),
     ],

@@ -76,6 +76,7 @@ def test_models_forms_are_read(case):
         ("/models/qwen2.5-7b-instruct/checkpoint-500/", "hermes"),
         ("/home/mistral/qwen3-4b-rl/global_step_200/actor/huggingface", "hermes"),
         ("runs/llama-3.1-8b/step_5", "llama"),
+        ("runs/Qwen3-8B/sft/lora_adapter", "hermes"),
         ("C:\\models\\GLM-5.2\\final", "glm"),
         (f"hub/models--PrimeIntellect--Qwen3-0.6B/snapshots/{'3fa9' * 10}", "qwen3_xml"),
         ("PrimeIntellect/Qwen3-8B", "hermes"),

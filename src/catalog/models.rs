@@ -14,31 +14,9 @@ use std::ops::Range;
 use super::entry::Entry;
 
 /// The words that trainers and the hub's cache name the folders under a model's own with.
-const CHECKPOINT_WORDS: [&str; 23] = [
-    "actor",
-    "best",
-    "checkpoint",
-    "checkpoints",
-    "ckpt",
-    "epoch",
-    "final",
-    "global",
-    "hf",
-    "huggingface",
-    "iter",
-    "last",
-    "latest",
-    "merged",
-    "model",
-    "output",
-    "policy",
-    "snapshots",
-    "step",
-    "steps",
-    "v",
-    "version",
-    "weights",
-];
+const CHECKPOINT_WORDS: &str = "actor adapter best checkpoint checkpoints ckpt dpo epoch final \
+    global grpo hf huggingface iter last latest lora merged model output policy ppo rl sft snapshots \
+    step steps v version weights";
 
 /// More characters than any file system allows a name. The rest of a longer one is not read.
 const MAX_NAME: usize = 256;
@@ -78,7 +56,9 @@ fn is_number(word: &str) -> bool {
 fn is_checkpoint_folder(name: &str) -> bool {
     let is_commit = name.len() == 40 && name.bytes().all(|byte| byte.is_ascii_hexdigit());
     is_commit
-        || words(name).iter().all(|word| is_number(word) || CHECKPOINT_WORDS.contains(&&**word))
+        || words(name)
+            .iter()
+            .all(|word| is_number(word) || CHECKPOINT_WORDS.split(' ').any(|known| known == word))
 }
 
 /// The model's owner, or whatever stands in its place, and the model's own name.

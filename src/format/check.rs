@@ -183,6 +183,18 @@ fn check_form(form: &Form, declaration: &Declaration) -> Result<(), String> {
         )?;
         require(form.head.is_empty(), "a form has a head or is routed, not both")?;
     }
+    if let Body::Tagged(tagged) = &form.body {
+        // Otherwise, a text that is cut off in an argument's tag would be a whole call.
+        let ends = tagged.call.iter().map(|tag| &tag.close).chain([&form.close]);
+        for end in ends.chain(&declaration.end_of_turn).chain(&declaration.turns.other) {
+            require(
+                end.is_empty() || !tagged.key.open.starts_with(end),
+                &format!(
+                    "the key's tag starts with {end:?}, which ends a call: change one of them"
+                ),
+            )?;
+        }
+    }
     check_body(form, names_tool)
 }
 
