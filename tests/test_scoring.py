@@ -249,6 +249,13 @@ def test_a_failed_attempt_stays_one_in_every_shape():
         assert (score.value, score.reason) == (0.5, "failed_attempt")
 
 
+def test_arguments_that_nest_too_deeply_fail_the_response_and_refuse_the_truth():
+    deep = [("f", {"x": json.loads("[" * 400 + "]" * 400)})]
+    assert "too_deep" in SCORER.score(deep, [F]).message
+    with pytest.raises(ValueError, match="too deeply"):
+        SCORER.prepare(deep)
+
+
 def test_tools_reach_the_parser():
     scorer, tools = Scorer(Parser("qwen3_xml")), [tool("f", x={"type": "string"})]
     text = "<tool_call>\n<function=f>\n<parameter=x>\n1\n</parameter>\n</function>\n</tool_call>"

@@ -1,11 +1,10 @@
 """The parts of scoring that are simplest in Python. The classes' methods call these."""
 
-from collections.abc import Mapping
 from typing import Any
 
+from tool_call_parser import _objects
 from tool_call_parser._core import Parser, ParseResult, Score, Scorer, ToolCall
 from tool_call_parser._export import _brief, _describe
-from tool_call_parser._tools import _opened
 from tool_call_parser._wildcards import Anything, OneOf
 
 
@@ -17,11 +16,11 @@ def to_data(value: object) -> object:
         return {"name": value.name, "arguments": value.arguments, "status": value.status}
     if isinstance(value, Anything | OneOf):
         return value.to_dict()
-    if isinstance(value, Mapping):
-        return dict(value)
-    if (inside := _opened(value)) is value:
-        raise TypeError(f"a value must be of one of JSON's types, not {type(value).__name__}")
-    return inside
+    try:
+        return _objects.to_data(value)
+    except TypeError:
+        problem = f"a value must be of one of JSON's types, not {type(value).__name__}"
+        raise TypeError(problem) from None
 
 
 def preset(name: str, parser: Parser, underscores: bool) -> Scorer:

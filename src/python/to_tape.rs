@@ -51,10 +51,11 @@ struct Copier<'a, 'py> {
 }
 
 impl<'py> Copier<'_, 'py> {
-    #[inline]
+    #[inline(always)]
     fn push(&mut self, object: &Bound<'py, PyAny>, outer: Option<&Open>) -> PyResult<usize> {
         match object.cast::<PyString>() {
-            Ok(text) => Ok(self.tape.push_text(strings::view(text)?)),
+            // ASCII goes on as UTF-8, which is the quickest to compare.
+            Ok(text) => Ok(self.tape.push_text(strings::input(text)?.text)),
             Err(_) => self.push_other(object, outer),
         }
     }
@@ -64,13 +65,16 @@ impl<'py> Copier<'_, 'py> {
         if open.depth > MOST_OPEN {
             self.cut(open)
         } else if let Ok(dict) = object.cast::<PyDict>() {
-            // `convert` runs Python code, which could change the dict under an iterator.
-            let (index, members) = (self.tape.open(), dict.iter().collect::<Vec<_>>());
-            for (key, value) in &members {
-                self.push(key, Some(open))?;
-                self.push(value, Some(open))?;
+            let (index, count) = (self.tape.open(), dict.len());
+            for (key, value) in dict.iter().take(count) {
+                self.push(&key, Some(open))?;
+                self.push(&value, Some(open))?;
+                // `convert` runs Python code, and the iterator would panic.
+                if dict.len() != count {
+                    return Err(PyValueError::new_err("a dict changed while it was being read"));
+                }
             }
-            self.tape.close_map(index, members.len());
+            self.tape.close_map(index, count);
             Ok(index)
         } else if let Ok(list) = object.cast::<PyList>() {
             self.push_items(list.iter(), open)

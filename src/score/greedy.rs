@@ -2,8 +2,9 @@
 
 use smallvec::smallvec;
 
+use super::mistake::Difference;
 use super::verdict::{Blame, Pairs, Taken};
-use super::{Call, Extent, Pair, Reason, Truth, Verdict};
+use super::{Call, Extent, Pair, Truth, Verdict};
 
 /// Pairs in the making.
 pub struct Greedy<'a> {
@@ -36,7 +37,7 @@ impl<'a> Greedy<'a> {
     /// The verdict. An expected call that took none is first paired with any that is left of its
     /// name, and `judge` says what is wrong with that, so that the reason can name an argument.
     #[inline]
-    pub fn finish(mut self, judge: impl Fn(usize, &Call) -> Reason) -> Verdict {
+    pub fn finish(mut self, judge: impl Fn(usize, &Call) -> Option<Difference>) -> Verdict {
         let (attempts, count, chosen) = (self.given.len(), self.truth.len(), self.pairs.len());
         if chosen == attempts && chosen == count && self.pairs.iter().all(Pair::is_whole) {
             return Verdict::of(self.pairs, attempts, count, Blame::NONE);
@@ -45,7 +46,7 @@ impl<'a> Greedy<'a> {
             if self.pairs[..chosen].binary_search_by_key(&expected, |pair| pair.expected).is_err() {
                 let left = self.free(expected).next();
                 if let Some((attempt, call)) = left {
-                    self.take(Pair { attempt, expected, reason: judge(expected, call) });
+                    self.take(Pair::of(attempt, expected, judge(expected, call).as_ref()));
                 }
             }
         }

@@ -4,7 +4,8 @@ use std::borrow::Cow;
 
 use foldhash::HashMap;
 
-use crate::tape::{Members, Spacing, Value, View};
+use super::tokens;
+use crate::tape::{Spacing, Token, Value};
 use crate::text::Text;
 
 /// Up to this many keys are searched one by one.
@@ -27,68 +28,77 @@ pub fn members(map: Option<Value<'_>>) -> impl Iterator<Item = (Value<'_>, Value
 
 /// A map that is ready for looking keys up.
 pub struct Keys<'a> {
-    all: Option<Members<'a>>,
-    /// Where the last search ended. Both sides mostly have their keys in one order.
-    rest: Option<Members<'a>>,
+    map: Option<Value<'a>>,
+    count: usize,
+    /// The member after the last one found: its position, and its key's offset among the map's
+    /// tokens. A search starts there and goes round, as both sides mostly keep one order.
+    next: (usize, usize),
     index: Option<Box<Index<'a>>>,
     spell: Spell,
 }
 
 type Index<'a> = HashMap<Cow<'a, [u8]>, (usize, Value<'a>)>;
 
+/// What [`Keys::next`] is for the first member.
+const FIRST: (usize, usize) = (0, 1);
+
 impl<'a> Keys<'a> {
     #[inline]
     pub fn new(map: Option<Value<'a>>, spell: Spell) -> Self {
-        let all = map.and_then(Value::members);
-        Self { rest: all.clone(), all, index: None, spell }
+        let count =
+            if let Some(&Token::Map(count, _)) = map.map(tokens::first) { count } else { 0 };
+        Self { map, count, next: FIRST, index: None, spell }
     }
 
     #[inline]
     pub fn len(&self) -> usize {
-        self.all.as_ref().map_or(0, ExactSizeIterator::len)
+        self.count
     }
 
     /// The value under `key`, which is a key of another map.
-    #[inline]
+    #[inline(always)]
     pub fn get(&mut self, key: Value) -> Option<Value<'a>> {
         self.find(key).map(|(_, value)| value)
     }
 
     /// The position of `key` among the members, and its value.
-    #[inline]
+    #[inline(always)]
     pub fn find(&mut self, key: Value) -> Option<(usize, Value<'a>)> {
-        match key.view() {
-            View::Str(text) => self.find_text(text),
-            _ => self.search(Text::Utf8(&(self.spell)(key))),
+        match tokens::text(&key, tokens::first(key)) {
+            Some(text) => self.find_text(text),
+            None => self.look_up(Text::Utf8(&(self.spell)(key))),
         }
     }
 
     /// As [`Self::find`], for a string.
-    #[inline]
+    #[inline(always)]
     pub fn find_text(&mut self, text: Text) -> Option<(usize, Value<'a>)> {
-        let (count, rest) = (self.len(), self.rest.as_mut()?);
-        match rest.next() {
-            Some((key, value)) if key.text() == Some(text) => Some((count - rest.len() - 1, value)),
-            _ => self.search(text),
+        let map = self.map.as_ref()?;
+        let ((tape, source), all) = (map.origin(), tokens::of(*map));
+        let (mut position, mut offset) = self.next;
+        for _ in 0..self.count.min(FEW) {
+            if position == self.count {
+                (position, offset) = FIRST;
+            }
+            let Some(key) = tokens::text(map, &all[offset]) else { return self.look_up(text) };
+            let (found, value) = (position, tape.value(map.index() + offset + 1, source));
+            (position, offset) = (position + 1, value.end() - map.index());
+            if key == text {
+                self.next = (position, offset);
+                return Some((found, value));
+            }
         }
+        if self.count > FEW { self.look_up(text) } else { None }
     }
 
-    fn search(&mut self, text: Text) -> Option<(usize, Value<'a>)> {
-        let (mut members, spell) = (self.all.clone()?, self.spell);
-        if members.len() > FEW {
-            let spelling =
-                |key: Value<'a>| key.text().map_or_else(|| spell(key).into(), Text::to_utf8);
-            let entries =
-                members.enumerate().map(|(at, (key, value))| (spelling(key), (at, value)));
-            let index = self.index.get_or_insert_with(|| Box::new(entries.collect()));
-            return index.get(&*text.to_utf8()).copied();
-        }
-        let found = members.by_ref().enumerate().find(|(_, (key, _))| match key.text() {
-            Some(key) => key == text,
-            None => Text::Utf8(&spell(*key)) == text,
-        });
-        let (at, (_, value)) = found?;
-        self.rest = Some(members);
-        Some((at, value))
+    /// Finds a key by hashing, where there are many, or some that are no strings.
+    #[cold]
+    fn look_up(&mut self, text: Text) -> Option<(usize, Value<'a>)> {
+        let spelling =
+            |key: Value<'a>| key.text().map_or_else(|| (self.spell)(key).into(), Text::to_utf8);
+        let entries =
+            members(self.map).enumerate().map(|(at, (key, value))| (spelling(key), (at, value)));
+        let index = self.index.get_or_insert_with(|| Box::new(entries.collect()));
+        index.get(&*text.to_utf8()).copied()
     }
 }

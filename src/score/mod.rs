@@ -17,6 +17,7 @@ mod read;
 mod rules;
 mod scalars;
 mod table;
+mod tokens;
 mod toolrl;
 mod truth;
 mod verdict;

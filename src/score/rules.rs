@@ -1,9 +1,9 @@
 //! The default rules: the best pairing, with partial credit.
 
 use super::compare::Fit;
-use super::pairing::{self, Edge, Weight};
+use super::pairing::{self, Edge, Pairing, Weight};
 use super::verdict::{Blame, Pairs, real};
-use super::{Call, MAX_EXPECTED, Pair, Reason, Truth, Verdict};
+use super::{Call, MAX_EXPECTED, Pair, Reason, Truth, Verdict, tokens};
 use crate::fault::Status;
 
 /// How the given calls, or a call's keys, may differ from the expected ones.
@@ -74,21 +74,39 @@ impl Rules {
             return Verdict { value, ..verdict };
         }
         let count = truth.len();
-        let fit = |expected: usize, attempt: usize| {
-            let call = &given[attempt];
-            (is_call(call) && call.name == truth.name(expected))
-                .then(|| self.fit(truth.arguments(expected), call.arguments))
+        let can_pair =
+            |expected: usize, call: &Call| is_call(call) && call.name == truth.name(expected);
+        let is_repeated = |expected: usize, call: &Call| {
+            let both = truth.arguments(expected).zip(call.arguments);
+            !truth.has_wildcards
+                && both.is_some_and(|(wanted, given)| tokens::repeats(wanted, given))
         };
         // Most right responses have the calls in the expected order, and need no search.
+        let mut flawed = None;
         if given.len() == count
-            && (0..count).all(|at| fit(at, at).is_some_and(|fit| fit.wrong == 0))
+            && given.iter().enumerate().all(|(at, call)| {
+                can_pair(at, call)
+                    && (is_repeated(at, call) || {
+                        let fit = self.fit(truth.arguments(at), call.arguments);
+                        flawed = (fit.wrong > 0).then(|| edge(at, &fit));
+                        flawed.is_none()
+                    })
+            })
         {
-            let pairs =
-                (0..count).map(|at| Pair { attempt: at, expected: at, reason: Reason::Correct });
-            return Verdict::of(pairs.collect(), count, count, Blame::NONE);
+            let mut pairs = Pairs::new();
+            (0..count).for_each(|at| pairs.push(Pair::of(at, at, None)));
+            return Verdict::of(pairs, count, count, Blame::NONE);
+        }
+        if let (Some(edge), 1) = (flawed, count) {
+            let pairing = Pairing::of([(0, edge)].into_iter());
+            return verdict(Blame::on(&pairing.pairs[0]), pairing, 1, 1);
         }
         self.search(count, given, &|expected, attempt| {
-            Some(edge(attempt, &fit(expected, attempt)?))
+            let call = Some(&given[attempt]).filter(|call| can_pair(expected, call))?;
+            if is_repeated(expected, call) {
+                return Some(edge(attempt, &Fit::default()));
+            }
+            Some(edge(attempt, &self.fit(truth.arguments(expected), call.arguments)))
         })
     }
 
@@ -105,13 +123,17 @@ impl Rules {
                 blame = Blame { reason: Reason::WrongOrder, ..Blame::on(&swapped[1]) };
             }
         }
-        let mut verdict = Verdict::of(best.pairs, attempts, count, blame);
-        verdict.matches = best.matches;
-        if !verdict.is_ok() {
-            #[expect(clippy::cast_precision_loss, reason = "the sum is rounded once, here")]
-            let credit = (best.weight >> TIE_BITS) as f64 / FULL_CREDIT as f64;
-            verdict.value = (credit / real(attempts.max(count))).min(1.0_f64.next_down());
-        }
-        verdict
+        verdict(blame, best, attempts, count)
     }
+}
+
+fn verdict(blame: Blame, best: Pairing, attempts: usize, count: usize) -> Verdict {
+    let mut verdict = Verdict::of(best.pairs, attempts, count, blame);
+    verdict.matches = best.matches;
+    if !verdict.is_ok() {
+        #[expect(clippy::cast_precision_loss, reason = "the sum is rounded once, here")]
+        let credit = (best.weight >> TIE_BITS) as f64 / FULL_CREDIT as f64;
+        verdict.value = (credit / real(attempts.max(count))).min(1.0_f64.next_down());
+    }
+    verdict
 }

@@ -11,7 +11,7 @@ use super::keys::{self, Keys};
 use super::mistake::Difference;
 use super::python_equality::{as_key, equal};
 use super::verdict::real;
-use super::{Call, Pair, Reason, Truth, Verdict};
+use super::{Call, Pair, Truth, Verdict};
 use crate::tape::Value;
 
 const LOWEST: f64 = -3.0;
@@ -21,8 +21,6 @@ pub fn score(truth: &Truth, given: &[Call]) -> Verdict {
     let mut greedy = Greedy::new(truth, given);
     let mut points = overlap(shared_names(truth, given), truth.len(), given.len());
     let mut most = 1;
-    let reason =
-        |difference: Option<Difference>| difference.map_or(Reason::Correct, |it| it.reason);
     for expected in 0..truth.len() {
         let arguments = truth.arguments(expected);
         most += 1 + Keys::new(arguments, as_key).len();
@@ -30,7 +28,7 @@ pub fn score(truth: &Truth, given: &[Call]) -> Verdict {
         for (attempt, call) in greedy.free(expected) {
             let (points, difference) = fit(arguments, call.arguments);
             if points > best_points {
-                best = Some(Pair { attempt, expected, reason: reason(difference) });
+                best = Some(Pair::of(attempt, expected, difference.as_ref()));
                 best_points = points;
             }
         }
@@ -44,7 +42,7 @@ pub fn score(truth: &Truth, given: &[Call]) -> Verdict {
         _ if !given.iter().all(Call::is_readable) => LOWEST,
         _ => (HIGHEST - LOWEST) * points / real(most) + LOWEST,
     };
-    let judge = |expected, call: &Call| reason(fit(truth.arguments(expected), call.arguments).1);
+    let judge = |expected, call: &Call| fit(truth.arguments(expected), call.arguments).1;
     Verdict { value, ..greedy.finish(judge) }
 }
 

@@ -51,6 +51,7 @@ pub struct Truth {
     pub(super) tape: Tape,
     pub(super) calls: Vec<Expected>,
     pub(super) schemas: bfcl::Schemas,
+    pub(super) has_wildcards: bool,
     is_any: bool,
 }
 
@@ -59,7 +60,7 @@ impl Truth {
         self.tape.clear();
         self.calls.clear();
         self.schemas.clear();
-        self.is_any = false;
+        (self.is_any, self.has_wildcards) = (false, false);
     }
 
     /// Expects any call.
@@ -79,9 +80,13 @@ impl Truth {
             let name = self.tape.push_text(call.name);
             let mut arguments = None;
             if let Some(map) = call.arguments {
-                let index = wildcard::copy(map, *method != Method::ToolRl, &mut self.tape);
+                let index = wildcard::copy(map, &mut self.has_wildcards, &mut self.tape);
                 arguments = Some(index.map_err(|problem| bad(&problem))?);
-                if let Ok(Some(Wildcard::OneOf { .. })) = Wildcard::read(map) {
+                if self.has_wildcards && *method == Method::ToolRl {
+                    return Err(bad(&BadTruth::wildcard_in_preset()));
+                } else if self.has_wildcards
+                    && let Ok(Some(Wildcard::OneOf { .. })) = Wildcard::read(map)
+                {
                     return Err(bad(&"the arguments cannot be a OneOf; each of them can"));
                 }
             }
@@ -138,7 +143,7 @@ impl Truth {
         self.tape.value(index, "".into())
     }
 
-    #[inline]
+    #[inline(always)]
     pub(super) fn name(&self, at: usize) -> Text<'_> {
         self.value(self.calls[at].name).text().expect("a name is a string")
     }

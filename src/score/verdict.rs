@@ -2,6 +2,7 @@
 
 use smallvec::{SmallVec, smallvec};
 
+use super::mistake::Difference;
 use super::{Call, Extent};
 
 /// Why a response got its score. Of several that apply, the first is given.
@@ -81,6 +82,11 @@ pub struct Pair {
 }
 
 impl Pair {
+    #[inline]
+    pub(super) fn of(attempt: usize, expected: usize, difference: Option<&Difference>) -> Self {
+        Self { attempt, expected, reason: difference.map_or(Reason::Correct, |it| it.reason) }
+    }
+
     pub(super) fn is_whole(&self) -> bool {
         self.reason == Reason::Correct
     }
@@ -112,6 +118,7 @@ pub struct Verdict {
 
 impl Verdict {
     /// The verdict that follows from `pairs`: 1 or 0, with their whole matches.
+    #[inline]
     pub(super) fn of(pairs: Pairs, attempts: usize, expected: usize, blame: Blame) -> Self {
         let value = f64::from(blame.reason == Reason::Correct);
         let matches = pairs.iter().filter(|pair| pair.is_whole()).count();

@@ -4,7 +4,7 @@
 //! and with `optional` its key may also be left out. Ground truth keeps them in this spelling,
 //! with the marking key first, so one look tells them from other maps.
 
-use super::BadTruth;
+use super::{BadTruth, tokens};
 use crate::tape::{Items, Members, Spacing, Tape, Token, Value, View};
 
 /// The key that marks "any value".
@@ -23,8 +23,8 @@ impl<'a> Wildcard<'a> {
     /// The wildcard that a map of copied ground truth is, if it is one.
     #[inline]
     pub fn of(members: &Members<'a>) -> Option<Self> {
-        let (key, value) = members.clone().next()?;
-        match key.text()? {
+        let (key, value) = members.clone().next().filter(|_| members.len() <= 2)?;
+        match tokens::text(&key, tokens::first(key))? {
             key if key == ANY_KEY.into() => Some(Self::Any),
             key if key == ONE_OF_KEY.into() => {
                 Some(Self::OneOf { values: value.items()?, is_optional: members.len() > 1 })
@@ -83,17 +83,18 @@ pub fn may_be_absent(expected: Value) -> bool {
 }
 
 /// Copies an expected value to `tape`, with its wildcards checked and in their one spelling.
-pub fn copy(value: Value, are_allowed: bool, tape: &mut Tape) -> Result<usize, BadTruth> {
-    let copy_list = |items: Items, tape: &mut Tape| {
+/// If there is one, `has_wildcards` is set.
+pub fn copy(value: Value, has_wildcards: &mut bool, tape: &mut Tape) -> Result<usize, BadTruth> {
+    let copy_list = |items: Items, has_wildcards: &mut bool, tape: &mut Tape| {
         let (index, count) = (tape.open(), items.len());
         for item in items {
-            copy(item, are_allowed, tape)?;
+            copy(item, has_wildcards, tape)?;
         }
         tape.close_list(index, count);
         Ok(index)
     };
     let members = match value.view() {
-        View::List(items) => return copy_list(items, tape),
+        View::List(items) => return copy_list(items, has_wildcards, tape),
         View::Map(members) => members,
         _ => return Ok(tape.push_value(value)),
     };
@@ -101,16 +102,16 @@ pub fn copy(value: Value, are_allowed: bool, tape: &mut Tape) -> Result<usize, B
         tape.push_text(key.into());
         tape.push(Token::Bool(true));
     };
-    let index = tape.open();
-    let count = match Wildcard::read(value)? {
-        Some(_) if !are_allowed => return Err(BadTruth::wildcard_in_preset()),
+    let (index, wildcard) = (tape.open(), Wildcard::read(value)?);
+    *has_wildcards |= wildcard.is_some();
+    let count = match wildcard {
         Some(Wildcard::Any) => {
             push_flag(ANY_KEY, tape);
             1
         }
         Some(Wildcard::OneOf { values, is_optional }) => {
             tape.push_text(ONE_OF_KEY.into());
-            copy_list(values, tape)?;
+            copy_list(values, has_wildcards, tape)?;
             if is_optional {
                 push_flag(OPTIONAL_KEY, tape);
             }
@@ -124,7 +125,7 @@ pub fn copy(value: Value, are_allowed: bool, tape: &mut Tape) -> Result<usize, B
             let mut count = 0;
             for (key, value) in members.filter(|&(key, _)| !is_mark(key)) {
                 tape.push_value(key);
-                copy(value, are_allowed, tape)?;
+                copy(value, has_wildcards, tape)?;
                 count += 1;
             }
             count

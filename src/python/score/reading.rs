@@ -7,7 +7,7 @@ use pyo3::exceptions::{PyTypeError, PyValueError};
 use pyo3::prelude::*;
 use pyo3::types::{PyBytes, PyFloat, PyInt, PyList, PyString};
 
-use super::values::{self, Object};
+use super::values::{Object, to_data};
 use super::{Expected, Score, Scorer};
 use crate::document::Document;
 use crate::grammar::Finish;
@@ -15,7 +15,7 @@ use crate::message::Joined;
 use crate::python::builder::{Builder, KEPT_BYTES, Scratch};
 use crate::python::settings::Settings;
 use crate::python::tools::{self, Validators};
-use crate::python::{strings, wrong_type};
+use crate::python::{strings, to_tape, wrong_type};
 use crate::scan::Context;
 use crate::score::{BadTruth, Method, Reader, Truth, describe, read_value};
 use crate::tape::{Tape, Value};
@@ -122,8 +122,10 @@ impl Scorer {
             return Err(wrong_type(expectation, response));
         }
         tape.clear();
-        let (index, rules) =
-            (values::push(response, tape)?, self.settings().rules(tools, context.finish));
+        let (index, rules) = (
+            to_tape::push_message(response, &to_data, tape)?,
+            self.settings().rules(tools, context.finish),
+        );
         read_value(tape.value(index, "".into()), context.start, &rules, document)
             .map_err(|error| PyValueError::new_err(describe("response", &error)))
     }
@@ -162,12 +164,12 @@ impl Scorer {
         {
             return truth.set_bfcl(
                 underscores,
-                |tape| values::push(expected, tape),
+                |tape| to_tape::push(expected, &to_data, tape),
                 listed.as_ref(),
             );
         }
         room.tape.clear();
-        let index = values::push(expected, &mut room.tape)?;
+        let index = to_tape::push(expected, &to_data, &mut room.tape)?;
         let rules = self.settings().rules(tools, Finish::Unknown);
         let reader = Reader::new(self.method, &rules, listed.as_ref());
         Ok(reader.read_truth(room.tape.value(index, "".into()), truth, &mut room.document)?)

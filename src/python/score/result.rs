@@ -19,6 +19,8 @@ use crate::score::{Call, Method, Reason, Truth, Verdict};
 use crate::tape::{Tape, Value};
 use crate::text::Text;
 
+const USUAL_CALL_BYTES: usize = 128;
+
 struct Evidence {
     method: Method,
     verdict: Verdict,
@@ -79,6 +81,8 @@ impl Evidence {
     fn new(method: Method, verdict: Verdict, truth: Arc<Truth>, given: &[Call]) -> Box<Self> {
         let (mut attempt, call) = (Tape::default(), verdict.attempt().map(|at| given[at]));
         if let Some(Call { name, arguments, .. }) = call {
+            // Growing from nothing would take more allocations than all the rest of scoring.
+            attempt.pool::<u8>().reserve(USUAL_CALL_BYTES);
             attempt.push_text(name);
             arguments.map(|arguments| attempt.push_value(arguments));
         }

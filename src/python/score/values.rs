@@ -8,9 +8,8 @@ use pyo3::types::{PyDict, PyList, PyString};
 
 use super::helper;
 use crate::python::schema_parts::{entry, is_absent, plain};
-use crate::python::{strings, to_tape};
+use crate::python::strings;
 use crate::score::{BadTruth, Data, Field};
-use crate::tape::Tape;
 use crate::text::Text;
 
 impl From<BadTruth> for PyErr {
@@ -19,9 +18,9 @@ impl From<BadTruth> for PyErr {
     }
 }
 
-/// Adds a response or ground truth to `tape`, and gives its index.
-pub fn push(object: &Bound<PyAny>, tape: &mut Tape) -> PyResult<usize> {
-    to_tape::push(object, &|it| helper(intern!(it.py(), "to_data"))?.call1((it,)), tape)
+/// The [`Convert`](crate::python::to_tape::Convert) for the objects in a response or in ground truth.
+pub fn to_data<'py>(object: &Bound<'py, PyAny>) -> PyResult<Bound<'py, PyAny>> {
+    helper(intern!(object.py(), "to_data"))?.call1((object,))
 }
 
 /// A part of a list of tools.
@@ -39,18 +38,22 @@ impl<'py> Object<'py> {
 }
 
 impl Data for Object<'_> {
-    #[inline]
+    #[inline(always)]
     fn field(&self, field: Field) -> Option<Self> {
         static KEYS: PyOnceLock<[Py<PyString>; Field::KEYS.len()]> = PyOnceLock::new();
         let py = self.0.py();
         let keys =
             KEYS.get_or_init(py, || Field::KEYS.map(|key| PyString::intern(py, key).unbind()));
-        entry(&self.cast()?, keys[field as usize].bind(py)).map(Self)
+        let key = keys[field as usize].bind(py);
+        match self.0.cast() {
+            Ok(dict) => entry(dict, key).map(Self),
+            Err(_) => entry(&self.cast()?, key).map(Self),
+        }
     }
 
-    #[inline]
+    #[inline(always)]
     fn as_text(&self) -> Option<Text<'_>> {
-        strings::view(self.0.cast().ok()?).ok()
+        Some(strings::input(self.0.cast().ok()?).ok()?.text)
     }
 
     fn as_items(&self) -> Option<impl Iterator<Item = Self>> {

@@ -121,6 +121,10 @@ pub fn read<D: Data>(
     let answer = truth.tape.value(index, "".into());
     let calls = answer.items().ok_or_else(|| misshapen("expected", answer))?;
     BadTruth::check_count(calls.len())?;
+    let mut maps = (index..answer.end()).filter_map(|at| truth.value(at).members());
+    if maps.any(|members| Wildcard::of(&members).is_some()) {
+        return Err(BadTruth::wildcard_in_preset());
+    }
     for (at, call) in calls.enumerate() {
         truth.calls.push(read_call(at, call)?);
     }
@@ -147,11 +151,8 @@ fn read_call(at: usize, call: Value) -> Result<Expected, BadTruth> {
         return Err(bad());
     };
     name.text().ok_or_else(bad)?;
-    for (_, values) in arguments.as_members().ok_or_else(bad)? {
-        let is_wildcard = |value: Value| value.members().as_ref().and_then(Wildcard::of).is_some();
-        if values.items().ok_or_else(bad)?.any(is_wildcard) {
-            return Err(BadTruth::wildcard_in_preset());
-        }
+    if !arguments.as_members().ok_or_else(bad)?.all(|(_, values)| values.items().is_some()) {
+        return Err(bad());
     }
     Ok(Expected { name: name.index(), arguments: Some(arguments.index()) })
 }
@@ -207,21 +208,17 @@ fn read_tool<D: Data>(truth: &mut Truth, at: usize, tool: &D) -> Option<Obstacle
     };
     let answer = truth.calls[at].arguments.map(|index| truth.tape.value(index, "".into()));
     let start = truth.schemas.parameters.len();
-    truth.schemas.parameters.extend(keys::members(answer).map(|(_, values)| Parameter {
-        is_needed: values.items().is_some_and(|items| !allows_omission(items)),
-        ..Parameter::default()
-    }));
+    for (_, values) in keys::members(answer) {
+        let is_needed = values.items().is_some_and(|items| !allows_omission(items));
+        truth.schemas.parameters.push(Parameter { is_needed, ..Parameter::default() });
+    }
     let parameters = &mut truth.schemas.parameters[start..];
-    let position = |keys: &mut Keys, key: &D| {
-        keys.find_text(key.as_text()?).filter(|(_, values)| !values.is_null()).map(|(at, _)| at)
-    };
     let mut answer_keys = Keys::new(answer, as_key);
     for (key, property) in properties {
         if let Some(at) = position(&mut answer_keys, &key) {
             (parameters[at].is_declared, parameters[at].schema) = (true, read_schema(&property));
         }
     }
-    let mut answer_keys = Keys::new(answer, as_key);
     for key in required {
         let Some(at) = position(&mut answer_keys, &key) else {
             return Some(Obstacle::Unanswered(
@@ -233,8 +230,14 @@ fn read_tool<D: Data>(truth: &mut Truth, at: usize, tool: &D) -> Option<Obstacle
     None
 }
 
+/// Which of the answer's parameters `key` names.
+#[inline(always)]
+fn position<D: Data>(answer: &mut Keys, key: &D) -> Option<usize> {
+    answer.find_text(key.as_text()?).filter(|(_, values)| !values.is_null()).map(|(at, _)| at)
+}
+
 fn read_schema<D: Data>(property: &D) -> Option<Schema> {
-    let kind_of = |schema: &D| Kind::named(&schema.field(Field::Type)?.as_text()?.to_utf8());
+    let kind_of = |schema: &D| schema.field(Field::Type)?.as_text()?.with_utf8(Kind::named);
     let kind = kind_of(property)?;
     let items =
         if kind == Kind::List { Some(kind_of(&property.field(Field::Items)?)?) } else { None };

@@ -15,11 +15,12 @@ use super::greedy::Greedy;
 use super::keys::{self, Keys};
 use super::mistake::Difference;
 use super::python_equality::as_key;
+use super::tokens;
 use super::verdict::{Blame, Pairs};
 use super::{Call, Extent, Pair, Reason, Truth, Verdict};
 use crate::tape::Value;
-use answer::Obstacle;
-use values::{Failure, allows_omission};
+use answer::{Obstacle, Parameter};
+use values::{Failure, Kind};
 
 const RAISES: &str = "BFCL's checker raises an error here";
 
@@ -33,21 +34,19 @@ pub fn score(truth: &Truth, given: &[Call]) -> Verdict {
     }
     let mut greedy = Greedy::new(truth, given);
     for expected in 0..truth.len() {
+        let mut first = None;
         let chosen = greedy.free(expected).find_map(|(attempt, call)| {
-            let reason = match check(truth, expected, call.arguments) {
-                Ok(()) => Reason::Correct,
-                Err(difference) if difference.note == Some(RAISES) => difference.reason,
-                Err(_) => return None,
-            };
-            Some(Pair { attempt, expected, reason })
+            let difference = check(truth, expected, call.arguments).err();
+            let pair = Pair::of(attempt, expected, difference.as_ref());
+            first.get_or_insert(pair);
+            difference.is_none_or(|it| it.note == Some(RAISES)).then_some(pair)
         });
-        if let Some(pair) = chosen {
+        // With one expected call there is no other that could want the attempt.
+        if let Some(pair) = chosen.or(first.filter(|_| truth.len() == 1)) {
             greedy.take(pair);
         }
     }
-    greedy.finish(|expected, call| {
-        check(truth, expected, call.arguments).map_or_else(|it| it.reason, |()| Reason::Correct)
-    })
+    greedy.finish(|expected, call| check(truth, expected, call.arguments).err())
 }
 
 /// Checks the arguments of a call against those of the answer's call number `expected`.
@@ -57,41 +56,44 @@ pub fn check(truth: &Truth, expected: usize, given: Option<Value>) -> Result<(),
     if let Some(obstacle) = obstacle {
         return Err(explain(truth, obstacle, answer, given));
     }
-    let first_missing = |is_needed: &dyn Fn(usize, Value) -> bool| {
+    let first_missing = |is_needed: fn(&Parameter) -> bool| {
         let mut given_keys = Keys::new(given, as_key);
-        let mut members = keys::members(answer).enumerate();
-        let (_, (key, values)) = members
-            .find(|&(at, (key, values))| is_needed(at, values) && given_keys.get(key).is_none())?;
+        let mut members = keys::members(answer).zip(parameters);
+        let ((key, values), _) =
+            members.find(|&((key, _), it)| is_needed(it) && given_keys.get(key).is_none())?;
         Some(Difference::missing(given, key, Some(values)).among())
     };
-    let first_required = || first_missing(&|at, _| parameters[at].is_required);
+    let first_required = || first_missing(|parameter| parameter.is_required);
 
     // The original looks for required parameters first. Counting is cheaper, so that is left until
     // something is wrong.
     let (mut answer_keys, mut needed) = (Keys::new(answer, as_key), 0);
     for (key, value) in keys::members(given) {
         let found = answer_keys.find(key).filter(|&(at, _)| parameters[at].is_declared);
-        let difference = match found.and_then(|(at, values)| Some((at, values, values.items()?))) {
-            None => Difference::extra(value),
-            Some((at, values, items)) => {
-                needed += usize::from(parameters[at].is_needed);
-                let wrong = |reason| Difference::wrong(reason, values, value).among();
-                match values::check(parameters[at].schema, &items, value) {
-                    Ok(()) => continue,
-                    Err(Failure::Type) => wrong(Reason::WrongType),
-                    Err(Failure::Value) => wrong(Reason::WrongValue),
-                    Err(Failure::Raises) => wrong(Reason::WrongType).noting(RAISES),
-                }
+        let difference = if let Some((at, values)) = found {
+            let Parameter { is_needed, schema, .. } = parameters[at];
+            needed += usize::from(is_needed);
+            if schema.is_some_and(|it| it.kind == Kind::of(value))
+                && tokens::is_listed(values, value)
+            {
+                continue;
             }
+            let wrong = |reason| Difference::wrong(reason, values, value).among();
+            match values::check(schema, values, value) {
+                Ok(()) => continue,
+                Err(Failure::Type) => wrong(Reason::WrongType),
+                Err(Failure::Value) => wrong(Reason::WrongValue),
+                Err(Failure::Raises) => wrong(Reason::WrongType).noting(RAISES),
+            }
+        } else {
+            Difference::extra(value)
         };
         return Err(first_required().unwrap_or(difference));
     }
     if needed == parameters.iter().filter(|parameter| parameter.is_needed).count() {
         return Ok(());
     }
-    let is_expected =
-        |_, values: Value| values.items().is_some_and(|items| !allows_omission(items));
-    first_required().or_else(|| first_missing(&is_expected)).map_or(Ok(()), Err)
+    first_required().or_else(|| first_missing(|parameter| parameter.is_needed)).map_or(Ok(()), Err)
 }
 
 /// Why no arguments can pass.

@@ -8,7 +8,8 @@
 use crate::score::keys::Keys;
 use crate::score::python_equality::{as_key, equal, equal_numbers};
 use crate::score::scalars::to_float;
-use crate::tape::{Items, Value, View};
+use crate::score::tokens;
+use crate::tape::{Items, Token, Value, View};
 use crate::text::{Text, chars};
 
 /// One of Python's types.
@@ -38,15 +39,15 @@ impl Kind {
     }
 
     #[inline]
-    fn of(value: Value) -> Self {
-        match value.view() {
-            View::Null => Self::None,
-            View::Bool(_) => Self::Bool,
-            View::Int(_) | View::BigInt(_) => Self::Int,
-            View::Float(_) => Self::Float,
-            View::Str(_) => Self::Str,
-            View::List(_) => Self::List,
-            View::Map(_) => Self::Dict,
+    pub fn of(value: Value) -> Self {
+        match tokens::first(value) {
+            Token::Null => Self::None,
+            Token::Bool(_) => Self::Bool,
+            Token::Int(_) | Token::BigInt(..) => Self::Int,
+            Token::Float(_) => Self::Float,
+            Token::Source(..) | Token::Pooled(..) => Self::Str,
+            Token::List(..) => Self::List,
+            Token::Map(..) => Self::Dict,
         }
     }
 
@@ -76,14 +77,17 @@ type Passes = Result<bool, Failure>;
 
 #[inline]
 fn is_blank(value: Value) -> bool {
-    value.text().is_some_and(Text::is_empty)
+    matches!(tokens::first(value), Token::Source(start, end) | Token::Pooled(_, start, end) if start == end)
 }
 
+#[inline]
 pub fn allows_omission(mut acceptable: Items) -> bool {
     acceptable.any(is_blank)
 }
 
-pub fn check(schema: Option<Schema>, acceptable: &Items, value: Value) -> Result<(), Failure> {
+#[inline(never)]
+pub fn check(schema: Option<Schema>, acceptable: Value, value: Value) -> Result<(), Failure> {
+    let mut acceptable = acceptable.items().ok_or(Failure::Raises)?;
     let Schema { kind: declared, items } = schema.ok_or(Failure::Raises)?;
     let (mut kind, mut as_float) = (Kind::of(value), None);
     if (declared, kind) == (Kind::Float, Kind::Int) {
@@ -100,7 +104,6 @@ pub fn check(schema: Option<Schema>, acceptable: &Items, value: Value) -> Result
         return Err(Failure::Type);
     }
     let is_variable = answered.is_some_and(|answered| answered != declared);
-    let mut acceptable = acceptable.clone();
     let passes = match (value.view(), as_float) {
         (_, Some(float)) => acceptable.any(|one| equal_numbers(one.view(), View::Float(float))),
         (View::Str(_), _) if !is_variable => acceptable.any(|one| are_alike(one, value)),
