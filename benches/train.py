@@ -13,7 +13,14 @@ from pathlib import Path
 sys.path.insert(0, str(Path(__file__).parent.parent / "tests"))
 
 from render import RENDERERS, format_of, render, render_reasoning, tools_for
-from tool_call_parser import Parser, _core, detect_format, extract_tool_call, parse_tool_call
+from tool_call_parser import (
+    Parser,
+    Scorer,
+    _core,
+    detect_format,
+    extract_tool_call,
+    parse_tool_call,
+)
 
 pick = random.Random(2027)
 WORDS = ["".join(pick.choices(string.ascii_lowercase, k=pick.randint(2, 9))) for _ in range(400)]
@@ -74,8 +81,42 @@ def train_on_ordinary_responses():
             call.name, call.arguments  # noqa: B018 - the getters are trained too
 
 
+def question(written):
+    """Ground truth for a response, as calls and as BFCL's answer and tools. A fifth miss it."""
+    calls = [{"name": it.name, "arguments": it.arguments} for it in Parser().parse(written).calls]
+    if calls and pick.random() < 0.2:
+        calls[0]["arguments"][pick.choice(list(calls[0]["arguments"]))] = text(2)
+    types = {int: "integer", float: "float", bool: "boolean", list: "array", dict: "dict"}
+    answer, tools = [], [{"name": identifier()}] * pick.choice([0, 0, 2])
+    for call in calls:
+        acceptable = {key: [given] for key, given in call["arguments"].items()}
+        acceptable |= {identifier(): ["", text(1)]} if pick.random() < 0.5 else {}
+        properties = {
+            key: {"type": types.get(type(values[0]), "string"), "items": {"type": "string"}}
+            for key, values in acceptable.items()
+        }
+        schema = {"properties": properties, "required": list(call["arguments"])[:2]}
+        answer.append({call["name"]: acceptable})
+        tools.append({"name": call["name"], "parameters": schema})
+    return calls, answer, tools
+
+
+def train_on_scoring():
+    texts = [ordinary_response()[0] for _ in range(3000)]
+    calls, answers, tools = zip(*map(question, texts), strict=True)
+    rules, bfcl = Scorer(), Scorer.preset("bfcl")
+    for scorer, expected, listed in [
+        (rules, list(map(rules.prepare, calls)), [None] * len(texts)),
+        (bfcl, list(map(bfcl.prepare, answers, tools)), [None] * len(texts)),
+        (bfcl, answers, tools),
+    ] * 15:
+        sum(score.ok for score in map(scorer.score, texts, expected, listed))
+    rules.score_batch(texts * 8, list(map(json.dumps, calls)) * 8)
+
+
 def main():
     train_on_ordinary_responses()
+    train_on_scoring()
     for spelling in ["hermes"] * 20 + list(RENDERERS):
         rows = [response(spelling) for _ in range(300)]
         texts, parser = [written for written, _ in rows], Parser(format_of(spelling))
