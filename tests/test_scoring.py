@@ -129,6 +129,9 @@ def test_ground_truth_as_a_reply_that_starts_like_json():
         (OneOf(optional=True), 1, "extra_argument"),
         ({"optional": None, "$one_of": [1], "$any": None}, 1, "correct"),
         (1, {"$any": True}, "wrong_type"),
+        (OneOf(1, 2), {"$one_of": [1, 2]}, "wrong_type"),
+        ([[1], 2], [[1, 2]], "wrong_value"),
+        (["a", 1], {"a": 1}, "wrong_type"),
     ],
     ids=lambda value: repr(value)[:30],
 )
@@ -215,6 +218,7 @@ def test_each_reason_has_its_message(reason):
     score = Scorer(order="exact").score(response, expected)
     assert score.reason is reason
     assert score.message == message
+    assert Scorer(order="exact").score(response, SCORER.prepare(expected)) == score
 
 
 def test_a_message_is_short_printable_text():
@@ -227,7 +231,8 @@ def test_a_message_is_short_printable_text():
 
 def test_a_score_is_settled_when_it_is_given():
     response, expected = [("f", {"x": 1})], [("f", {"x": 2})]
-    scores = [SCORER.score(response, expected), SCORER.score(hermes("f", x=1), expected)]
+    truths = [expected, SCORER.prepare(expected)]
+    scores = [SCORER.score(it, truth) for it in (response, hermes("f", x=1)) for truth in truths]
     response[0][1]["x"] = expected[0][1]["x"] = 3
     SCORER.score(hermes("g", y=5), [("g", {"y": 6})])
     assert {score.message for score in scores} == {"calls[0].arguments.x: expected 2, got 1"}

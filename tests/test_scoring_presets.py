@@ -278,6 +278,10 @@ def test_bfcl_takes_json_text_wrapped_tools_and_filled_in_keys():
     answer = [{"f": {"x": [1], "y": None}, "g": None}]
     assert BFCL.score(text, json.dumps(answer), json.dumps(tools)).ok
     assert BFCL.score(text, answer, [{"type": "function", "function": tools[0]}]).ok
+    assert BFCL.score(text, answer, [json.dumps(tools[0])]).ok
+    assert BFCL.score(
+        text, answer, [{"name": "f", "parameters": json.dumps(tools[0]["parameters"])}]
+    ).ok
     assert Scorer.preset("bfcl", Parser(tools=tools)).score(text, answer).ok
 
 

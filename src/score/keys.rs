@@ -45,8 +45,7 @@ const FIRST: (usize, usize) = (0, 1);
 impl<'a> Keys<'a> {
     #[inline]
     pub fn new(map: Option<Value<'a>>, spell: Spell) -> Self {
-        let count =
-            if let Some(&Token::Map(count, _)) = map.map(tokens::first) { count } else { 0 };
+        let count = if let Some(Token::Map(count, _)) = map.map(Value::token) { count } else { 0 };
         Self { map, count, next: FIRST, index: None, spell }
     }
 
@@ -64,7 +63,7 @@ impl<'a> Keys<'a> {
     /// The position of `key` among the members, and its value.
     #[inline(always)]
     pub fn find(&mut self, key: Value) -> Option<(usize, Value<'a>)> {
-        match tokens::text(&key, tokens::first(key)) {
+        match key.text() {
             Some(text) => self.find_text(text),
             None => self.look_up(Text::Utf8(&(self.spell)(key))),
         }

@@ -165,6 +165,13 @@ impl<'a> Mistake<'a> {
         mistake
     }
 
+    /// What it displays as.
+    pub fn message(&self) -> String {
+        let mut message = String::with_capacity(MAX_SHOWN);
+        write!(message, "{self}").expect("a string takes every write");
+        message
+    }
+
     /// The tool concerned: the expected one where there is one, and else the one that was called.
     pub fn tool(&self) -> Option<Text<'a>> {
         self.wanted.or(self.attempt).map(|(_, call)| call.name)
@@ -191,8 +198,9 @@ impl<'a> Mistake<'a> {
 impl fmt::Display for Mistake<'_> {
     fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
         let name = |call: Option<(usize, Call)>| call.map(|(_, call)| quote(call.name));
-        let (got, wanted) = (name(self.attempt).unwrap_or_default(), name(self.wanted));
-        let wanted = wanted.unwrap_or_else(|| "any tool".into());
+        let got = fmt::from_fn(|out| out.write_str(&name(self.attempt).unwrap_or_default()));
+        let wanted =
+            fmt::from_fn(|out| out.write_str(name(self.wanted).as_deref().unwrap_or("any tool")));
         let Some((at, call)) = self.attempt else {
             return match self.wanted {
                 Some((at, _)) if self.reason == Reason::MissingCall => {
@@ -278,7 +286,7 @@ fn quote(text: Text) -> String {
 
 /// The start of some JSON, with the control characters that JSON allows escaped as well.
 pub(super) fn shorten(json: String) -> String {
-    if json.len() <= MAX_SHOWN && !json.contains(char::is_control) {
+    if json.len() <= MAX_SHOWN && json.bytes().all(|byte| matches!(byte, b' '..=b'~')) {
         return json;
     }
     let (mut short, mut chars) = (String::new(), json.chars());

@@ -125,4 +125,15 @@ impl Method {
         };
         (!verdict.is_ok()).then(|| Mistake::new(verdict, truth, attempt, difference))
     }
+
+    /// The same in words. It is empty if nothing is wrong.
+    #[inline(never)]
+    pub fn message<'a>(
+        &self,
+        verdict: &Verdict,
+        truth: &'a Truth,
+        attempt: impl FnOnce(usize) -> Call<'a>,
+    ) -> String {
+        self.explain(verdict, truth, attempt).map(|it| it.message()).unwrap_or_default()
+    }
 }

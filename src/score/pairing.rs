@@ -40,7 +40,7 @@ pub struct Pairing {
 }
 
 impl Pairing {
-    pub fn of(edges: impl Iterator<Item = (usize, Edge)>) -> Self {
+    fn of(edges: impl Iterator<Item = (usize, Edge)>) -> Self {
         let mut pairing = Self::default();
         for (expected, Edge { attempt, weight, reason }) in edges {
             pairing.pairs.push(Pair { attempt, expected, reason });

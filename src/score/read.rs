@@ -16,6 +16,9 @@ use crate::tape::{Tape, Value, View};
 use crate::text::{Cursor, Input, Text, chars};
 use crate::with_units;
 
+/// Room for the JSON of a few calls, so that its tape need not grow.
+const USUAL_TOKENS: usize = 40;
+
 /// Makes `document` the attempts in any value but text, and gives the source of its tape.
 pub fn read_value<'v>(
     value: Value<'v>,
@@ -129,7 +132,7 @@ impl<'a, D: Data> Reader<'a, D> {
         truth: &mut Truth,
         document: &mut Document,
     ) -> Result<(), BadTruth> {
-        let (text, mut tape) = (without_bom(input.text), Tape::default());
+        let (text, mut tape) = (without_bom(input.text), Tape::with_capacity(USUAL_TOKENS, 0));
         let json = with_units!(text, units => {
             literal::read_all(&mut Cursor::new(units, 0), 0, RepeatedKeys::Checked, &mut tape)
         });

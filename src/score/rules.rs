@@ -1,7 +1,7 @@
 //! The default rules: the best pairing, with partial credit.
 
 use super::compare::Fit;
-use super::pairing::{self, Edge, Pairing, Weight};
+use super::pairing::{self, Edge, Weight};
 use super::verdict::{Blame, Pairs, real};
 use super::{Call, MAX_EXPECTED, Pair, Reason, Truth, Verdict, tokens};
 use crate::fault::Status;
@@ -76,37 +76,38 @@ impl Rules {
         let count = truth.len();
         let can_pair =
             |expected: usize, call: &Call| is_call(call) && call.name == truth.name(expected);
-        let is_repeated = |expected: usize, call: &Call| {
-            let both = truth.arguments(expected).zip(call.arguments);
-            !truth.has_wildcards
-                && both.is_some_and(|(wanted, given)| tokens::repeats(wanted, given))
+        let fit = |expected: usize, call: &Call| match (truth.arguments(expected), call.arguments) {
+            (Some(wanted), Some(given))
+                if !truth.has_wildcards && tokens::repeats(wanted, given) =>
+            {
+                Fit::default()
+            }
+            (wanted, given) => self.fit(wanted, given),
         };
-        // Most right responses have the calls in the expected order, and need no search.
-        let mut flawed = None;
-        if given.len() == count
-            && given.iter().enumerate().all(|(at, call)| {
-                can_pair(at, call)
-                    && (is_repeated(at, call) || {
-                        let fit = self.fit(truth.arguments(at), call.arguments);
-                        flawed = (fit.wrong > 0).then(|| edge(at, &fit));
-                        flawed.is_none()
-                    })
-            })
+        if let ([call], 1) = (given, count)
+            && can_pair(0, call)
         {
-            let mut pairs = Pairs::new();
-            (0..count).for_each(|at| pairs.push(Pair::of(at, at, None)));
-            return Verdict::of(pairs, count, count, Blame::NONE);
+            let fit = fit(0, call);
+            let verdict = Verdict::of_one(Pair::of(0, 0, fit.difference.as_ref()));
+            return if verdict.is_ok() {
+                verdict
+            } else {
+                with_credit(verdict, edge(0, &fit).weight)
+            };
         }
-        if let (Some(edge), 1) = (flawed, count) {
-            let pairing = Pairing::of([(0, edge)].into_iter());
-            return verdict(Blame::on(&pairing.pairs[0]), pairing, 1, 1);
+        // Most right responses have the calls in the expected order, and need no search.
+        if given.len() == count
+            && given
+                .iter()
+                .enumerate()
+                .all(|(at, call)| can_pair(at, call) && fit(at, call).wrong == 0)
+        {
+            let pairs = (0..count).map(|at| Pair::of(at, at, None));
+            return Verdict::of(pairs.collect(), count, count, Blame::NONE);
         }
         self.search(count, given, &|expected, attempt| {
-            let call = Some(&given[attempt]).filter(|call| can_pair(expected, call))?;
-            if is_repeated(expected, call) {
-                return Some(edge(attempt, &Fit::default()));
-            }
-            Some(edge(attempt, &self.fit(truth.arguments(expected), call.arguments)))
+            can_pair(expected, &given[attempt])
+                .then(|| edge(attempt, &fit(expected, &given[attempt])))
         })
     }
 
@@ -123,17 +124,16 @@ impl Rules {
                 blame = Blame { reason: Reason::WrongOrder, ..Blame::on(&swapped[1]) };
             }
         }
-        verdict(blame, best, attempts, count)
+        let verdict =
+            Verdict { matches: best.matches, ..Verdict::of(best.pairs, attempts, count, blame) };
+        if verdict.is_ok() { verdict } else { with_credit(verdict, best.weight) }
     }
 }
 
-fn verdict(blame: Blame, best: Pairing, attempts: usize, count: usize) -> Verdict {
-    let mut verdict = Verdict::of(best.pairs, attempts, count, blame);
-    verdict.matches = best.matches;
-    if !verdict.is_ok() {
-        #[expect(clippy::cast_precision_loss, reason = "the sum is rounded once, here")]
-        let credit = (best.weight >> TIE_BITS) as f64 / FULL_CREDIT as f64;
-        verdict.value = (credit / real(attempts.max(count))).min(1.0_f64.next_down());
-    }
-    verdict
+/// Gives a response that is not right the partial credit for pairs of this `weight`.
+#[expect(clippy::cast_precision_loss, reason = "the sum is rounded once, here")]
+fn with_credit(verdict: Verdict, weight: Weight) -> Verdict {
+    let credit = (weight >> TIE_BITS) as f64 / FULL_CREDIT as f64;
+    let value = credit / real(verdict.attempts.max(verdict.expected));
+    Verdict { value: value.min(1.0_f64.next_down()), ..verdict }
 }

@@ -12,12 +12,6 @@ pub fn of(value: Value<'_>) -> &[Token] {
     &value.origin().0.tokens()[value.index()..value.end()]
 }
 
-/// The first of those.
-#[inline(always)]
-pub fn first(value: Value<'_>) -> &Token {
-    &value.origin().0.tokens()[value.index()]
-}
-
 /// The text of a string token of the tape that `owner` is on.
 #[inline(always)]
 pub fn text<'a>(owner: &Value<'a>, token: &Token) -> Option<Text<'a>> {
@@ -63,7 +57,7 @@ pub fn repeats(expected: Value, given: Value) -> bool {
 /// Whether `given` is a scalar, and surely an item of the list `expected`.
 #[inline(always)]
 pub fn is_listed(expected: Value, given: Value) -> bool {
-    match (of(expected), first(given)) {
+    match (of(expected), &given.token()) {
         (_, Token::List(..) | Token::Map(..)) => false,
         ([Token::List(count, _), items @ ..], other) if *count == items.len() => {
             items.iter().any(|one| are_same(&expected, one, &given, other))

@@ -125,6 +125,13 @@ impl Verdict {
         Self { value, pairs, blame, matches, attempts, expected }
     }
 
+    /// The verdict where each side has one call, and they are this pair. Most responses are so.
+    #[inline]
+    pub(super) fn of_one(pair: Pair) -> Self {
+        let blame = if pair.is_whole() { Blame::NONE } else { Blame::on(&pair) };
+        Self::of(Pairs::from_buf_and_len([pair; _], 1), 1, 1, blame)
+    }
+
     /// The verdict where any call is right. Each call is taken to be an expected one.
     pub(super) fn of_any<'a>(
         given: &[Call<'a>],

@@ -4,7 +4,7 @@
 //! and with `optional` its key may also be left out. Ground truth keeps them in this spelling,
 //! with the marking key first, so one look tells them from other maps.
 
-use super::{BadTruth, tokens};
+use super::BadTruth;
 use crate::tape::{Items, Members, Spacing, Tape, Token, Value, View};
 
 /// The key that marks "any value".
@@ -24,7 +24,7 @@ impl<'a> Wildcard<'a> {
     #[inline]
     pub fn of(members: &Members<'a>) -> Option<Self> {
         let (key, value) = members.clone().next().filter(|_| members.len() <= 2)?;
-        match tokens::text(&key, tokens::first(key))? {
+        match key.text()? {
             key if key == ANY_KEY.into() => Some(Self::Any),
             key if key == ONE_OF_KEY.into() => {
                 Some(Self::OneOf { values: value.items()?, is_optional: members.len() > 1 })

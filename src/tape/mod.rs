@@ -81,6 +81,12 @@ fn append<T: Copy>(pool: &mut Vec<T>, units: &[T]) -> Range<usize> {
 }
 
 impl Tape {
+    /// An empty tape with room for this many tokens, and bytes of UTF-8.
+    pub fn with_capacity(tokens: usize, bytes: usize) -> Self {
+        let pools = Widths { utf8: Vec::with_capacity(bytes), ..Widths::default() };
+        Self { tokens: Vec::with_capacity(tokens), pools }
+    }
+
     /// The value that starts at `index`. `source` is the text that it was read from.
     #[inline]
     pub fn value<'a>(&'a self, index: usize, source: Text<'a>) -> Value<'a> {

@@ -3,6 +3,7 @@
 //! A row whose response is text becomes a *job*, which holds no Python object, and so can be done
 //! on any thread. Ground truth that is made of Python objects has to be read first, with the GIL.
 
+use std::cell::OnceCell;
 use std::num::NonZeroUsize;
 use std::ops::Range;
 use std::sync::Arc;
@@ -11,6 +12,7 @@ use pyo3::prelude::*;
 use pyo3::types::{PyList, PyString};
 
 use super::reading::{Room, no_truth, validate};
+use super::result::Against;
 use super::{Score, Scorer};
 use crate::batch;
 use crate::document::Document;
@@ -19,11 +21,14 @@ use crate::python::rows::{self, ByRow, check_length, in_row};
 use crate::python::tools::Prepared;
 use crate::python::{arrow_import, strings};
 use crate::scan::Context;
-use crate::score::{Call, Method, Table, Truth};
+use crate::score::{Call, Method, Table};
 use crate::text::{Input, Text};
 
 /// The weight of the rows that a thread takes at a time.
 const RUN_WEIGHT: usize = 1 << 20;
+
+/// So many rows take a few milliseconds.
+const ROWS_WITH_GIL: usize = 2048;
 
 const ONE_FOR_EACH: &str = "expected must be a list or column with one for each response";
 
@@ -38,7 +43,7 @@ pub struct Columns<'a, 'py> {
 
 #[derive(Clone, Copy)]
 enum Answer<'a> {
-    Read(&'a Arc<Truth>),
+    Read(Against<'a>),
     Text(Input<'a>),
 }
 
@@ -51,7 +56,7 @@ struct Job<'a> {
 /// What is made of the rows of a run.
 trait Scores: Default + Send {
     fn skip(&mut self);
-    fn add(&mut self, method: &Method, truth: &Arc<Truth>, document: &Document, source: Text);
+    fn add(&mut self, method: &Method, against: Against, document: &Document, source: Text);
 }
 
 impl Scores for Vec<Option<Score>> {
@@ -59,8 +64,8 @@ impl Scores for Vec<Option<Score>> {
         self.push(None);
     }
 
-    fn add(&mut self, method: &Method, truth: &Arc<Truth>, document: &Document, source: Text) {
-        self.push(Some(Score::of(method, truth, document, source)));
+    fn add(&mut self, method: &Method, against: Against, document: &Document, source: Text) {
+        self.push(Some(Score::of(method, against, document, source)));
     }
 }
 
@@ -69,8 +74,8 @@ impl Scores for Table {
         self.push(None, None);
     }
 
-    fn add(&mut self, method: &Method, truth: &Arc<Truth>, document: &Document, source: Text) {
-        let given = Call::all(document, source);
+    fn add(&mut self, method: &Method, against: Against, document: &Document, source: Text) {
+        let (truth, given) = (against.truth(), Call::all(document, source));
         let verdict = method.score(truth, &given);
         self.push(Some(&verdict), method.explain(&verdict, truth, |at| given[at]).as_ref());
     }
@@ -84,9 +89,10 @@ struct RowTools<'py> {
 
 impl<'py> RowTools<'py> {
     fn new(py: Python, scorer: &Scorer, given: ByRow<Option<Bound<'py, PyAny>>>) -> PyResult<Self> {
-        let prepared = match scorer.parses_with_tools {
-            true => rows::prepare(py, scorer.settings(), &given)?,
-            false => ByRow::Same(Arc::default()),
+        let prepared = if scorer.parses_with_tools {
+            rows::prepare(py, scorer.settings(), &given)?
+        } else {
+            ByRow::Same(Arc::default())
         };
         Ok(Self { given, prepared })
     }
@@ -107,7 +113,7 @@ impl<'py> RowTools<'py> {
                 {
                     tools = own;
                 }
-                Answer::Read(&prepared.truth)
+                Answer::Read(Against::Prepared(&prepared.truth))
             }
             (None, Ok(text)) if reads_text_alone(scorer) => Answer::Text(strings::input(text)?),
             _ => return Ok(None),
@@ -142,7 +148,7 @@ pub fn score_list<'py>(
             }
             // Reading Python objects is most of the work on any other row, so it is done here.
             if !response.is_none() {
-                py.check_signals()?;
+                pause(py, row)?;
                 let given = tools.given.get(row).as_ref();
                 list.set_item(row, scorer.score_one(response, expected, given, contexts(row))?)?;
             }
@@ -180,7 +186,7 @@ pub fn score_column(
     let answers = answer_chunks.as_deref().map(texts).filter(|answers| answers.len() == count);
     let objects =
         if answers.is_some() { Vec::new() } else { expected_rows(columns.expected, count)? };
-    let truths: Vec<_> = objects.iter().map(|_| std::cell::OnceCell::new()).collect();
+    let truths: Vec<_> = objects.iter().map(|_| OnceCell::new()).collect();
     let mut jobs = Vec::with_capacity(count);
     for (row, response) in responses.iter().enumerate() {
         let job = response.map(|response| {
@@ -190,10 +196,10 @@ pub fn score_column(
             } else if let Some(job) = tools.job(scorer, row, response, &objects[row])? {
                 return Ok(job);
             } else {
-                py.check_signals()?;
-                let (given, mut room) = (tools.given.get(row).as_ref(), Room::default());
-                scorer.read_truth(&objects[row], given, prepared.as_tools(), &mut room)?;
-                Answer::Read(truths[row].get_or_init(|| room.truth))
+                pause(py, row)?;
+                let truth =
+                    scorer.own_truth(&objects[row], tools.given.get(row).as_ref(), prepared)?;
+                Answer::Read(Against::Raw(truths[row].get_or_init(|| Box::new(truth))))
             };
             Ok(Job { response, answer, tools: prepared })
         });
@@ -205,6 +211,14 @@ pub fn score_column(
         Ok(())
     })?;
     Ok(ArrowResults { schema: Table::default().finish().schema(), batches })
+}
+
+/// Lets Ctrl-C and other threads in, while rows are read with the GIL.
+fn pause(py: Python, row: usize) -> PyResult<()> {
+    if (row + 1).is_multiple_of(ROWS_WITH_GIL) {
+        py.detach(|| ());
+    }
+    py.check_signals()
 }
 
 fn expected_rows<'py>(
@@ -233,7 +247,10 @@ fn run<S: Scores>(
         let mut scores = S::default();
         Room::with(|room| {
             runs[run].clone().try_for_each(|row| {
-                let Some(job) = &jobs[row] else { return Ok(scores.skip()) };
+                let Some(job) = &jobs[row] else {
+                    scores.skip();
+                    return Ok(());
+                };
                 job.score(scorer, contexts(row), room, &mut scores).map_err(|error| (row, error))
             })
         })?;
@@ -271,7 +288,7 @@ impl Job<'_> {
             Answer::Read(truth) => truth,
             Answer::Text(input) => {
                 scorer.read_truth_text(input, tools, room)?;
-                &room.truth
+                Against::Raw(&room.truth)
             }
         };
         scorer.settings().parse_into(self.response, tools, context, &mut room.document);

@@ -1,12 +1,12 @@
 //! Scores one response, whichever Python objects it and its ground truth come as.
 
 use std::cell::Cell;
-use std::sync::Arc;
 
 use pyo3::exceptions::{PyTypeError, PyValueError};
 use pyo3::prelude::*;
 use pyo3::types::{PyBytes, PyFloat, PyInt, PyList, PyString};
 
+use super::result::Against;
 use super::values::{Object, to_data};
 use super::{Expected, Score, Scorer};
 use crate::document::Document;
@@ -14,7 +14,7 @@ use crate::grammar::Finish;
 use crate::message::Joined;
 use crate::python::builder::{Builder, KEPT_BYTES, Scratch};
 use crate::python::settings::Settings;
-use crate::python::tools::{self, Validators};
+use crate::python::tools::{self, Prepared, Validators};
 use crate::python::{strings, to_tape, wrong_type};
 use crate::scan::Context;
 use crate::score::{BadTruth, Method, Reader, Truth, describe, read_value};
@@ -26,7 +26,7 @@ use crate::tools::Tools;
 #[derive(Default)]
 pub struct Room {
     pub document: Document,
-    pub truth: Arc<Truth>,
+    pub truth: Truth,
     /// The user's objects.
     tape: Tape,
 }
@@ -44,14 +44,6 @@ impl Room {
         }
         result
     }
-}
-
-/// A truth to fill in: the last one, unless a score has kept that.
-fn unshared(truth: &mut Arc<Truth>) -> &mut Truth {
-    if Arc::strong_count(truth) > 1 {
-        *truth = Arc::default();
-    }
-    Arc::make_mut(truth)
 }
 
 impl Scorer {
@@ -102,7 +94,7 @@ impl Scorer {
                 if let Some(validators) = validators {
                     validate(response.py(), validators, document, source)?;
                 }
-                let truth = prepared.map_or(&*truth, |prepared| &prepared.truth);
+                let truth = prepared.map_or(Against::Raw(truth), |it| Against::Prepared(&it.truth));
                 Ok(Score::of(&self.method, truth, document, source))
             })
         })
@@ -130,9 +122,22 @@ impl Scorer {
             .map_err(|error| PyValueError::new_err(describe("response", &error)))
     }
 
-    /// Reads `expected` into the room's truth. `listed` are `tools` as the user gave them.
+    /// Reads `expected` to keep it. `listed` are `tools` as the user gave them.
+    pub(super) fn own_truth(
+        &self,
+        expected: &Bound<PyAny>,
+        listed: Option<&Bound<PyAny>>,
+        tools: &Prepared,
+    ) -> PyResult<Truth> {
+        Room::with(|room| {
+            self.read_truth(expected, listed, tools.as_tools(), room)?;
+            Ok(room.truth.clone())
+        })
+    }
+
+    /// Reads `expected` into the room's truth.
     #[inline(never)]
-    pub(super) fn read_truth(
+    fn read_truth(
         &self,
         expected: &Bound<PyAny>,
         listed: Option<&Bound<PyAny>>,
@@ -157,7 +162,7 @@ impl Scorer {
             }
             _ => None,
         };
-        let (listed, truth) = (listed.map(Object), unshared(&mut room.truth));
+        let (listed, truth) = (listed.map(Object), &mut room.truth);
         // This saves copying the answer twice.
         if let Method::Bfcl { underscores } = self.method
             && !expected.is_instance_of::<PyString>()
@@ -184,7 +189,7 @@ impl Scorer {
     ) -> Result<(), BadTruth> {
         let rules = self.settings().rules(tools, Finish::Unknown);
         let reader = Reader::<Value>::new(self.method, &rules, None);
-        reader.read_truth_text(input, unshared(&mut room.truth), &mut room.document)
+        reader.read_truth_text(input, &mut room.truth, &mut room.document)
     }
 }
 

@@ -1,7 +1,8 @@
 //! The `Score` class.
 //!
-//! Writing a message costs about as much as scoring, and a reward function never reads it. So a
-//! score that is not right keeps the *evidence*, from which its message is written when asked for.
+//! Writing a message costs more than scoring, and a reward function never reads it. So a score that
+//! is not right keeps the *evidence*, from which its message is written when asked for. That is so
+//! only for prepared ground truth: to keep any other would cost as much time, and far more memory.
 
 use std::sync::Arc;
 
@@ -19,7 +20,24 @@ use crate::score::{Call, Method, Reason, Truth, Verdict};
 use crate::tape::{Tape, Value};
 use crate::text::Text;
 
-const USUAL_CALL_BYTES: usize = 128;
+/// The ground truth of one response.
+#[derive(Clone, Copy)]
+pub enum Against<'a> {
+    Prepared(&'a Arc<Truth>),
+    Raw(&'a Truth),
+}
+
+impl<'a> Against<'a> {
+    #[inline]
+    pub fn truth(self) -> &'a Truth {
+        match self {
+            Self::Prepared(truth) => truth,
+            Self::Raw(truth) => truth,
+        }
+    }
+}
+
+const USUAL_STRING_BYTES: usize = 12;
 
 struct Evidence {
     method: Method,
@@ -58,9 +76,9 @@ pub struct Score {
 impl Score {
     /// The score of the attempts in `document`, which was read from `source`.
     #[inline]
-    pub fn of(method: &Method, truth: &Arc<Truth>, document: &Document, source: Text) -> Self {
+    pub fn of(method: &Method, against: Against, document: &Document, source: Text) -> Self {
         let given = Call::all(document, source);
-        let verdict = method.score(truth, &given);
+        let verdict = method.score(against.truth(), &given);
         Self {
             value: verdict.value,
             precision: verdict.precision(),
@@ -68,10 +86,14 @@ impl Score {
             f1: verdict.f1(),
             reason: verdict.reason(),
             pairs: verdict.pairs.iter().map(|pair| (pair.attempt, pair.expected)).collect(),
-            message: if verdict.is_ok() {
-                Message::Written(String::new())
-            } else {
-                Message::Unwritten(Evidence::new(*method, verdict, truth.clone(), &given))
+            message: match against {
+                _ if verdict.is_ok() => Message::Written(String::new()),
+                Against::Prepared(truth) => {
+                    Message::Unwritten(Evidence::new(*method, verdict, truth.clone(), &given))
+                }
+                Against::Raw(truth) => {
+                    Message::Written(method.message(&verdict, truth, |at| given[at]))
+                }
             },
         }
     }
@@ -79,13 +101,15 @@ impl Score {
 
 impl Evidence {
     fn new(method: Method, verdict: Verdict, truth: Arc<Truth>, given: &[Call]) -> Box<Self> {
-        let (mut attempt, call) = (Tape::default(), verdict.attempt().map(|at| given[at]));
-        if let Some(Call { name, arguments, .. }) = call {
-            // Growing from nothing would take more allocations than all the rest of scoring.
-            attempt.pool::<u8>().reserve(USUAL_CALL_BYTES);
-            attempt.push_text(name);
-            arguments.map(|arguments| attempt.push_value(arguments));
-        }
+        let call = verdict.attempt().map(|at| given[at]);
+        let attempt = call.map_or_else(Tape::default, |Call { name, arguments, .. }| {
+            let tokens = arguments.map_or(0, |map| map.end() - map.index());
+            let mut tape =
+                Tape::with_capacity(1 + tokens, name.len() + USUAL_STRING_BYTES * tokens);
+            tape.push_text(name);
+            arguments.map(|map| tape.push_value(map));
+            tape
+        });
         let status = call.map_or(Status::Ok, |call| call.status);
         Box::new(Self { method, verdict, truth, attempt, status })
     }
@@ -96,8 +120,7 @@ impl Evidence {
         };
         let name = value(0).and_then(Value::text).unwrap_or("".into());
         let call = Call { name, arguments: value(1), status: self.status };
-        let mistake = self.method.explain(&self.verdict, &self.truth, |_| call);
-        mistake.map(|it| it.to_string()).unwrap_or_default()
+        self.method.message(&self.verdict, &self.truth, |_| call)
     }
 }
 

@@ -9,13 +9,12 @@ use pyo3::{PyTraverseError, PyVisit, intern};
 use super::batch::{self, Columns};
 use super::helper;
 use super::options::{self, ARGUMENTS, CALLS, ORDER};
-use super::reading::Room;
 use super::{Expected, Score};
 use crate::python::arrow::ArrowResults;
 use crate::python::options::{context, threads as thread_count};
 use crate::python::parser::Parser;
 use crate::python::{tools, wrong_type};
-use crate::score::{Method, Rules, Truth};
+use crate::score::{Method, Rules};
 
 /// Scores responses against the expected calls. It is immutable, so threads can share it.
 ///
@@ -167,11 +166,7 @@ impl Scorer {
             prepared.truth.clone()
         } else {
             let own = tools.as_ref().map_or(&scorer.settings().prepared, |(_, tools)| tools);
-            let list = list.as_ref().map(Bound::as_any);
-            Room::with(|room| {
-                scorer.read_truth(expected, list, own.as_tools(), room)?;
-                PyResult::Ok(Arc::new(Truth::clone(&room.truth)))
-            })?
+            Arc::new(scorer.own_truth(expected, list.as_ref().map(Bound::as_any), own)?)
         };
         Ok(Expected { truth, tools, scorer: this.clone().unbind() })
     }

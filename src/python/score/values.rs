@@ -7,7 +7,7 @@ use pyo3::sync::PyOnceLock;
 use pyo3::types::{PyDict, PyList, PyString};
 
 use super::helper;
-use crate::python::schema_parts::{entry, is_absent, plain};
+use crate::python::schema_parts::{entry, is_absent, plain, rare_shape};
 use crate::python::strings;
 use crate::score::{BadTruth, Data, Field};
 use crate::text::Text;
@@ -27,11 +27,14 @@ pub fn to_data<'py>(object: &Bound<'py, PyAny>) -> PyResult<Bound<'py, PyAny>> {
 pub struct Object<'py>(pub Bound<'py, PyAny>);
 
 impl<'py> Object<'py> {
-    /// The object as a `T`. One of another class, such as a numpy array, is converted if it can be.
+    /// The object as a `T`. JSON text, a numpy array or the like is converted if it can be.
     #[inline]
     fn cast<T: pyo3::PyTypeCheck>(&self) -> Option<Bound<'py, T>> {
         match self.0.cast() {
             Ok(object) => Some(object.clone()),
+            Err(_) if self.0.is_instance_of::<PyString>() => {
+                rare_shape(self.0.py(), "decoded", (&self.0,)).ok()?.cast_into().ok()
+            }
             Err(_) => plain(self.0.clone()).ok()?.cast_into().ok(),
         }
     }

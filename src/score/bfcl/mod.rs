@@ -32,17 +32,20 @@ pub fn score(truth: &Truth, given: &[Call]) -> Verdict {
     if truth.len() == 0 && (given.is_empty() || !given.iter().all(Call::is_readable)) {
         return Verdict::of(Pairs::new(), 0, 0, Blame::NONE);
     }
+    if let ([call], 1) = (given, truth.len())
+        && call.is_readable()
+        && call.name == truth.name(0)
+    {
+        return Verdict::of_one(Pair::of(0, 0, check(truth, 0, call.arguments).err().as_ref()));
+    }
     let mut greedy = Greedy::new(truth, given);
     for expected in 0..truth.len() {
-        let mut first = None;
         let chosen = greedy.free(expected).find_map(|(attempt, call)| {
             let difference = check(truth, expected, call.arguments).err();
-            let pair = Pair::of(attempt, expected, difference.as_ref());
-            first.get_or_insert(pair);
-            difference.is_none_or(|it| it.note == Some(RAISES)).then_some(pair)
+            let is_final = difference.is_none_or(|it| it.note == Some(RAISES));
+            is_final.then(|| Pair::of(attempt, expected, difference.as_ref()))
         });
-        // With one expected call there is no other that could want the attempt.
-        if let Some(pair) = chosen.or(first.filter(|_| truth.len() == 1)) {
+        if let Some(pair) = chosen {
             greedy.take(pair);
         }
     }

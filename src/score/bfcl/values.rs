@@ -8,7 +8,6 @@
 use crate::score::keys::Keys;
 use crate::score::python_equality::{as_key, equal, equal_numbers};
 use crate::score::scalars::to_float;
-use crate::score::tokens;
 use crate::tape::{Items, Token, Value, View};
 use crate::text::{Text, chars};
 
@@ -40,7 +39,7 @@ impl Kind {
 
     #[inline]
     pub fn of(value: Value) -> Self {
-        match tokens::first(value) {
+        match value.token() {
             Token::Null => Self::None,
             Token::Bool(_) => Self::Bool,
             Token::Int(_) | Token::BigInt(..) => Self::Int,
@@ -77,7 +76,7 @@ type Passes = Result<bool, Failure>;
 
 #[inline]
 fn is_blank(value: Value) -> bool {
-    matches!(tokens::first(value), Token::Source(start, end) | Token::Pooled(_, start, end) if start == end)
+    matches!(value.token(), Token::Source(start, end) | Token::Pooled(_, start, end) if start == end)
 }
 
 #[inline]
