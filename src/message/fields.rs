@@ -14,15 +14,19 @@ pub(super) fn present(object: Value<'_>) -> impl Iterator<Item = (Cow<'_, [u8]>,
     members.filter_map(|(key, value)| Some((key.text()?.to_utf8(), value)))
 }
 
-/// The values under `keys`, found in one pass.
-#[inline]
+/// The values under `keys`, found in one pass. Inlined, the keys are compared as constants.
+#[inline(always)]
 pub(super) fn fields<'a, const N: usize>(
     object: Value<'a>,
     keys: [&str; N],
 ) -> [Option<Value<'a>>; N] {
     let mut found = [None; N];
-    for (key, value) in present(object) {
-        if let Some(index) = keys.iter().position(|wanted| wanted.as_bytes() == &*key) {
+    let Some(members) = object.members() else { return found };
+    for (key, value) in members {
+        if let Some(key) = key.text()
+            && let Some(index) = keys.iter().position(|&wanted| key == wanted.into())
+            && !value.is_null()
+        {
             found[index] = Some(value);
         }
     }

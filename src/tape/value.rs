@@ -101,9 +101,15 @@ impl<'a> Value<'a> {
     }
 
     /// The value under `key` in a map. As in Python's `json`, the last of equal keys counts.
+    #[inline]
     pub fn get(self, key: &str) -> Option<Self> {
-        let has_key = |(found, _): &(Self, Self)| found.text() == Some(key.into());
-        self.members()?.filter(has_key).last().map(|(_, value)| value)
+        let mut last = None;
+        for (found, value) in self.members()? {
+            if found.text() == Some(key.into()) {
+                last = Some(value.index);
+            }
+        }
+        last.map(|index| Self { index, ..self })
     }
 
     /// Whether the value is `null`.
