@@ -98,6 +98,7 @@ def test_a_field_leads_to_text_or_messages(record, options, found):
         (b"", ["--finish-reason", "bored"], "unknown finish_reason"),
         (b"BZh9", [], "compressed with bzip2"),
         (lines(*RECORDS), ["--field", "nope"], "Its fields are: id, response"),
+        (parquet([{"text": ""}]), [], "Its fields are: text"),
         (b"PAR1 and nothing more", [], "cannot be read as Parquet"),
         (b"", ["--format", "hermez"], "nearest are hermes"),
         (b"", ["--model", "gpt2"], "unknown model"),
@@ -341,6 +342,12 @@ def test_validate_checks_each_call_against_its_own_tools():
     report = printed("report", "-", "--tools-field", "tools", "--validate", stdin=data)
     assert report["calls"] == 2
     assert [(it["status"], it["line"]) for it in report["examples"]] == [("schema_error", 2)]
+
+
+def test_a_kept_field_is_never_lost_to_a_key_of_the_output():
+    data = lines({"response": "", "truncated": "no", "calls": 3})
+    assert parsed("-", "--keep", "truncated", stdin=data)[0]["truncated"] == "no"
+    assert "would replace" in run("parse", "-", "--keep", "calls", stdin=data, status=2)[1]
 
 
 def test_the_prompt_says_that_reasoning_is_open():

@@ -18,7 +18,7 @@ from tool_call_parser._cli.compare import make_comparison
 from tool_call_parser._cli.diff import make_diff
 from tool_call_parser._cli.options import INPUT_FILE, Source
 from tool_call_parser._cli.output import is_file, output
-from tool_call_parser._cli.parse import check_kept, write_results
+from tool_call_parser._cli.parse import OWN_KEYS, write_results
 from tool_call_parser._cli.report import make_report
 from tool_call_parser._cli.score import make_scores, read_partners
 from tool_call_parser._cli.terminal import Failure, json_line
@@ -71,8 +71,9 @@ def command() -> None:
 @click.option("-o", "--output", "out", metavar="OUT", help="Write to this file, once complete.")
 def parse(keep: tuple[str, ...], out: str | None, **given: Any) -> int:
     """Write a line of JSON for each response."""
+    if clash := set(keep).intersection(OWN_KEYS):
+        raise click.UsageError(f"--keep {min(clash)} would replace a key of the output.")
     source = Source(**given)
-    check_kept(keep, source.turns)
     inputs = source.inputs(keep=keep)
     inputs.shows_progress = is_file(out)
     with output(out, source.read_files) as file:
