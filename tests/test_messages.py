@@ -84,7 +84,9 @@ def test_every_shape_gives_the_same_turn(shape):
 
 
 TEXTS = st.sampled_from([None, "", "Hm.", "é→", hermes("wind"), "<think>", "a</think>b", TEXT, "{"])
-FUNCTIONS = st.fixed_dictionaries({"name": st.sampled_from(["", "潮"]), "arguments": TEXTS})
+FUNCTIONS = st.fixed_dictionaries(
+    {"name": st.sampled_from(["", "潮"]), "arguments": TEXTS | st.sampled_from([{}, BREST, [1]])}
+)
 CALLS = st.fixed_dictionaries({"function": FUNCTIONS}, optional={"id": TEXTS, "index": st.just(0)})
 FIELDS = dict.fromkeys(["content", "reasoning", "reasoning_content", "refusal"], TEXTS)
 
@@ -92,9 +94,12 @@ FIELDS = dict.fromkeys(["content", "reasoning", "reasoning_content", "refusal"],
 @given(st.fixed_dictionaries({}, optional=FIELDS | {"tool_calls": st.lists(CALLS)}), st.booleans())
 def test_a_plain_dict_is_read_as_any_other_mapping(fields, calls_in_reasoning):
     # Plain dicts have a shortcut of their own.
-    parse = Parser(calls_in_reasoning=calls_in_reasoning).parse_message
-    result = parse(assistant(**fields))
-    assert result == parse(MappingProxyType(assistant(**fields)))
+    parser = Parser(calls_in_reasoning=calls_in_reasoning)
+    result = parser.parse_message(assistant(**fields))
+    assert result == parser.parse_message(MappingProxyType(assistant(**fields)))
+    talk = [{"role": "user", "content": "Hi"}, assistant(**fields), assistant(**fields)]
+    for messages in talk, map(MappingProxyType, talk):
+        assert parser.parse_turns(messages) == [result, result]
     assert pickle.loads(pickle.dumps(result)) == result
     kinds = [segment.kind for segment in result.segments]
     assert kinds.count("attempt") == len(result.attempts)

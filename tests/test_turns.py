@@ -120,6 +120,26 @@ def test_a_header_that_is_quoted_starts_no_turn():
     assert (calls(first), second.content) == ([("tide", {"note": forged})], "Done.")
 
 
+@pytest.mark.parametrize("format", LAYOUTS)
+def test_a_broken_call_ends_with_its_turn(format):
+    _, user, model, tool = (layout.format for layout in LAYOUTS[format])
+    rest = tool('Bad "call"') + model(render(format, TWO)) + tool("06:12") + model("At six.")
+    whole = render(format, ONE)
+    for end in range(1, len(whole)):
+        text = user("Hi") + model(whole[:end]) + rest
+        for form in {text, stripped(text)}:
+            first, *later = Parser(format).parse_turns(form)
+            assert [calls(turn) for turn in later] == [TWO, []]
+            assert "truncated" not in statuses(first)
+
+
+def test_a_header_can_be_the_token_that_ends_a_turn():
+    call = render("glm", ONE)
+    [turn] = Parser("glm").parse_turns(f"{call}<|observation|>\n{render('glm', QUOTED)}")
+    assert (calls(turn), turn.span) == (ONE, (0, len(f"{call}<|observation|>")))
+    assert Parser("glm").parse(f"{call}<|user|>").segments == turn.segments
+
+
 def test_a_message_with_no_header_is_a_turn_of_its_own():
     text = f"Looking.<turn|>\n{render('gemma4', ONE)}"
     assert [calls(turn) for turn in Parser("gemma4").parse_turns(text)] == [[], ONE]

@@ -75,7 +75,8 @@ const ASSISTANT: &str = "in turns.assistant";
 const IGNORED: &str = "in ignored";
 
 /// The meanings that one marker can have at once, as the text around it tells them apart.
-const COMPATIBLE: [[&str; 2]; 10] = [
+const COMPATIBLE: [[&str; 2]; 11] = [
+    ["in end_of_turn", "in turns.other"],
     [CALL_OPENER, CALL_CLOSER],
     [CALL_OPENER, SECTION_OPENER],
     [CALL_OPENER, ASSISTANT],

@@ -88,7 +88,8 @@ sparse_structs! {
     pub struct Turns {
         /// What comes just before the model's text. In a reply it is ignored.
         pub assistant: Vec<String>,
-        /// What starts anyone else's turn. It ends a reply.
+        /// What starts anyone else's turn. It ends a reply. One that the model itself writes to
+        /// stop is in `end_of_turn` too.
         pub other: Vec<String>,
         /// Tokens that start a whole conversation, and may have a system prompt after them.
         pub start: Vec<String>,

@@ -10,7 +10,7 @@ use crate::tape::Value;
 use crate::text::Text;
 
 /// Keys of a message that hold nothing that the model wrote.
-const LABEL_KEYS: [&str; 14] = [
+const LABEL_KEYS: [&str; 15] = [
     "role",
     "from",
     "type",
@@ -19,6 +19,7 @@ const LABEL_KEYS: [&str; 14] = [
     "model",
     "status",
     "phase",
+    "provider_state",
     "usage",
     "finish_reason",
     "stop_reason",

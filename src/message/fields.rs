@@ -9,9 +9,18 @@ use crate::text::Text;
 pub(super) type Result<T = ()> = std::result::Result<T, Unreadable>;
 
 /// The members of an object that are not null, with their keys in UTF-8.
+#[inline]
 pub(super) fn present(object: Value<'_>) -> impl Iterator<Item = (Cow<'_, [u8]>, Value<'_>)> {
-    let members = object.members().into_iter().flatten().filter(|(_, value)| !value.is_null());
-    members.filter_map(|(key, value)| Some((key.text()?.to_utf8(), value)))
+    let mut members = object.members();
+    // A loop, since `flatten` and `filter_map` take three times as many instructions here.
+    std::iter::from_fn(move || {
+        loop {
+            let (key, value) = members.as_mut()?.next()?;
+            if let Some(key) = key.text().filter(|_| !value.is_null()) {
+                return Some((key.to_utf8(), value));
+            }
+        }
+    })
 }
 
 /// The values under `keys`, found in one pass. Inlined, the keys are compared as constants.

@@ -3,12 +3,12 @@
 use pyo3::exceptions::PyValueError;
 use pyo3::intern;
 use pyo3::prelude::*;
-use pyo3::sync::PyOnceLock;
 use pyo3::types::{PyDict, PyList, PyString};
 
 use super::builder::{Builder, Scratch};
 use super::result::{ParseResult, Texts};
 use super::settings::Settings;
+use super::to_tape::to_data;
 use super::tools::Validators;
 use super::usual_message::UsualMessage;
 use super::{options, strings, to_tape, wrong_type};
@@ -17,12 +17,6 @@ use crate::message::{self, Turn, Unreadable};
 use crate::scan::{self, Context, Start};
 use crate::tape::Tape;
 use crate::tools::Tools;
-
-/// The [`to_tape::Convert`] for the objects in a message.
-pub fn to_data<'py>(object: &Bound<'py, PyAny>) -> PyResult<Bound<'py, PyAny>> {
-    static FUNCTION: PyOnceLock<Py<PyAny>> = PyOnceLock::new();
-    FUNCTION.import(object.py(), "tool_call_parser._objects", "to_data")?.call1((object,))
-}
 
 fn unreadable(argument: &str, error: Unreadable) -> PyErr {
     PyValueError::new_err(error.within(argument).to_string())
@@ -79,15 +73,26 @@ impl Settings {
                     })
                 });
             }
+            let entries =
+                options::as_list("conversation must be a str or a list of messages", conversation)?;
+            let context = |is_first, is_last| Context {
+                start: if is_first { context.start } else { Start::Unknown },
+                finish: if is_last { context.finish } else { Finish::Unknown },
+            };
+            let own = entries.iter().enumerate().filter(|(_, entry)| !is_others(entry));
+            let usual = own.map(|(index, entry)| Some((index, UsualMessage::of(&entry)?)));
+            if let Some(usual) = usual.collect::<Option<Vec<_>>>() {
+                return (1..).zip(&usual).try_for_each(|(count, (index, message))| {
+                    let context = context(*index == 0, count == usual.len());
+                    results.append(self.parse_usual(message, tools, validators, context)?)
+                });
+            }
             let mut tape = Tape::default();
-            push_conversation(conversation, &mut tape)?;
+            push_conversation(&entries, &mut tape)?;
             let turns = message::read_turns(tape.value(0, "".into()))
                 .map_err(|error| unreadable("conversation", error))?;
-            turns.iter().enumerate().try_for_each(|(index, turn)| {
-                let context = Context {
-                    start: if turn.index == 0 { context.start } else { Start::Unknown },
-                    finish: if index + 1 == turns.len() { context.finish } else { Finish::Unknown },
-                };
+            (1..).zip(&turns).try_for_each(|(count, turn)| {
+                let context = context(turn.index == 0, count == turns.len());
                 results.append(self.parse_turn(py, turn, tools, validators, context)?)
             })
         })?;
@@ -116,7 +121,14 @@ impl Settings {
         context: Context,
     ) -> PyResult<Bound<'py, ParseResult>> {
         let reasoning = message.reasoning.as_ref().filter(|_| !self.calls_in_reasoning);
-        self.result_of(&message.turn()?, (&message.content, reasoning), tools, validators, context)
+        let mut tape = Tape::default();
+        self.result_of(
+            &message.turn(&mut tape)?,
+            (&message.content, reasoning),
+            tools,
+            validators,
+            context,
+        )
     }
 
     /// `content` is the turn's. So is `reasoning`, if the caller has it as a string already.
@@ -149,24 +161,17 @@ impl Settings {
 
 /// Puts a list of messages on `tape`, without what users and tools say: that can be long, and can
 /// hold any object, such as an image.
-fn push_conversation(conversation: &Bound<PyAny>, tape: &mut Tape) -> PyResult<()> {
-    let py = conversation.py();
-    let expectation = "conversation must be a str or a list of messages";
-    let (list, entries) = (tape.open(), options::as_list(expectation, conversation)?);
-    for mut entry in &entries {
+fn push_conversation(entries: &Bound<PyList>, tape: &mut Tape) -> PyResult<()> {
+    let list = tape.open();
+    for mut entry in entries {
         if !entry.is_instance_of::<PyDict>() {
             // What is no message gets its error from the reader, which names its place.
             entry = to_data(&entry).unwrap_or(entry);
         }
-        if let Ok(dict) = entry.cast::<PyDict>()
-            && let Some(role) = dict.get_item(intern!(py, "role"))?
-            && let Ok(role) = role.cast::<PyString>()
-            && strings::view(role)?.with_utf8(message::is_others_role)
-            && dict.get_item(intern!(py, "tool_calls"))?.is_none_or(|calls| calls.is_none())
-        {
+        if is_others(&entry) {
             let map = tape.open();
             tape.push_text("role".into());
-            tape.push_text(strings::view(role)?);
+            tape.push_text("user".into());
             tape.close_map(map, 1);
         } else {
             to_tape::push_message(&entry, &to_data, tape)?;
@@ -174,4 +179,14 @@ fn push_conversation(conversation: &Bound<PyAny>, tape: &mut Tape) -> PyResult<(
     }
     tape.close_list(list, entries.len());
     Ok(())
+}
+
+/// Whether `entry` is a dict in a role that is not the model's, with no calls for the reader to refuse.
+fn is_others(entry: &Bound<PyAny>) -> bool {
+    let get =
+        |key| entry.cast::<PyDict>().ok()?.get_item(key).ok()?.filter(|value| !value.is_none());
+    let role = get(intern!(entry.py(), "role")).and_then(|role| role.cast_into::<PyString>().ok());
+    role.is_some_and(|role| {
+        strings::input(&role).is_ok_and(|role| message::is_others_role(role.as_str.as_bytes()))
+    }) && get(intern!(entry.py(), "tool_calls")).is_none()
 }

@@ -2,6 +2,7 @@
 
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
+use pyo3::sync::PyOnceLock;
 use pyo3::types::{PyBool, PyDict, PyFloat, PyInt, PyList, PyString, PyTuple};
 
 use super::{strings, wrong_type};
@@ -13,6 +14,12 @@ pub type Convert<'a, 'py> = &'a dyn Fn(&Bound<'py, PyAny>) -> PyResult<Bound<'py
 /// A [`Convert`] that takes nothing.
 pub fn refuse<'py>(object: &Bound<'py, PyAny>) -> PyResult<Bound<'py, PyAny>> {
     Err(wrong_type("a value must be of one of JSON's types", object))
+}
+
+/// The [`Convert`] for the objects in a message.
+pub fn to_data<'py>(object: &Bound<'py, PyAny>) -> PyResult<Bound<'py, PyAny>> {
+    static FUNCTION: PyOnceLock<Py<PyAny>> = PyOnceLock::new();
+    FUNCTION.import(object.py(), "tool_call_parser._objects", "to_data")?.call1((object,))
 }
 
 /// Adds `object` to `tape`, and gives its index. Its strings need no source.

@@ -1,15 +1,16 @@
 //! Cuts a decoded conversation into the model's turns, and parses each.
 //!
 //! The scanner itself finds where a turn ends, so a header that an argument quotes ends nothing.
+//! Only a broken call is cut at such a header: its open string would swallow the turns after it.
 
 use std::ops::Range;
 
 use super::{Goal, Scanner, Start};
-use crate::document::Document;
+use crate::document::{Document, Piece, PieceKind};
 use crate::format::{Format, Role, TurnRole};
 use crate::grammar::{Finish, Rules};
 use crate::text::setting::{self, Side};
-use crate::text::{Cursor, Input, Unit, trim};
+use crate::text::{Cursor, Input, Marker, Unit, trim};
 use crate::with_units;
 
 /// Parses each of the model's turns into `document`, and lets `take` have it with its span.
@@ -24,30 +25,20 @@ pub fn parse_turns<E>(
     with_units!(input.text, text => {
         let stripped = rules.format.stripped().filter(|_| !has_turn_tokens(text, rules.format));
         let format = stripped.unwrap_or(rules.format);
-        let mut turns = Turns { text, format, is_stripped: stripped.is_some(), has_closers: true };
+        let (rules, is_stripped) = (&Rules { format, ..*rules }, stripped.is_some());
+        let mut turns = Turns { text, format, is_stripped, has_closers: true, swallowed_until: 0 };
         let mut next = turns.first();
         while let Some(at) = next {
             let start = if at == 0 { start } else { Start::Unknown };
-            let scanner = scan_turn(input, Scanner::from_offset(at, start), &Rules { format, ..*rules }, document);
+            let scanner = turns.scan(input, at, start, rules, document);
             if !(at == 0 && start == Start::Unknown && turns.is_system_prompt(&scanner)) {
-                take(document, trim(text, at..scanner.reply_end.unwrap_or(text.len())))?;
+                let end = turns.cut_glued_header(document).or(scanner.reply_end);
+                take(document, trim(text, at..end.unwrap_or(text.len())))?;
             }
             next = scanner.reply_end.and_then(|end| turns.after(end));
         }
     });
     Ok(())
-}
-
-/// Parses the turn that `fresh` stands at, and gives the scanner at its end.
-fn scan_turn(input: Input, fresh: Scanner, rules: &Rules, document: &mut Document) -> Scanner {
-    let mut scan = |mut scanner: Scanner, finish| {
-        document.clear();
-        scanner.advance(input, Goal::EndOfReply, &Rules { finish, ..*rules }, document);
-        scanner
-    };
-    let scanner = scan(fresh.clone(), Finish::Unknown);
-    let is_last = scanner.reply_end.is_none();
-    if is_last && rules.finish != Finish::Unknown { scan(fresh, rules.finish) } else { scanner }
 }
 
 /// Whether the text has a header's token, or ends with that of a turn's end. One of those in the
@@ -71,9 +62,92 @@ struct Turns<'t, U> {
     is_stripped: bool,
     /// False once the rest is known to close no tool response, which keeps time linear.
     has_closers: bool,
+    /// How far a broken call has run past its turn. Up to there every header ends a turn, even a
+    /// quoted one, which also keeps time linear.
+    swallowed_until: usize,
 }
 
 impl<U: Unit> Turns<'_, U> {
+    /// Parses the turn at offset `at`, and gives the scanner at its end.
+    fn scan(
+        &mut self,
+        input: Input,
+        at: usize,
+        start: Start,
+        rules: &Rules,
+        document: &mut Document,
+    ) -> Scanner {
+        let scan = |end: usize, finish, document: &mut Document| {
+            let input = Input {
+                text: input.text.slice(0..end),
+                as_str: input.as_str.get(..end).unwrap_or(""),
+            };
+            let mut scanner = Scanner::from_offset(at, start);
+            document.clear();
+            scanner.advance(input, Goal::EndOfReply, &Rules { finish, ..*rules }, document);
+            scanner
+        };
+        let scan_until = |end, document: &mut Document| {
+            let scanner = scan(end, Finish::Stop, document);
+            Scanner { reply_end: scanner.reply_end.or(Some(end)), ..scanner }
+        };
+        if let Some(end) = self.turn_end_in(at..self.swallowed_until.max(at)) {
+            return scan_until(end, document);
+        }
+        let scanner = scan(self.text.len(), Finish::Unknown, document);
+        let mut broken = document.attempts.iter().filter(|attempt| !attempt.is_whole());
+        if let Some(end) = broken.find_map(|attempt| self.turn_end_in(attempt.span.clone())) {
+            self.swallowed_until = scanner.reply_end.unwrap_or(self.text.len());
+            return scan_until(end, document);
+        }
+        // That the model stopped matters only to what it left open.
+        let finish_matters = rules.finish == Finish::Length
+            || (rules.finish == Finish::Stop && document.pieces.is_truncated);
+        if finish_matters && scanner.reply_end.is_none() {
+            return scan(self.text.len(), rules.finish, document);
+        }
+        scanner
+    }
+
+    /// Where the first turn that ends in `range` does so, if another's header is in it too.
+    fn turn_end_in(&self, range: Range<usize>) -> Option<usize> {
+        let (text, markers) = (&self.text[..range.end], &self.format.markers);
+        let (mut cursor, mut end) = (Cursor::new(text, range.start), None);
+        while !range.is_empty()
+            && let Some((start, (_, meaning))) = markers.next(&mut cursor)
+        {
+            match meaning.role {
+                Role::End => end = end.or(Some(cursor.at)),
+                Role::OtherTurn => return end.or(Some(start)),
+                Role::OwnTurn if end.is_some() => return end,
+                _ => {}
+            }
+        }
+        None
+    }
+
+    /// An agent loop can put a tool's turn directly after the model's last token. Stripped, its
+    /// header then lacks the newline before it. This takes such a turn off, and gives its start.
+    fn cut_glued_header(&self, document: &mut Document) -> Option<usize> {
+        let pieces = Some(&mut document.pieces.list).filter(|_| self.is_stripped)?;
+        let is_response = |piece: &&Piece| matches!(piece.kind, PieceKind::ToolResponse { .. });
+        let opener = Cursor::new(self.text, pieces.iter().find(is_response)?.start);
+        let headers = self.format.members.iter().flat_map(|member| &member.turns.stripped_other);
+        let header = headers.map(|header| header.trim_start()).find(|name| opener.follows(name))?;
+        let end = opener.at - header.len();
+        if document.attempts.last().is_some_and(|last| last.span.start >= end) {
+            return None;
+        }
+        pieces.retain(|piece| piece.start < end);
+        pieces.last_mut().into_iter().for_each(|last| last.end = last.end.min(end));
+        document
+            .attempts
+            .last_mut()
+            .into_iter()
+            .for_each(|last| last.span.end = last.span.end.min(end));
+        Some(end)
+    }
+
     /// The first turn starts at once, unless the text starts with a header.
     fn first(&mut self) -> Option<usize> {
         let mut cursor = Cursor::new(self.text, 0);
@@ -107,10 +181,17 @@ impl<U: Unit> Turns<'_, U> {
     /// The turn after one that has ended at offset `end`.
     fn after(&mut self, end: usize) -> Option<usize> {
         let mut cursor = Cursor::new(self.text, end);
+        let ends_in_header = |(header, role): &(Marker, TurnRole)| {
+            *role == TurnRole::Other && Cursor::new(self.text, end).follows(header.as_str())
+        };
         cursor.skip_space();
         // Templates such as Gemma's write no header between two messages of the model's.
         match self.format.markers.sees(&mut cursor).map(|meaning| meaning.role) {
-            Some(Role::Opener(_) | Role::SectionOpener | Role::ReasoningOpener(_)) => Some(end),
+            Some(Role::Opener(_) | Role::SectionOpener | Role::ReasoningOpener(_))
+                if !self.format.turn_markers.entries().iter().any(ends_in_header) =>
+            {
+                Some(end)
+            }
             _ => self.next(end),
         }
     }
@@ -124,7 +205,7 @@ impl<U: Unit> Turns<'_, U> {
                 // Where the end of a tool's response is the header, another response may follow.
                 TurnRole::Own if !self.is_stripped && self.sees_other_header(cursor.at) => {}
                 TurnRole::Own => return self.unless_blank(cursor.at),
-                // What is left of a stripped header can overlap the marker after it.
+                // Two stripped headers can share the newline between them.
                 TurnRole::Other if self.is_stripped => cursor.at = start + 1,
                 // What a tool returns is data. In a sentence, the opener is only named.
                 TurnRole::ResponseOpener(kind)
