@@ -48,6 +48,25 @@ def growth():
     print(f"most memory: {most_memory[0] * 1024 / LARGE:.0f} bytes a character, {most_memory[1:]}")
 
 
+def conversations():
+    parser, call = Parser(), '<tool_call>{"name": "tide", "arguments": {"port": "Brest'
+    served = {"function": {"name": "tide", "arguments": '{"port": "Brest"}'}}
+    header = "<|im_end|>\n<|im_start|>user\nOn.<|im_end|>\n<|im_start|>assistant\n"
+    cases = {
+        "whole turns": (parser.parse_turns, call + '"}}</tool_call>' + header),
+        "turns with an open string": (parser.parse_turns, call + header),
+        "stripped turns": (parser.parse_turns, "a\nuser\n<tool_response>\nb\nassistant\n"),
+        "messages": (parser.parse_turns, [{"role": "assistant", "tool_calls": [served]}]),
+        "calls in a message": (
+            lambda calls: parser.parse_message({"role": "assistant", "tool_calls": calls}),
+            [served],
+        ),
+    }
+    for name, (run, piece) in cases.items():
+        small, large = (seconds(run, piece * count) for count in (20_000, 200_000))
+        print(f"{name}: ten times as many take {large / small:.1f} times as long")
+
+
 def flatness():
     parse, sizes = Parser(tools=["tide"]).parse, []
     for _ in range(10):
@@ -60,4 +79,5 @@ def flatness():
 
 
 flatness()
+conversations()
 growth()

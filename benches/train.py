@@ -114,8 +114,24 @@ def train_on_scoring():
     rules.score_batch(texts * 8, list(map(json.dumps, calls)) * 8)
 
 
+def train_on_messages():
+    parser, texts = Parser(), [ordinary_response()[0] for _ in range(2000)]
+    for written in texts * 5:
+        result = parser.parse_message({"role": "assistant", "content": written})
+        for message in result.to_openai(), result.to_message():
+            for call in parser.parse_message(message).calls:
+                call.name, call.arguments  # noqa: B018 - the getters are trained too
+        parser.parse_message({"message": message, "finish_reason": "stop"}).to_dict()
+    for start in range(0, len(texts), 4):
+        own, output = texts[start : start + 4], f"<tool_response>\n{text(20)}\n</tool_response>"
+        for end, begin in ("<|im_end|>", "<|im_start|>"), ("", ""):
+            parser.parse_turns(f"{end}\n{begin}user\n{output}{end}\n{begin}assistant\n".join(own))
+        parser.parse_turns([{"role": r, "content": t} for t in own for r in ("user", "assistant")])
+
+
 def main():
     train_on_ordinary_responses()
+    train_on_messages()
     train_on_scoring()
     for spelling in ["hermes"] * 20 + list(RENDERERS):
         rows = [response(spelling) for _ in range(300)]

@@ -3,8 +3,8 @@
 Usage: python convert_sft.py FORMAT TARGET_MODEL < IN.jsonl > OUT.jsonl
 
 Each line has `messages` and `tools`. The assistant's messages hold text in FORMAT, and each tool's
-response is a message with the role "tool". A row is left out, and named on standard error, if a call
-cannot be read, or the target's template loses or alters it: either would teach a mistake.
+response is a message with the role "tool". A row is left out, and named on standard error, if a
+call cannot be read, or the target's template loses or alters it: either would teach a mistake.
 """
 
 import json
