@@ -12,6 +12,9 @@ use crate::grammar::{self, OtherMessage, Reading, eat_fence};
 use crate::repair::Repairs;
 use crate::text::{Cursor, Unit};
 
+/// How many times an opener may be repeated in a row, and still open one call.
+const MAX_REPEATS: usize = 8;
+
 /// The state of a block between its items.
 #[derive(Clone, Copy, Debug)]
 #[expect(clippy::struct_excessive_bools, reason = "the flags are independent")]
@@ -121,7 +124,12 @@ fn eat_repeats<U: Unit>(cursor: &mut Cursor<U>, form: &Form) -> bool {
         ahead.skip_space();
         ahead.sees(&form.open).then_some(())
     };
-    while cursor.try_to(next).is_some() {}
+    // With no limit, each opener of a long run would look through the rest of it.
+    for _ in 0..MAX_REPEATS {
+        if cursor.try_to(next).is_none() {
+            break;
+        }
+    }
     cursor.at > start
 }
 
