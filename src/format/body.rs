@@ -33,8 +33,8 @@ pub struct JsonBody {
     pub other_arguments_key: Marker,
     /// The key of the id.
     pub id_key: Marker,
-    /// The first three of those with their quotes and colon: in double quotes, and in single ones.
-    pub quoted_keys: [[Marker; 3]; 2],
+    /// Those with their quotes and colon: in double quotes, and in single ones.
+    pub quoted_keys: [[Marker; 4]; 2],
     /// Whether the object is `{NAME: ARGUMENTS}` instead.
     pub name_is_key: bool,
 }
@@ -134,7 +134,7 @@ impl JsonBody {
     fn new(json: &declaration::Json) -> Self {
         let [name_key, arguments_key, id_key] = json.keys().map(Marker::new);
         let other = if json.arguments_key == "parameters" { "arguments" } else { "parameters" };
-        let keys = [name_key.as_str(), arguments_key.as_str(), other];
+        let keys = [name_key.as_str(), arguments_key.as_str(), other, id_key.as_str()];
         let quoted = |quote| keys.map(|key| Marker::new(&format!("{quote}{key}{quote}:")));
         Self {
             quoted_keys: ['"', '\''].map(quoted),

@@ -51,6 +51,12 @@ impl JsonBody {
                 {
                     call.attempt.name = Some(name);
                 }
+                Key::Id
+                    if call.attempt.id.is_none()
+                        && let Some(id) = eat_word(call) =>
+                {
+                    call.attempt.id = Some(id);
+                }
                 Key::Arguments | Key::OtherArguments
                     if next == Some(b'{') && !call.has_arguments =>
                 {
@@ -79,20 +85,22 @@ impl JsonBody {
         Ok(())
     }
 
-    /// Steps over the name's or the arguments' key and its colon, if it is spelled plainly.
+    /// Steps over one of the call's own keys and its colon, if it is spelled plainly.
     #[inline]
     fn eat_known_key<U: Unit>(&self, call: &mut Reading<U>) -> Option<Key> {
         if self.name_is_key {
             return None;
         }
         let is_python = call.cursor.peek() == Some(b'\'');
-        let [name, arguments, other] = &self.quoted_keys[usize::from(is_python)];
+        let [name, arguments, other, id] = &self.quoted_keys[usize::from(is_python)];
         let key = if call.cursor.eat(name) {
             Key::Name
         } else if call.cursor.eat(arguments) {
             Key::Arguments
+        } else if call.cursor.eat_any(other) {
+            Key::OtherArguments
         } else {
-            call.cursor.eat_any(other).then_some(Key::OtherArguments)?
+            call.cursor.eat_any(id).then_some(Key::Id)?
         };
         if is_python {
             call.attempt.repairs |= Repairs::PYTHON_LITERAL;

@@ -104,7 +104,11 @@ pub(super) fn sort_out<U: Unit>(
     let says_other = attempt.repairs.contains(Repairs::PARAMETERS_KEY);
     attempt.repairs.remove(Repairs::PARAMETERS_KEY);
     let arguments_key = if says_other { Key::OtherArguments } else { Key::Arguments };
-    let taken = [(Key::Name, attempt.name.take()), (arguments_key, attempt.arguments.take())];
+    let taken = [
+        (Key::Name, attempt.name.take()),
+        (arguments_key, attempt.arguments.take()),
+        (Key::Id, attempt.id.take()),
+    ];
     members.extend(
         taken.into_iter().filter_map(|(key, value)| Some(Member { key, value: value?, at })),
     );

@@ -63,6 +63,14 @@ fn rest_of_opening<U: Unit>(cursor: &mut Cursor<U>, tag: &Tag) -> Option<Opening
             opening.name = attribute_value(cursor)?;
             continue;
         }
+        // The usual spellings are told at a glance.
+        if cursor.eat("string=\"true\"") {
+            opening.stated = Some(Stated::Text);
+            continue;
+        } else if cursor.eat("string=\"false\"") {
+            opening.stated = Some(Stated::Json);
+            continue;
+        }
         let attribute = &units[cursor.label(|byte| byte.is_ascii_lowercase())];
         cursor.eat_byte(b'=').then_some(())?;
         let value = &units[attribute_value(cursor)?];

@@ -119,7 +119,11 @@ impl<'t, U: Unit> Cursor<'t, U> {
     fn eat_spelled(&mut self, marker: &Marker) -> bool {
         match marker.starts(&self.units[self.at..]) {
             Some(found) => self.step_if(found, marker.length::<U>()),
-            None => self.eat_chars(marker.as_str()),
+            None if marker.length::<U>() == 0 => self.eat_chars(marker.as_str()),
+            None => {
+                self.starved |= marker.spelling::<U>().starts_with(&self.units[self.at..]);
+                false
+            }
         }
     }
 
