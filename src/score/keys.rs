@@ -29,6 +29,7 @@ pub fn members(map: Option<Value<'_>>) -> impl Iterator<Item = (Value<'_>, Value
 /// A map that is ready for looking keys up.
 pub struct Keys<'a> {
     map: Option<Value<'a>>,
+    tokens: &'a [Token],
     count: usize,
     /// The member after the last one found: its position, and its key's offset among the map's
     /// tokens. A search starts there and goes round, as both sides mostly keep one order.
@@ -45,8 +46,9 @@ const FIRST: (usize, usize) = (0, 1);
 impl<'a> Keys<'a> {
     #[inline]
     pub fn new(map: Option<Value<'a>>, spell: Spell) -> Self {
-        let count = if let Some(Token::Map(count, _)) = map.map(Value::token) { count } else { 0 };
-        Self { map, count, next: FIRST, index: None, spell }
+        let tokens = map.map(Value::tokens).unwrap_or_default();
+        let count = if let [Token::Map(count, _), ..] = *tokens { count } else { 0 };
+        Self { map, tokens, count, next: FIRST, index: None, spell }
     }
 
     #[inline]
@@ -72,19 +74,19 @@ impl<'a> Keys<'a> {
     /// As [`Self::find`], for a string.
     #[inline(always)]
     pub fn find_text(&mut self, text: Text) -> Option<(usize, Value<'a>)> {
-        let map = self.map.as_ref()?;
-        let ((tape, source), all) = (map.origin(), tokens::of(*map));
-        let (mut position, mut offset) = self.next;
+        let (map, (mut position, mut offset)) = (self.map.as_ref()?, self.next);
         for _ in 0..self.count.min(FEW) {
             if position == self.count {
                 (position, offset) = FIRST;
             }
-            let Some(key) = tokens::text(map, &all[offset]) else { return self.look_up(text) };
-            let (found, value) = (position, tape.value(map.index() + offset + 1, source));
-            (position, offset) = (position + 1, value.end() - map.index());
-            if key == text {
+            let [key, value, ..] = &self.tokens[offset..] else { break };
+            let Some(is_found) = tokens::spells(map, key, text) else { return self.look_up(text) };
+            let found = (position, map.index() + offset + 1);
+            (position, offset) = (position + 1, offset + 1 + value.length());
+            if is_found {
                 self.next = (position, offset);
-                return Some((found, value));
+                let (tape, source) = map.origin();
+                return Some((found.0, tape.value(found.1, source)));
             }
         }
         if self.count > FEW { self.look_up(text) } else { None }

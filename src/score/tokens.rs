@@ -6,20 +6,25 @@
 use crate::tape::{Pool, Token, Value};
 use crate::text::Text;
 
-/// The tokens of a value.
-#[inline(always)]
-pub fn of(value: Value<'_>) -> &[Token] {
-    &value.origin().0.tokens()[value.index()..value.end()]
-}
-
 /// The text of a string token of the tape that `owner` is on.
 #[inline(always)]
-pub fn text<'a>(owner: &Value<'a>, token: &Token) -> Option<Text<'a>> {
+fn text<'a>(owner: &Value<'a>, token: &Token) -> Option<Text<'a>> {
     let (tape, source) = owner.origin();
     match *token {
         Token::Source(start, end) => Some(source.slice(start..end)),
         Token::Pooled(pool, start, end) => Some(tape.pooled(pool, start..end)),
         _ => None,
+    }
+}
+
+/// Whether a token of the tape that `owner` is on is the string `wanted`, or `None` if it is none.
+#[inline(always)]
+pub fn spells(owner: &Value, token: &Token, wanted: Text) -> Option<bool> {
+    match (token, wanted) {
+        (&Token::Pooled(Pool::Utf8, start, end), Text::Utf8(bytes)) => Some(
+            end - start == bytes.len() && owner.origin().0.pooled(Pool::Utf8, start..end) == wanted,
+        ),
+        _ => Some(text(owner, token)? == wanted),
     }
 }
 
@@ -49,7 +54,7 @@ fn are_same_text(expected: &Value, one: &Token, given: &Value, other: &Token) ->
 /// Whether `given` surely equals `expected`, which has no wildcard.
 #[inline]
 pub fn repeats(expected: Value, given: Value) -> bool {
-    let (ones, others) = (of(expected), of(given));
+    let (ones, others) = (expected.tokens(), given.tokens());
     ones.len() == others.len()
         && ones.iter().zip(others).all(|(one, other)| are_same(&expected, one, &given, other))
 }
@@ -57,7 +62,7 @@ pub fn repeats(expected: Value, given: Value) -> bool {
 /// Whether `given` is a scalar, and surely an item of the list `expected`.
 #[inline(always)]
 pub fn is_listed(expected: Value, given: Value) -> bool {
-    match (of(expected), &given.token()) {
+    match (expected.tokens(), &given.token()) {
         (_, Token::List(..) | Token::Map(..)) => false,
         ([Token::List(count, _), items @ ..], other) if *count == items.len() => {
             items.iter().any(|one| are_same(&expected, one, &given, other))

@@ -68,6 +68,20 @@ pub fn is_any(value: Value) -> bool {
     matches!(Wildcard::read(value), Ok(Some(Wildcard::Any)))
 }
 
+/// Whether there is a wildcard in its one spelling anywhere in `value`.
+#[inline]
+pub fn is_inside(value: Value) -> bool {
+    let (tape, source) = value.origin();
+    let is_wildcard = |at| {
+        tape.value(value.index() + at, source).members().as_ref().and_then(Wildcard::of).is_some()
+    };
+    value
+        .tokens()
+        .iter()
+        .enumerate()
+        .any(|(at, token)| matches!(token, Token::Map(1 | 2, _)) && is_wildcard(at))
+}
+
 /// Whether the key of this expected value may be left out.
 pub fn may_be_absent(expected: Value) -> bool {
     match expected.view() {

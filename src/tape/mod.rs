@@ -43,6 +43,14 @@ pub enum Token {
     Map(usize, usize),
 }
 
+impl Token {
+    /// How many tokens the value that starts with this one takes.
+    #[inline]
+    pub fn length(&self) -> usize {
+        if let Self::List(_, inside) | Self::Map(_, inside) = self { 1 + inside } else { 1 }
+    }
+}
+
 /// Decoded strings keep their width, so there is a pool for each.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Pool {

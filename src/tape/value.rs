@@ -56,6 +56,12 @@ impl<'a> Value<'a> {
         self.tape.tokens[self.index]
     }
 
+    /// All its tokens.
+    #[inline]
+    pub fn tokens(self) -> &'a [Token] {
+        &self.tape.tokens[self.index..self.end()]
+    }
+
     /// What the value is.
     #[inline(always)]
     pub fn view(self) -> View<'a> {
@@ -121,10 +127,7 @@ impl<'a> Value<'a> {
     /// The index after the value's last token.
     #[inline]
     pub fn end(self) -> usize {
-        match self.token() {
-            Token::List(_, tokens) | Token::Map(_, tokens) => self.index + 1 + tokens,
-            _ => self.index + 1,
-        }
+        self.index + self.token().length()
     }
 }
 

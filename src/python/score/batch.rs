@@ -244,17 +244,17 @@ fn run<S: Scores>(
         |job: &Option<Job>| job.as_ref().map_or(0, |job| batch::weight(job.response.text.len()));
     let runs = batch::runs(jobs.iter().map(weight), RUN_WEIGHT);
     let work = |run: usize| {
-        let mut scores = S::default();
+        let mut output = S::default();
         Room::with(|room| {
             runs[run].clone().try_for_each(|row| {
                 let Some(job) = &jobs[row] else {
-                    scores.skip();
+                    output.skip();
                     return Ok(());
                 };
-                job.score(scorer, contexts(row), room, &mut scores).map_err(|error| (row, error))
+                job.score(scorer, contexts(row), room, &mut output).map_err(|error| (row, error))
             })
         })?;
-        Ok(scores)
+        Ok(output)
     };
     let mut finish = |run: usize, done: Result<S, (usize, PyErr)>| {
         take(runs[run].clone(), done.map_err(|(row, error)| in_row(py, row, error))?)?;
@@ -265,10 +265,10 @@ fn run<S: Scores>(
         return (0..runs.len()).try_for_each(|run| finish(run, work(run)));
     }
     let (mut done, mut next): (Vec<_>, _) = (runs.iter().map(|_| None).collect(), 0);
-    rows::share(py, runs.len(), threads, &work, &mut |run, scores| {
-        done[run] = Some(scores);
-        while let Some(scores) = done.get_mut(next).and_then(Option::take) {
-            finish(next, scores)?;
+    rows::share(py, runs.len(), threads, &work, &mut |run, output| {
+        done[run] = Some(output);
+        while let Some(output) = done.get_mut(next).and_then(Option::take) {
+            finish(next, output)?;
             next += 1;
         }
         Ok(())
@@ -281,7 +281,7 @@ impl Job<'_> {
         scorer: &Scorer,
         context: Context,
         room: &mut Room,
-        scores: &mut impl Scores,
+        output: &mut impl Scores,
     ) -> PyResult<()> {
         let (tools, source) = (self.tools.as_tools(), self.response.text);
         let truth = match self.answer {
@@ -295,7 +295,7 @@ impl Job<'_> {
         if let Some(validators) = &self.tools.validators {
             Python::attach(|py| validate(py, validators, &mut room.document, source))?;
         }
-        scores.add(&scorer.method, truth, &room.document, source);
+        output.add(&scorer.method, truth, &room.document, source);
         Ok(())
     }
 }

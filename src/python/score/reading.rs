@@ -82,14 +82,14 @@ impl Scorer {
                     self.read_truth(expected, listed, tools, room)?;
                 }
                 let Room { document, truth, tape } = room;
-                let content;
+                let joined;
                 let source = if let Ok(text) = response.cast::<PyString>() {
                     let input = strings::input(text)?;
                     settings.parse_into(input, tools, context, document);
                     input.text
                 } else {
-                    content = self.read_calls(response, tools, context, tape, document)?;
-                    content.text()
+                    joined = self.read_calls(response, tools, context, tape, document)?;
+                    joined.text()
                 };
                 if let Some(validators) = validators {
                     validate(response.py(), validators, document, source)?;

@@ -3,13 +3,13 @@
 use std::ops::Range;
 
 use super::values::{Kind, Schema, allows_omission};
-use crate::score::keys::{self, Keys};
+use crate::score::keys::Keys;
 use crate::score::mistake::shorten;
 use crate::score::python_equality::as_key;
 use crate::score::truth::Expected;
-use crate::score::wildcard::Wildcard;
+use crate::score::wildcard;
 use crate::score::{BadTruth, Truth};
-use crate::tape::{Spacing, Value};
+use crate::tape::{Spacing, Token, Value};
 use crate::text::Text;
 
 /// A key of a tool's description.
@@ -121,8 +121,7 @@ pub fn read<D: Data>(
     let answer = truth.tape.value(index, "".into());
     let calls = answer.items().ok_or_else(|| misshapen("expected", answer))?;
     BadTruth::check_count(calls.len())?;
-    let mut maps = (index..answer.end()).filter_map(|at| truth.value(at).members());
-    if maps.any(|members| Wildcard::of(&members).is_some()) {
+    if wildcard::is_inside(answer) {
         return Err(BadTruth::wildcard_in_preset());
     }
     for (at, call) in calls.enumerate() {
@@ -208,9 +207,12 @@ fn read_tool<D: Data>(truth: &mut Truth, at: usize, tool: &D) -> Option<Obstacle
     };
     let answer = truth.calls[at].arguments.map(|index| truth.tape.value(index, "".into()));
     let start = truth.schemas.parameters.len();
-    for (_, values) in keys::members(answer) {
-        let is_needed = values.items().is_some_and(|items| !allows_omission(items));
+    let mut rest = answer.map(|map| &map.tokens()[1..]).unwrap_or_default();
+    while let [_, values, ..] = rest {
+        let (items, after) = rest[2..].split_at(values.length() - 1);
+        let is_needed = matches!(values, Token::List(..)) && !allows_omission(items);
         truth.schemas.parameters.push(Parameter { is_needed, ..Parameter::default() });
+        rest = after;
     }
     let parameters = &mut truth.schemas.parameters[start..];
     let mut answer_keys = Keys::new(answer, as_key);

@@ -53,7 +53,7 @@ impl Kind {
     /// The type of the first of `values` that is not `""`.
     #[inline]
     fn of_first(mut values: Items) -> Option<Self> {
-        values.find(|&value| !is_blank(value)).map(Self::of)
+        values.find(|&value| !is_blank(&value.token())).map(Self::of)
     }
 }
 
@@ -75,13 +75,19 @@ pub enum Failure {
 type Passes = Result<bool, Failure>;
 
 #[inline]
-fn is_blank(value: Value) -> bool {
-    matches!(value.token(), Token::Source(start, end) | Token::Pooled(_, start, end) if start == end)
+fn is_blank(token: &Token) -> bool {
+    matches!(token, Token::Source(start, end) | Token::Pooled(_, start, end) if start == end)
 }
 
+/// Whether `""` is among the items of a list, given as their tokens.
 #[inline]
-pub fn allows_omission(mut acceptable: Items) -> bool {
-    acceptable.any(is_blank)
+pub fn allows_omission(mut items: &[Token]) -> bool {
+    while let [item, ..] = items
+        && !is_blank(item)
+    {
+        items = &items[item.length()..];
+    }
+    !items.is_empty()
 }
 
 #[inline(never)]
@@ -186,7 +192,7 @@ fn meets_dicts(acceptable: Value, given: Items) -> Passes {
 
 /// In an acceptable dict, each key has a list of acceptable values again.
 fn meets_dict(acceptable: Value, given: Value) -> Passes {
-    if is_blank(acceptable) {
+    if is_blank(&acceptable.token()) {
         return Ok(false);
     }
     let (wanted, members) = acceptable.members().zip(given.members()).ok_or(Failure::Raises)?;
@@ -205,7 +211,7 @@ fn meets_dict(acceptable: Value, given: Value) -> Passes {
     for (_, values) in wanted.filter(|&(key, _)| given_keys.get(key).is_none()) {
         // This is Python's `"" in values`.
         let may_be_absent = match values.view() {
-            View::List(values) => allows_omission(values),
+            View::List(_) => allows_omission(&values.tokens()[1..]),
             View::Str(_) => true,
             View::Map(_) => values.get("").is_some(),
             _ => return Err(Failure::Raises),
