@@ -5,11 +5,13 @@
 
 mod ending;
 
-use crate::document::Ending;
+use crate::document::{Attempt, Ending};
 use crate::fault::{Cause, Fault};
 use crate::format::{Body, Form, Role};
 use crate::grammar::{self, OtherMessage, Reading, eat_fence};
+use crate::literal::RepeatedKeys;
 use crate::repair::Repairs;
+use crate::tape::Tape;
 use crate::text::{Cursor, Unit};
 
 /// How many times an opener may be repeated in a row, and still open one call.
@@ -131,6 +133,35 @@ fn eat_repeats<U: Unit>(cursor: &mut Cursor<U>, form: &Form) -> bool {
         }
     }
     cursor.at > start
+}
+
+/// Reads a block that is one well-formed JSON call between its two markers, as nearly all are, and
+/// so needs no state. `opened` has its form, the span of its opener, and the block's repairs.
+#[inline(always)]
+pub fn read_single<U: Unit>(
+    units: &[U],
+    as_str: &str,
+    form: &Form,
+    keys: RepeatedKeys,
+    tape: &mut Tape,
+    opened: Attempt,
+) -> Option<Attempt> {
+    let Body::Json(json) = &form.body else { return None };
+    let object = json.read_whole(units, as_str, opened.span.end, keys, tape)?;
+    let (_, closer) = grammar::past_blanks(units, object.end)?;
+    let deviations = object.repairs | opened.repairs;
+    form.close.is_at(units, closer)?.then(|| Attempt {
+        name: Some(object.name),
+        arguments: Some(object.arguments),
+        repairs: deviations.difference(form.customary),
+        customary: deviations & form.customary,
+        span: opened.span.start..closer + form.close.length::<U>(),
+        arguments_span: Some(object.arguments_span),
+        is_opened: true,
+        ending: Ending::Closer(closer),
+        form: opened.form,
+        ..Attempt::default()
+    })
 }
 
 /// Reads the next attempt of `block`, which starts at the cursor.

@@ -26,6 +26,8 @@ pub struct Form {
     pub is_tentative: bool,
     /// Whether the opener is the start of the head or the body, which therefore reads it.
     pub leaves_opener: bool,
+    /// Whether it is just a JSON object between two markers that always count.
+    pub is_plain_json: bool,
     /// Whether it belongs in a section.
     pub needs_section: bool,
     /// Whether no earlier form has the same opener.
@@ -144,6 +146,10 @@ impl Form {
         };
         let (open, body) = (Marker::new(&declared.open), Body::new(declared, member));
         Self {
+            is_plain_json: matches!((&head, &body), (Head::None, Body::Json(_)))
+                && !(declared.tentative || declared.close.is_empty())
+                && declared.tail.is_empty()
+                && member.sections.is_empty(),
             leaves_opener: match &head {
                 Head::Message(message) => message.channel == open,
                 _ => declared.opening_tag().is_some(),

@@ -1,142 +1,111 @@
 //! The grammar of one JSON object that holds the name and the arguments.
 //!
-//! The object itself is never built. Its name, arguments and id are read where they stand, in any
-//! order and spacing; any other member is set aside for [`super::object_members`].
+//! The object itself is never built. One that has just those two members, in any order and
+//! spacing, is read straight through. Any other, and a broken one, is read member by member in
+//! [`super::object_members`].
 
-use super::object_members::{self, Key, Member};
-use super::{Grammar, Reading};
-use crate::fault::{Cause, Fault};
+use std::ops::Range;
+
+use super::{Grammar, Reading, object_members};
+use crate::fault::Fault;
 use crate::format::{Form, JsonBody};
-use crate::literal::{CALL_DEPTH, Dialect, separator_fault, skip_blanks};
+use crate::literal::{self, RepeatedKeys};
 use crate::repair::Repairs;
+use crate::tape::Tape;
 use crate::text::{Cursor, Unit};
+
+/// What a well-formed object holds.
+pub struct WholeObject {
+    /// Where the name is on the tape.
+    pub name: usize,
+    /// Where the arguments are on it.
+    pub arguments: usize,
+    /// Where they are in the text.
+    pub arguments_span: Range<usize>,
+    /// What had to be forgiven.
+    pub repairs: Repairs,
+    /// Where the object ends.
+    pub end: usize,
+}
 
 impl Grammar for JsonBody {
     fn fits<U: Unit>(&self, cursor: &mut Cursor<U>, _form: &Form) -> bool {
         cursor.peek() == Some(b'{')
     }
 
-    #[inline]
+    #[inline(never)]
     fn read<U: Unit>(&self, call: &mut Reading<U>) -> Result<(), Fault> {
-        if !call.cursor.eat_byte(b'{') {
-            return Err(call.cursor.fault(Cause::Expected("a JSON object")));
+        let (start, keys) = (call.tape.next_index(), call.rules.repeated_keys());
+        let Some(object) =
+            self.read_whole(call.cursor.units, call.as_str, call.cursor.at, keys, call.tape)
+        else {
+            call.tape.truncate(start);
+            return object_members::read(self, call);
+        };
+        (call.attempt.name, call.attempt.arguments) = (Some(object.name), Some(object.arguments));
+        (call.attempt.arguments_span, call.has_arguments) = (Some(object.arguments_span), true);
+        call.attempt.repairs |= object.repairs;
+        call.cursor.at = object.end;
+        Ok(())
+    }
+}
+
+/// The first unit from offset `at` on that is no blank, and its offset.
+#[inline(always)]
+pub fn past_blanks<U: Unit>(units: &[U], mut at: usize) -> Option<(u8, usize)> {
+    loop {
+        match units.get(at)?.byte() {
+            next @ b'!'.. => return Some((next, at)),
+            b' ' | b'\n' | b'\r' | b'\t' => at += 1,
+            _ => return None,
         }
-        let mut others = Vec::new();
-        let read = self.members(call, &mut others);
-        if others.is_empty() { read } else { object_members::sort_out(self, call, others, read) }
     }
 }
 
 impl JsonBody {
-    #[inline]
-    fn members<U: Unit>(
+    /// Reads the object at offset `at`, if it is well formed. Otherwise, what has been added to
+    /// `tape` means nothing. The position is a local, and no cursor, so that it stays in a register.
+    #[inline(always)]
+    pub fn read_whole<U: Unit>(
         &self,
-        call: &mut Reading<U>,
-        others: &mut Vec<Member>,
-    ) -> Result<(), Fault> {
-        if skip_blanks(&mut call.cursor, Dialect::Json) == Some(b'}') {
-            call.cursor.at += 1;
-            return Ok(());
-        }
-        loop {
-            let key = match self.eat_known_key(call) {
-                Some(key) => key,
-                None => object_members::read_key(self, call)?,
-            };
-            let next = skip_blanks(&mut call.cursor, Dialect::Json);
-            match key {
-                Key::Name
-                    if call.attempt.name.is_none()
-                        && let Some(name) = eat_word(call) =>
-                {
-                    call.attempt.name = Some(name);
-                }
-                Key::Id
-                    if call.attempt.id.is_none()
-                        && let Some(id) = eat_word(call) =>
-                {
-                    call.attempt.id = Some(id);
-                }
-                Key::Arguments | Key::OtherArguments
-                    if next == Some(b'{') && !call.has_arguments =>
-                {
-                    call.has_arguments = true;
-                    if key == Key::OtherArguments {
-                        call.attempt.repairs |= Repairs::PARAMETERS_KEY;
-                    }
-                    call.read_arguments(Dialect::Json)?;
-                }
-                _ => set_aside(key, call, others)?,
+        units: &[U],
+        as_str: &str,
+        at: usize,
+        keys: RepeatedKeys,
+        tape: &mut Tape,
+    ) -> Option<WholeObject> {
+        let (mut name, mut arguments, mut repairs) = (None, None, Repairs::empty());
+        let (mut separator, mut end) = past_blanks(units, at).filter(|_| !self.name_is_key)?;
+        for expected in *b"{," {
+            let (quote, at) = past_blanks(units, end + 1).filter(|_| separator == expected)?;
+            let is_python = quote == b'\'';
+            if is_python {
+                repairs |= Repairs::PYTHON_LITERAL;
             }
-            match skip_blanks(&mut call.cursor, Dialect::Json) {
-                Some(b'}') => break,
-                Some(b',') => call.cursor.at += 1,
-                _ => {
-                    call.lacks_brace = true;
-                    return Err(separator_fault(&mut call.cursor, b'}'));
+            let [name_key, arguments_key, other_key, _] = &self.quoted_keys[usize::from(is_python)];
+            if name_key.is_at(units, at)? {
+                let (quote, start) = past_blanks(units, at + name_key.length::<U>())?;
+                if quote != b'"' {
+                    repairs |= (quote == b'\'').then_some(Repairs::PYTHON_LITERAL)?;
                 }
+                let mut cursor = Cursor::new(units, start + 1);
+                (cursor.seek_string_stop(quote)? == quote && cursor.at > start + 1).then_some(())?;
+                (name, end) = (Some(tape.push_source(start + 1..cursor.at)), cursor.at + 1);
+            } else {
+                let mut key = arguments_key;
+                if !key.is_at(units, at)? {
+                    key = other_key.is_at(units, at)?.then_some(other_key)?;
+                    repairs |= Repairs::PARAMETERS_KEY;
+                }
+                let (_, start) =
+                    past_blanks(units, at + key.length::<U>()).filter(|&(next, _)| next == b'{')?;
+                let index = tape.next_index();
+                end = literal::read_object(units, as_str, start, keys, &mut repairs, tape)?;
+                arguments = Some((index, start..end));
             }
-            if skip_blanks(&mut call.cursor, Dialect::Json) == Some(b'}') {
-                call.attempt.repairs |= Repairs::TRAILING_COMMA;
-                break;
-            }
+            (separator, end) = past_blanks(units, end)?;
         }
-        call.cursor.at += 1;
-        Ok(())
+        let (arguments, arguments_span) = arguments.filter(|_| separator == b'}')?;
+        Some(WholeObject { name: name?, arguments, arguments_span, repairs, end: end + 1 })
     }
-
-    /// Steps over one of the call's own keys and its colon, if it is spelled plainly.
-    #[inline]
-    fn eat_known_key<U: Unit>(&self, call: &mut Reading<U>) -> Option<Key> {
-        if self.name_is_key {
-            return None;
-        }
-        let is_python = call.cursor.peek() == Some(b'\'');
-        let [name, arguments, other, id] = &self.quoted_keys[usize::from(is_python)];
-        let key = if call.cursor.eat(name) {
-            Key::Name
-        } else if call.cursor.eat(arguments) {
-            Key::Arguments
-        } else if call.cursor.eat_any(other) {
-            Key::OtherArguments
-        } else {
-            call.cursor.eat_any(id).then_some(Key::Id)?
-        };
-        if is_python {
-            call.attempt.repairs |= Repairs::PYTHON_LITERAL;
-        }
-        Some(key)
-    }
-}
-
-/// Reads a string that is not empty and needs no decoding, if a comma or brace follows it.
-#[inline]
-fn eat_word<U: Unit>(call: &mut Reading<U>) -> Option<usize> {
-    let quote = call.cursor.peek().filter(|quote| matches!(quote, b'"' | b'\''))?;
-    let text = call.cursor.try_to(|ahead| {
-        ahead.at += 1;
-        let start = ahead.at;
-        (ahead.seek_string_stop(quote)? == quote && ahead.at > start).then_some(())?;
-        ahead.at += 1;
-        matches!(ahead.peek()?, b',' | b'}').then_some(start..ahead.at - 1)
-    })?;
-    if quote == b'\'' {
-        call.attempt.repairs |= Repairs::PYTHON_LITERAL;
-    }
-    Some(call.tape.push_source(text))
-}
-
-#[inline(never)]
-fn set_aside<U: Unit>(
-    key: Key,
-    call: &mut Reading<U>,
-    others: &mut Vec<Member>,
-) -> Result<(), Fault> {
-    let (value, at) = (call.tape.next_index(), call.cursor.at);
-    call.has_arguments |= matches!(key, Key::Arguments | Key::OtherArguments);
-    let read = call.literals(Dialect::Json).value(CALL_DEPTH);
-    if call.tape.next_index() > value {
-        others.push(Member { key, value, at });
-    }
-    read
 }

@@ -1,11 +1,12 @@
-//! Makes sense of a call object that has more, or other, members than a name and arguments.
+//! Reads a call object that is broken, or has more or other members than a name and arguments.
 
 use foldhash::HashMap;
+use smallvec::SmallVec;
 
 use super::Reading;
 use crate::fault::{Cause, Fault, Status};
 use crate::format::JsonBody;
-use crate::literal::{self, CALL_DEPTH, Dialect, are_identical};
+use crate::literal::{self, CALL_DEPTH, Dialect, are_identical, separator_fault, skip_blanks};
 use crate::repair::Repairs;
 use crate::tape::{Spacing, Tape, Value, View};
 use crate::text::{Cursor, Marker, Text, Unit, chars};
@@ -16,7 +17,7 @@ const ARGUMENT_SETS: [&[u8]; 4] = [b"args", b"input", b"params", b"kwargs"];
 
 /// What a key of a call object is.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Key {
+enum Key {
     Name,
     Arguments,
     /// See [`JsonBody::other_arguments_key`].
@@ -28,10 +29,10 @@ pub(super) enum Key {
 
 /// A member, with the index of its value on the tape and the value's offset in the text.
 #[derive(Clone, Copy, Debug)]
-pub(super) struct Member {
-    pub key: Key,
-    pub value: usize,
-    pub at: usize,
+struct Member {
+    key: Key,
+    value: usize,
+    at: usize,
 }
 
 fn classify(body: &JsonBody, key: Value) -> Key {
@@ -45,9 +46,53 @@ fn classify(body: &JsonBody, key: Value) -> Key {
     }
 }
 
-/// Reads any key, and its colon.
+/// Reads the object at the cursor, as far as it can be read.
 #[inline(never)]
-pub(super) fn read_key<U: Unit>(body: &JsonBody, call: &mut Reading<U>) -> Result<Key, Fault> {
+pub(super) fn read<U: Unit>(body: &JsonBody, call: &mut Reading<U>) -> Result<(), Fault> {
+    if !call.cursor.eat_byte(b'{') {
+        return Err(call.cursor.fault(Cause::Expected("a JSON object")));
+    }
+    let mut members = SmallVec::new();
+    let read = read_members(body, call, &mut members);
+    sort_out(body, call, &members, read)
+}
+
+fn read_members<U: Unit>(
+    body: &JsonBody,
+    call: &mut Reading<U>,
+    members: &mut SmallVec<[Member; 4]>,
+) -> Result<(), Fault> {
+    while skip_blanks(&mut call.cursor, Dialect::Json) != Some(b'}') {
+        let key = read_key(body, call)?;
+        let next = skip_blanks(&mut call.cursor, Dialect::Json);
+        let (value, at) = (call.tape.next_index(), call.cursor.at);
+        let is_arguments = matches!(key, Key::Arguments | Key::OtherArguments);
+        let read = if is_arguments && next == Some(b'{') && !call.has_arguments {
+            call.read_arguments(Dialect::Json)
+        } else {
+            call.literals(Dialect::Json).value(CALL_DEPTH)
+        };
+        call.has_arguments |= is_arguments;
+        members.extend((call.tape.next_index() > value).then_some(Member { key, value, at }));
+        read?;
+        match skip_blanks(&mut call.cursor, Dialect::Json) {
+            Some(b'}') => break,
+            Some(b',') => call.cursor.at += 1,
+            _ => {
+                call.lacks_brace = true;
+                return Err(separator_fault(&mut call.cursor, b'}'));
+            }
+        }
+        if skip_blanks(&mut call.cursor, Dialect::Json) == Some(b'}') {
+            call.attempt.repairs |= Repairs::TRAILING_COMMA;
+        }
+    }
+    call.cursor.at += 1;
+    Ok(())
+}
+
+/// Reads any key, and its colon.
+fn read_key<U: Unit>(body: &JsonBody, call: &mut Reading<U>) -> Result<Key, Fault> {
     let (index, at) = (call.tape.next_index(), call.cursor.at);
     call.literals(Dialect::Json).key()?;
     if !body.name_is_key {
@@ -92,29 +137,17 @@ impl Sorted {
     }
 }
 
-/// Gives the attempt its name, arguments and id, from what it has so far and the `others`.
-#[cold]
-pub(super) fn sort_out<U: Unit>(
+/// Gives the attempt its name, arguments and id, from the `members`.
+fn sort_out<U: Unit>(
     body: &JsonBody,
     call: &mut Reading<U>,
-    mut members: Vec<Member>,
+    members: &[Member],
     read: Result<(), Fault>,
 ) -> Result<(), Fault> {
-    let (attempt, at) = (&mut *call.attempt, members[0].at);
-    let says_other = attempt.repairs.contains(Repairs::PARAMETERS_KEY);
-    attempt.repairs.remove(Repairs::PARAMETERS_KEY);
-    let arguments_key = if says_other { Key::OtherArguments } else { Key::Arguments };
-    let taken = [
-        (Key::Name, attempt.name.take()),
-        (arguments_key, attempt.arguments.take()),
-        (Key::Id, attempt.id.take()),
-    ];
-    members.extend(
-        taken.into_iter().filter_map(|(key, value)| Some(Member { key, value: value?, at })),
-    );
-    members.sort_by_key(|member| member.value);
-    let mut sorted = Sorted::default();
-    members.into_iter().for_each(|member| sorted.add(member, call));
+    let Some(&Member { at, .. }) = members.first() else { return read };
+    let mut sorted = Sorted { name: call.attempt.name, ..Sorted::default() };
+    members.iter().for_each(|&member| sorted.add(member, call));
+    call.attempt.arguments = None;
     unwrap_function(body, call, &mut sorted, at);
 
     let text = |index: &usize| call.value(*index).text();

@@ -75,8 +75,9 @@ impl<'a> Rules<'a> {
         self.tools.is_some_and(|tools| tools.declares(name))
     }
 
+    /// What becomes of a key that is there twice.
     #[inline]
-    pub(super) fn repeated_keys(&self) -> RepeatedKeys {
+    pub fn repeated_keys(&self) -> RepeatedKeys {
         if self.as_original { RepeatedKeys::Kept } else { RepeatedKeys::Checked }
     }
 }
@@ -169,7 +170,7 @@ impl<'r, 't, U: Unit> Reading<'r, 't, U> {
 
     /// Reads the object at the cursor, which holds the arguments. Its whole members are kept even
     /// if it is broken.
-    #[inline]
+    #[inline(never)]
     pub(super) fn read_arguments(&mut self, dialect: Dialect) -> Result<(), Fault> {
         let (start, index) = (self.cursor.at, self.tape.next_index());
         self.attempt.arguments = Some(index);

@@ -18,7 +18,7 @@ const MAX_BODY: usize = 1024;
 const MAX_RECURSION: usize = 12;
 
 /// Reads the object at offset `at` of `source` and gives its end, or declines.
-#[inline]
+#[inline(never)]
 pub fn read_valid(source: &str, at: usize, keys: RepeatedKeys, tape: &mut Tape) -> Option<usize> {
     let mut body = source.get(at..)?;
     // An error costs an allocation, so a body in single quotes is not even tried.

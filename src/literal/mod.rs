@@ -35,6 +35,27 @@ pub enum RepeatedKeys {
     Kept,
 }
 
+/// Reads the JSON object at offset `at`, which holds a call's arguments, and gives its end if it is
+/// whole. `as_str` is as in [`crate::text::Input`].
+#[inline(always)]
+pub fn read_object<U: Unit>(
+    units: &[U],
+    as_str: &str,
+    at: usize,
+    keys: RepeatedKeys,
+    repairs: &mut Repairs,
+    tape: &mut Tape,
+) -> Option<usize> {
+    if U::IS_UTF8
+        && let Some(end) = read_valid(as_str, at, keys, tape)
+    {
+        return Some(end);
+    }
+    let mut cursor = Cursor::new(units, at);
+    Reader::new(&mut cursor, Dialect::Json, keys, repairs, tape).value(CALL_DEPTH).ok()?;
+    Some(cursor.at)
+}
+
 /// Reads a text that is one JSON value and nothing else, from the cursor on. This gives the
 /// value's index, and the repairs that it needs.
 pub fn read_all<U: Unit>(

@@ -66,7 +66,7 @@ pub struct Builder<'a, 'py> {
 
 impl<'py> Builder<'_, 'py> {
     /// The value at `index` of the tape.
-    #[inline]
+    #[inline(always)]
     pub fn value(&mut self, index: usize) -> PyResult<Bound<'py, PyAny>> {
         let (py, tape, keys) = (self.py, self.tape, &mut *self.keys);
         let tokens = tape.tokens()[index..].iter();
@@ -75,7 +75,7 @@ impl<'py> Builder<'_, 'py> {
     }
 
     /// An attempt's name.
-    #[inline]
+    #[inline(always)]
     pub fn name(&mut self, attempt: &Attempt) -> PyResult<Bound<'py, PyString>> {
         let name = match attempt.name.map(|index| self.tape.tokens()[index]) {
             Some(Token::Source(start, end)) => {
@@ -129,7 +129,7 @@ impl<'py, U: Unit> Walk<'_, 'py, U> {
     fn item(&mut self) -> Made<'py> {
         match *self.tokens.next()? {
             Token::Source(start, end) => {
-                strings::try_new(self.py, self.source, start..end).map(Bound::into_any)
+                strings::try_new_at(self.py, self.source, start..end).map(Bound::into_any)
             }
             // SAFETY: the function returns a new reference, or null with an exception set.
             Token::Int(value) => unsafe {
@@ -149,7 +149,7 @@ impl<'py, U: Unit> Walk<'_, 'py, U> {
         match *token {
             Token::List(items, _) => self.list(items),
             Token::Source(start, end) => {
-                strings::try_new(self.py, self.source, start..end).map(Bound::into_any)
+                strings::try_new_at(self.py, self.source, start..end).map(Bound::into_any)
             }
             other => scalar(self.py, self.tape, other),
         }

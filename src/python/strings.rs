@@ -71,30 +71,24 @@ fn have_same_units(one: &Bound<PyString>, other: &Bound<PyString>) -> bool {
 /// A new string.
 #[inline]
 pub fn new<'py, U: Unit>(py: Python<'py>, units: &[U]) -> PyResult<Bound<'py, PyString>> {
-    try_new_any(py, units).ok_or_else(|| PyErr::fetch(py))
+    try_new(py, units).ok_or_else(|| PyErr::fetch(py))
 }
 
-/// A new string of this part of `units`, or `None` with an exception set. This fits a register; a
-/// `PyResult` does not.
-#[inline]
-pub fn try_new<'py, U: Unit>(
+/// As [`try_new`], for a part of `units`.
+#[inline(always)]
+pub fn try_new_at<'py, U: Unit>(
     py: Python<'py>,
     units: &[U],
     range: Range<usize>,
 ) -> Option<Bound<'py, PyString>> {
-    let Some(short) = Short::at(units, range.clone()) else {
-        return try_new_any(py, &units[range]);
-    };
+    let Some(short) = Short::at(units, range.clone()) else { return try_new(py, &units[range]) };
+    let text = short.bytes(range.end - range.start);
     // SAFETY: `PyUnicode_New` gives a new compact ASCII str, whose characters follow its header.
-    // The pieces cover exactly those, and are written before anyone else can see them.
+    // They are written before anyone else can see them.
     unsafe {
         let string =
-            Bound::from_owned_ptr_or_opt(py, ffi::PyUnicode_New(range.len().cast_signed(), 0x7F))?;
-        for (at, piece) in short.pieces() {
-            after_header(string.as_ptr())
-                .add(at)
-                .copy_from_nonoverlapping(piece.as_ptr(), piece.len());
-        }
+            Bound::from_owned_ptr_or_opt(py, ffi::PyUnicode_New(text.len().cast_signed(), 0x7F))?;
+        after_header(string.as_ptr()).copy_from_nonoverlapping(text.as_ptr(), text.len());
         Some(string.cast_into_unchecked())
     }
 }
@@ -105,8 +99,9 @@ fn after_header(string: *mut ffi::PyObject) -> *mut u8 {
     string.cast::<ffi::PyASCIIObject>().wrapping_add(1).cast()
 }
 
+/// A new string, or `None` with an exception set. This fits a register; a `PyResult` does not.
 #[inline(never)]
-fn try_new_any<'py, U: Unit>(py: Python<'py>, units: &[U]) -> Option<Bound<'py, PyString>> {
+pub fn try_new<'py, U: Unit>(py: Python<'py>, units: &[U]) -> Option<Bound<'py, PyString>> {
     // The widths end at powers of two, so the union of all bits tells which is needed.
     let bits = U::union(units);
     let length = units.len().cast_signed();

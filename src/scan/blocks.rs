@@ -14,9 +14,43 @@ use crate::text::setting::{self, Side};
 use crate::text::{Cursor, Unit, trim};
 
 impl<U: Unit> Pass<'_, U> {
-    /// Starts a block in the first form with this opener that fits the text after it.
+    /// Deals with the opener of a call outside reasoning.
     #[inline(always)]
-    pub(super) fn opener(&mut self, first: usize, meaning: &Meaning, span: Range<usize>) -> Flow {
+    pub(super) fn opener(&mut self, index: usize, meaning: &Meaning, span: Range<usize>) -> Flow {
+        let (form, state) = (&self.rules.format.forms[index], &mut *self.state);
+        if form.is_plain_json
+            && state.section.is_none()
+            && !matches!(self.goal, Goal::FirstBlock { skips_body: true, .. })
+        {
+            let Document { tape, attempts, .. } = &mut *self.document;
+            let (tape_start, keys) = (tape.next_index(), self.rules.repeated_keys());
+            let opened = Attempt {
+                form: Some(index),
+                span: span.clone(),
+                repairs: state.repairs | form.needs,
+                ..Attempt::default()
+            };
+            if let Some(attempt) =
+                call::read_single(self.text, self.as_str, form, keys, tape, opened)
+            {
+                state.skip_to(attempt.span.end);
+                state.first_form.get_or_insert(index);
+                attempts.push(attempt);
+                return self.conclude_attempt();
+            }
+            tape.truncate(tape_start);
+        }
+        self.open_block(index, meaning, span)
+    }
+
+    /// Starts a block in the first form with this opener that fits the text after it.
+    #[inline(never)]
+    pub(super) fn open_block(
+        &mut self,
+        first: usize,
+        meaning: &Meaning,
+        span: Range<usize>,
+    ) -> Flow {
         let (form, block) = (&self.rules.format.forms[first], self.block(first));
         let is_clear = form.next_with_opener.is_none()
             && !(form.is_tentative || meaning.is_ignorable || meaning.opens_section)
@@ -175,7 +209,7 @@ impl<U: Unit> Pass<'_, U> {
         GO_ON
     }
 
-    #[inline]
+    #[inline(never)]
     pub(super) fn read_attempt(&mut self, mut block: Block) -> Flow {
         let (start, form) = (self.state.at, &self.rules.format.forms[block.form]);
         let is_draft = self.state.reasoning.is_some() && !self.rules.calls_in_reasoning;

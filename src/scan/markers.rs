@@ -72,7 +72,7 @@ impl<U: Unit> Pass<'_, U> {
             && setting::is_word(cursor, from, start)
     }
 
-    #[inline]
+    #[inline(always)]
     pub(super) fn marker(&mut self, meaning: &Meaning, span: Range<usize>) -> Flow {
         match (self.state.reasoning, meaning.role) {
             (Some(kind), _) if meaning.closes >> kind & 1 == 1 => {
@@ -196,7 +196,7 @@ impl<U: Unit> Pass<'_, U> {
                 if self.rules.format.reasoning[kind].ends_at_call {
                     self.close_reasoning(span.start..span.start);
                 }
-                return self.opener(form, meaning, span);
+                return self.open_block(form, meaning, span);
             }
             role if role.ends_reply() && state.has_draft => return self.reread_drafts(),
             role if role.ends_reply() => {

@@ -225,21 +225,14 @@ impl<U: Unit> Pass<'_, U> {
 
     #[inline]
     fn step(&mut self) -> Flow {
-        if self.state.block.is_none() {
-            if self.state.response.is_some() {
-                return self.pass_tool_response();
-            }
-            if self.state.expecting != Expecting::Nothing && self.rules.format.guesses {
-                self.try_unmarked_call()?;
-            }
-            if self.state.block.is_none() {
-                self.next_marker()?;
-            }
+        if let Some(block) = self.state.block {
+            return self.read_attempt(block);
+        } else if self.state.response.is_some() {
+            return self.pass_tool_response();
+        } else if self.state.expecting != Expecting::Nothing && self.rules.format.guesses {
+            return self.try_unmarked_call();
         }
-        match self.state.block {
-            Some(block) => self.read_attempt(block),
-            None => GO_ON,
-        }
+        self.next_marker()
     }
 
     /// Deals with the text up to the next marker, and with that marker, which may open a block.

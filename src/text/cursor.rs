@@ -52,9 +52,9 @@ impl Needle for Marker {
 
     #[inline]
     fn eat<U: Unit>(&self, cursor: &mut Cursor<U>) -> bool {
-        match self.is_at_a_glance(cursor.units, cursor.at) {
-            Some(found) => cursor.step_if(found, self.as_str().len()),
-            None => cursor.eat_spelled(self),
+        match self.is_at(cursor.units, cursor.at) {
+            Some(found) => cursor.step_if(found, self.length::<U>()),
+            None => cursor.eat_chars(self.as_str()),
         }
     }
 }
@@ -113,18 +113,6 @@ impl<'t, U: Unit> Cursor<'t, U> {
             self.at += length;
         }
         found
-    }
-
-    #[inline(never)]
-    fn eat_spelled(&mut self, marker: &Marker) -> bool {
-        match marker.starts(&self.units[self.at..]) {
-            Some(found) => self.step_if(found, marker.length::<U>()),
-            None if marker.length::<U>() == 0 => self.eat_chars(marker.as_str()),
-            None => {
-                self.starved |= marker.spelling::<U>().starts_with(&self.units[self.at..]);
-                false
-            }
-        }
     }
 
     #[inline(never)]
@@ -278,14 +266,13 @@ impl<'t, U: Unit> Cursor<'t, U> {
     /// Moves to the next `marker`, or else to the end.
     #[inline(never)]
     pub fn seek(&mut self, marker: &Marker) -> bool {
-        // Many tags start and end alike, so the last unit but one tells the most.
-        let spelling = marker.spelling::<U>();
-        let distance = spelling.len().saturating_sub(2);
-        let Some(first) = spelling.first() else { return self.go_to(None) };
-        let pair =
-            search::Pair { first: first.code(), seconds: [spelling[distance].code(); 4], distance };
+        const ANY: &search::Followers = &[[true; 256]; 2];
+        let Some(first) = marker.spelling::<U>().first() else { return self.go_to(None) };
         loop {
-            let found = search::pair(self.units, self.at, &pair);
+            let found = match marker.pair() {
+                Some(pair) => search::pair(self.units, self.at, pair, ANY),
+                None => search::any(self.units, self.at, &[first.code()], ANY),
+            };
             if !self.go_to(found) || self.sees(marker) {
                 return found.is_some();
             }

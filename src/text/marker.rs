@@ -3,6 +3,7 @@
 use bytemuck::cast_slice;
 use wide::u8x16;
 
+use super::search::Pair;
 use super::{Unit, Widths, chars};
 
 /// See the module. The empty marker stands for none.
@@ -14,6 +15,8 @@ pub struct Marker {
     /// If it is 1 to 16 ASCII characters: those in a vector, and a bit for each.
     vector: u8x16,
     lanes: u32,
+    /// What to search for, if it is ASCII.
+    pair: Option<Pair>,
 }
 
 impl Marker {
@@ -29,7 +32,11 @@ impl Marker {
             vector[..text.len()].copy_from_slice(text.as_bytes());
             lanes = (1 << text.len()) - 1;
         }
-        Self { text: text.into(), spellings, vector: vector.into(), lanes }
+        // Many tags start and end alike, so the last unit but one tells the most.
+        let code = |at: usize| u32::from(text.as_bytes()[at]);
+        let mut distances = (2..text.len().saturating_sub(1)).rev().filter(|_| text.is_ascii());
+        let pair = distances.find_map(|distance| Pair::new(code(0), &[code(distance)], distance));
+        Self { text: text.into(), spellings, vector: vector.into(), lanes, pair }
     }
 
     /// Its text.
@@ -41,6 +48,10 @@ impl Marker {
     #[inline]
     pub fn is_empty(&self) -> bool {
         self.text.is_empty()
+    }
+
+    pub(super) fn pair(&self) -> Option<&Pair> {
+        self.pair.as_ref()
     }
 
     /// Its units, or none if this width cannot hold it.
@@ -80,21 +91,26 @@ impl Marker {
         bytes.into_iter().flatten().chain(chars.into_iter().flatten().copied())
     }
 
-    /// Whether `units` have it at offset `at`, if one vector can tell.
-    #[inline]
-    pub(super) fn is_at_a_glance<U: Unit>(&self, units: &[U], at: usize) -> Option<bool> {
-        let next = units.get(at..at + 16).filter(|_| self.lanes != 0)?.first_chunk()?;
-        Some(self.lanes & !U::vector(next).simd_eq(self.vector).to_bitmask() == 0)
+    /// Whether `units` have it at offset `at`, unless they are too few or too narrow to tell at once.
+    #[inline(always)]
+    pub fn is_at<U: Unit>(&self, units: &[U], at: usize) -> Option<bool> {
+        match units.get(at..).and_then(<[U]>::first_chunk) {
+            Some(next) if self.lanes != 0 => {
+                Some(self.lanes & !U::vector(next).simd_eq(self.vector).to_bitmask() == 0)
+            }
+            _ => self.starts(units.get(at..)?),
+        }
     }
 
-    /// Whether `units` start with it, unless they are too few or too narrow to tell at once.
-    #[inline]
-    pub(super) fn starts<U: Unit>(&self, units: &[U]) -> Option<bool> {
+    #[inline(never)]
+    fn starts<U: Unit>(&self, units: &[U]) -> Option<bool> {
         let wanted: &[u8] = cast_slice(self.spelling::<U>());
         let found = cast_slice::<U, u8>(units).get(..wanted.len())?;
-        // Markers that start alike mostly end differently, which saves the call of `memcmp`.
-        let ends_alike = found.last_chunk::<8>() == wanted.last_chunk();
-        (!wanted.is_empty()).then(|| ends_alike && found == wanted)
+        // Two words that overlap cover most markers, and tell nearly all others apart.
+        let ends =
+            |bytes: &[u8]| bytes.first_chunk::<8>().copied().zip(bytes.last_chunk::<8>().copied());
+        let is_covered = (8..=16).contains(&wanted.len());
+        (!wanted.is_empty()).then(|| ends(found) == ends(wanted) && (is_covered || found == wanted))
     }
 }
 

@@ -31,11 +31,11 @@ pub struct MarkerSet<T> {
 #[derive(Debug)]
 struct Index {
     firsts: Vec<u32>,
-    /// The first unit and the second ones, if all markers share the first and few seconds.
+    /// The first unit and the second ones, if all markers share the first.
     pair: Option<search::Pair>,
     is_first: [bool; 256],
     /// The same for the second unit, and for the third.
-    followers: [[bool; 256]; 2],
+    followers: search::Followers,
     /// Where each group's entries start in `members`.
     groups: [u32; 257],
     members: Vec<u32>,
@@ -91,18 +91,14 @@ impl Index {
             codes.iter().for_each(|&code| table[low(code)] = true);
             table
         };
-        let has_pair = firsts.len() == 1 && (1..=4).contains(&seconds.len()) && !has_single;
+        let has_pair = firsts.len() == 1 && !has_single;
         let mut groups = [0; 257];
         for (index, group) in by_group.iter().enumerate() {
             groups[index + 1] =
                 groups[index] + u32::try_from(group.len()).expect("markers are few");
         }
         Self {
-            pair: has_pair.then(|| search::Pair {
-                first: firsts[0],
-                seconds: std::array::from_fn(|index| seconds[index % seconds.len()]),
-                distance: 1,
-            }),
+            pair: has_pair.then(|| search::Pair::new(firsts[0], &seconds, 1)).flatten(),
             is_first: table(&firsts),
             followers: [(has_single, seconds), (has_any_third, thirds)]
                 .map(|(is_any, codes)| if is_any { [true; 256] } else { table(&codes) }),
@@ -172,7 +168,7 @@ impl<T> MarkerSet<T> {
     fn search<U: Unit>(&self, cursor: &mut Cursor<U>) -> bool {
         let (index, units) = (self.index::<U>(), cursor.units);
         cursor.go_to(match &index.pair {
-            Some(pair) => search::pair(units, cursor.at, pair),
+            Some(pair) => search::pair(units, cursor.at, pair, &index.followers),
             None => search::any(units, cursor.at, &index.firsts, &index.followers),
         })
     }

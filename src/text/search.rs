@@ -8,66 +8,87 @@ use std::ops::BitOr;
 
 use bytemuck::cast_slice;
 use fearless_simd::prelude::*;
-use fearless_simd::{Level, dispatch};
+use fearless_simd::{Level, dispatch, u8x16, u8x64};
 
 use super::Unit;
 
 /// The size of the vectors. Narrower CPUs use several for one.
 const VECTOR_BYTES: usize = 64;
 
-/// A unit, and at this `distance` after it one of four others. A number that is too large for a
-/// width may find other units too.
+/// Tables of the low bytes that the second and the third unit of a hit can have.
+pub type Followers = [[bool; 256]; 2];
+
+/// A unit, and at some distance after it one of a few others. Vector code tests both at once.
 #[derive(Clone, Copy, Debug)]
 pub struct Pair {
-    pub first: u32,
-    pub seconds: [u32; 4],
-    pub distance: usize,
+    first: u32,
+    /// Each of the others, at the index of its low four bits. One shuffle then looks them all up.
+    seconds: [u8; 16],
+    distance: usize,
 }
 
-/// The first offset from `from` on that has `pair`, or else the last if that has its first unit.
-#[inline]
-pub fn pair<U: Unit>(units: &[U], from: usize, pair: &Pair) -> Option<usize> {
-    let (last, later) = (units.len().checked_sub(1)?, units.get(pair.distance..)?);
-    let has_second = |at: usize| pair.seconds.contains(&later[at].code());
-    let found = if size_of_val(later) < VECTOR_BYTES {
-        (from..later.len()).find(|&at| units[at].code() == pair.first && has_second(at))
-    } else {
-        dispatch!(Level::new(), simd => {
-            // In most text the first unit alone is rare, and testing just that is three times as fast.
-            let (units, first) = (&units[..later.len()], U::splat(simd, pair.first));
-            let hit = position(simd, [units; 2], from, #[inline(always)] |[here, _]| here.simd_eq(first), |_| true)?;
-            if has_second(hit) {
-                return Some(hit);
-            }
-            let (a, b) = (U::splat(simd, pair.seconds[0]), U::splat(simd, pair.seconds[1]));
-            let (c, d) = (U::splat(simd, pair.seconds[2]), U::splat(simd, pair.seconds[3]));
-            position(simd, [units, later], hit + 1, #[inline(always)] |[here, next]| {
-                here.simd_eq(first) & (next.simd_eq(a) | next.simd_eq(b) | next.simd_eq(c) | next.simd_eq(d))
-            }, |_| true)
-        })
+impl Pair {
+    /// The pair, if `seconds` are bytes that fit the table. Place 0 is for wide units' high bytes.
+    pub fn new(first: u32, seconds: &[u32], distance: usize) -> Option<Self> {
+        let mut table = [0; 16];
+        for &second in seconds {
+            let second = u8::try_from(second).ok().filter(|second| second % 16 != 0)?;
+            (std::mem::replace(&mut table[usize::from(second % 16)], second) == 0).then_some(())?;
+        }
+        Some(Self { first, seconds: table, distance })
+    }
+}
+
+/// Whether the two units after offset `at` are among `followers`, as far as there are any.
+#[inline(always)]
+fn is_followed<U: Unit>(units: &[U], at: usize, followers: &Followers) -> bool {
+    let fits = |ahead: usize| {
+        units.get(at + 1 + ahead).is_none_or(|next| followers[ahead][(next.code() & 0xFF) as usize])
     };
-    found.or_else(|| (from <= last && units[last].code() == pair.first).then_some(last))
+    fits(0) && fits(1)
 }
 
-/// The first offset from `from` on that has one of `firsts`, and whose next two units are in
-/// `followers`, as far as there are any. Those are tables of low bytes.
+/// As [`any`] for the first unit of `pair`, but places that lack its second may be passed over.
 #[inline]
+pub fn pair<U: Unit>(
+    units: &[U],
+    from: usize,
+    pair: &Pair,
+    followers: &Followers,
+) -> Option<usize> {
+    let later = units.get(pair.distance..).filter(|later| size_of_val(*later) >= VECTOR_BYTES);
+    let Some(later) = later else { return any(units, from, &[pair.first], followers) };
+    dispatch!(Level::new(), simd => {
+        // In most text the first unit alone is rare, and testing just that is twice as fast.
+        let (first, accept) = (U::splat(simd, pair.first), |at| is_followed(units, at, followers));
+        let hit = position(simd, [units; 2], from, #[inline(always)] |[here, _]| here.simd_eq(first), |_| true)?;
+        if accept(hit) && (pair.distance == 1 || hit >= later.len()) {
+            return Some(hit);
+        }
+        let table = u8x64::block_splat(u8x16::from_slice(simd, &pair.seconds));
+        let found = position(simd, [&units[..later.len()], later], hit, #[inline(always)] |[here, next]| {
+            let second = table.swizzle_dyn_within_blocks(next.to_bytes() & 0x0F);
+            here.simd_eq(first) & next.simd_eq(U::Long::from_bytes(second))
+        }, accept);
+        found.or_else(|| (later.len().max(hit)..units.len()).find(|&at| units[at].code() == pair.first && accept(at)))
+    })
+}
+
+/// The first offset from `from` on that has one of `firsts`, and then `followers`. A number that
+/// is too large for the width may find other units too.
+#[inline(never)]
 pub fn any<U: Unit>(
     units: &[U],
     from: usize,
     firsts: &[u32],
-    followers: &[[bool; 256]; 2],
+    followers: &Followers,
 ) -> Option<usize> {
-    let follows = |at: usize, table: &[bool; 256]| {
-        units.get(at).is_none_or(|next| table[(next.code() & 0xFF) as usize])
-    };
-    let is_followed = |at: usize| follows(at + 1, &followers[0]) && follows(at + 2, &followers[1]);
+    let accept = |at| is_followed(units, at, followers);
     if size_of_val(units) < VECTOR_BYTES {
-        return (from..units.len())
-            .find(|&at| firsts.contains(&units[at].code()) && is_followed(at));
+        return (from..units.len()).find(|&at| firsts.contains(&units[at].code()) && accept(at));
     }
-    let (&first, &second, others) =
-        (firsts.first()?, firsts.get(1).or(firsts.first())?, firsts.get(2..).unwrap_or_default());
+    let (&first, others) = firsts.split_first()?;
+    let (&second, others) = others.split_first().unwrap_or((&first, &[]));
     dispatch!(Level::new(), simd => {
         let (first, second) = (U::splat(simd, first), U::splat(simd, second));
         position(simd, [units; 2], from, #[inline(always)] |[here, _]| {
@@ -76,7 +97,7 @@ pub fn any<U: Unit>(
                 hits |= here.simd_eq(U::splat(simd, other));
             }
             hits
-        }, is_followed)
+        }, accept)
     })
 }
 
@@ -138,27 +159,31 @@ mod tests {
 
     /// Tries every place of a hit, and every start, in texts of up to a few vectors.
     fn check_every_place<U: Unit>(filler: U) {
-        let with_seconds = |seconds| Pair { first: 0x3C, seconds, distance: 1 };
-        let lanes = VECTOR_BYTES / size_of::<U>();
+        let mut followers = [[false; 256], [true; 256]];
+        followers[0][0x3E] = true;
+        let (wanted, lanes) =
+            (Pair::new(0x3C, &[0x61, 0x3E], 1).unwrap(), VECTOR_BYTES / size_of::<U>());
         for length in (0..5 * lanes).filter(|length| length % lanes < 3 || length % 7 == 0) {
             for hit in 0..=length {
                 let mut units = vec![filler; length + 3];
+                // A near miss sends the search into its second loop.
+                units[hit / 3] = U::ascii(b'<');
                 (units[hit], units[hit + 1]) = (U::ascii(b'<'), U::ascii(b'>'));
                 let units = &units[..length];
                 for from in [0, 1, hit / 2, hit, hit + 1, length] {
-                    let found = (from..length).contains(&hit).then_some(hit);
-                    assert_eq!(pair(units, from, &with_seconds([0x61, 0x3E, 0x62, 0x63])), found);
-                    assert_eq!(any(units, from, &[0x5B, 0x3C], &[[true; 256]; 2]), found);
-                    let at_end = found.filter(|at| at + 1 == length);
-                    assert_eq!(pair(units, from, &with_seconds([0x3C; 4])), at_end);
-                    assert_eq!(any(units, from, &[0x3C], &[[false; 256]; 2]), at_end);
+                    let is_hit = |&at: &usize| {
+                        units[at].code() == 0x3C && is_followed(units, at, &followers)
+                    };
+                    let naive = (from..length).find(is_hit);
+                    assert_eq!(pair(units, from, &wanted, &followers), naive);
+                    assert_eq!(any(units, from, &[0x5B, 0x7B, 0x3C], &followers), naive);
                 }
             }
         }
     }
 
     #[test]
-    fn searches_find_whole_units_at_every_place() {
+    fn searches_agree_with_a_naive_one_at_every_place() {
         check_every_place(b'a');
         check_every_place(Latin1(0xBC));
         check_every_place(0x3C3C_u16);

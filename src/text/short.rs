@@ -1,7 +1,7 @@
-//! Short ASCII texts, held in two vectors.
+//! Short ASCII texts, held in one vector.
 //!
-//! Keys, names and most values are short, and of a length that the CPU cannot predict. Two vectors
-//! that may overlap cover any such length with no loop and no branch.
+//! Keys, names and most values are short, and of a length that the CPU cannot predict. A vector
+//! takes any such length with no loop and no branch.
 
 use std::ops::Range;
 
@@ -10,54 +10,44 @@ use wide::u8x16;
 
 use super::Unit;
 
-const LANES: usize = 16;
-
-/// An ASCII text of up to 32 characters.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub struct Short {
-    /// Its first 16 characters and its last 16. A shorter text has zeros before it in both.
-    ends: [u8x16; 2],
-    length: usize,
-}
+/// An ASCII text at the end of a vector, with 0xFF before it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Short(u8x16);
 
 impl Short {
+    /// The most characters.
+    pub const MAX: usize = 16;
+
     /// This part of `units`, if it is short and ASCII. What comes before it is read, and dropped.
-    #[inline]
+    #[inline(always)]
     pub fn at<U: Unit>(units: &[U], Range { start, end }: Range<usize>) -> Option<Self> {
-        const MASKS: [[u8; LANES]; 2] = [[0; LANES], [0xFF; LANES]];
-        let length = Some(end - start).filter(|&length| length <= 2 * LANES)?;
-        let lanes = length.min(LANES);
-        let mask = u8x16::from(*MASKS.as_flattened()[lanes..].first_chunk()?);
-        let before = &units[..end];
-        let ends = match (before[..start + lanes].last_chunk(), before.last_chunk()) {
-            (Some(first), Some(last)) => [U::vector(first) & mask, U::vector(last) & mask],
-            _ => Self::padded(&before[start..]),
-        };
-        ((ends[0] | ends[1]).to_bitmask() == 0).then_some(Self { ends, length })
+        const PADDINGS: [[u8; Short::MAX]; 2] = [[0xFF; Short::MAX], [0; Short::MAX]];
+        let padding = u8x16::from(*PADDINGS.as_flattened().get(end - start..)?.first_chunk()?);
+        let before = units.get(..end)?;
+        let vector = before.last_chunk().map_or_else(|| padded(before), U::vector);
+        ((vector & !padding).to_bitmask() == 0).then_some(Self(vector | padding))
     }
 
-    /// The vectors of a text that has too little before it.
-    #[cold]
-    fn padded<U: Unit>(units: &[U]) -> [u8x16; 2] {
-        let mut padded = [U::zeroed(); LANES];
-        padded[LANES - units.len()..].copy_from_slice(units);
-        [U::vector(&padded); 2]
-    }
-
-    /// Two pieces that cover the text, each with its offset.
+    /// The text, which has this `length`.
     #[inline]
-    pub fn pieces(&self) -> impl Iterator<Item = (usize, &[u8])> {
-        let [first, last]: &[[u8; LANES]; 2] = cast_ref(&self.ends);
-        let rest = (self.length > LANES).then(|| (self.length - LANES, &last[..]));
-        [(0, &first[LANES - self.length.min(LANES)..])].into_iter().chain(rest)
+    pub fn bytes(&self, length: usize) -> &[u8] {
+        &cast_ref::<_, [u8; Self::MAX]>(&self.0)[Self::MAX - length..]
     }
 
     /// A hash whose high bits are well mixed.
     #[inline]
-    pub fn hash(&self) -> u64 {
-        let [low, high]: [u64; 2] = cast(self.ends[0] + self.ends[1]);
+    pub fn hash(self) -> u64 {
+        let [low, high]: [u64; 2] = cast(self.0);
         (low ^ high.rotate_left(33)).wrapping_mul(0x9E37_79B9_7F4A_7C15)
     }
+}
+
+/// The vector that ends in `units`, which are too few to fill one.
+#[cold]
+fn padded<U: Unit>(units: &[U]) -> u8x16 {
+    let mut padded = [U::zeroed(); Short::MAX];
+    padded[Short::MAX - units.len()..].copy_from_slice(units);
+    U::vector(&padded)
 }
 
 #[cfg(test)]
@@ -65,30 +55,26 @@ mod tests {
     use super::*;
 
     #[test]
-    fn the_pieces_are_the_text_wherever_it_stands() {
-        let bytes: Vec<u8> = (b'0'..).take(70).collect();
+    fn it_is_the_text_wherever_that_stands() {
+        let bytes: Vec<u8> = (b'0'..).take(60).collect();
         let units: Vec<u16> = bytes.iter().map(|&byte| byte.into()).collect();
         for (start, length) in (0..20).flat_map(|start| (0..40).map(move |n| (start, n))) {
-            let (range, mut copy) = (start..start + length, vec![0; length]);
-            let short = Short::at(&units, range.clone());
-            assert_eq!(short, Short::at(&bytes[range.clone()], 0..length));
-            assert_eq!(short.is_some(), length <= 32);
-            for (at, piece) in short.iter().flat_map(Short::pieces) {
-                copy[at..at + piece.len()].copy_from_slice(piece);
-            }
-            assert!(short.is_none() || copy == bytes[range]);
+            let (short, text) =
+                (Short::at(&units, start..start + length), &bytes[start..][..length]);
+            assert_eq!(short, Short::at(text, 0..length));
+            assert_eq!(
+                short.as_ref().map(|short| short.bytes(length)),
+                (length <= 16).then_some(text)
+            );
         }
     }
 
     #[test]
-    fn every_character_counts() {
-        for (length, at) in (1..=32).flat_map(|length| (0..length).map(move |at| (length, at))) {
-            let mut units = vec![0x61_u32; length];
-            let plain = Short::at(&units, 0..length);
-            units[at] = 0x62;
-            assert_ne!(Short::at(&units, 0..length), plain);
-            units[at] = 0x1_0061;
-            assert_eq!(Short::at(&units, 0..length), None);
-        }
+    fn only_its_own_characters_must_be_ascii() {
+        let units = [0x1_0061_u32, 0x61, 0xE9];
+        assert_eq!(
+            [0..2, 1..2, 1..3].map(|range| Short::at(&units, range).is_some()),
+            [false, true, false]
+        );
     }
 }

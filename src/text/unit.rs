@@ -30,7 +30,7 @@ pub trait Unit: Pod + Eq + std::hash::Hash + Send + Sync {
     const IS_UTF8: bool = false;
 
     /// 64 bytes of units, for [`search`](super::search).
-    type Long<S: Simd>: SimdBase<S, Element: Pod>;
+    type Long<S: Simd>: SimdBase<S, Element: Pod, ByteVector = u8x64<S>>;
 
     /// A vector of as much of `code` as a unit holds.
     fn splat<S: Simd>(simd: S, code: u32) -> Self::Long<S>;
