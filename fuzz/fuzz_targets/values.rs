@@ -3,10 +3,17 @@
 #![no_main]
 
 use serde_json::Value;
-use tool_call_parser::records::{FieldPath, Framing, Records};
+use tool_call_parser::literal::{RepeatedKeys, read_all};
+use tool_call_parser::records::{Framing, Records};
 use tool_call_parser::repair::Repairs;
-use tool_call_parser::text::Cursor;
-use tool_call_parser::value::{Arena, Assembler};
+use tool_call_parser::tape::{Spacing, Tape};
+use tool_call_parser::text::{Cursor, Unit};
+
+fn rewritten<U: Unit>(text: &[U]) -> Option<(String, Repairs)> {
+    let tape = &mut Tape::default();
+    let (index, repairs) = read_all(&mut Cursor::new(text, 0), 0, RepeatedKeys::Kept, tape).ok()?;
+    Some((tape.value(index, U::view(text)).to_json(Spacing::Compact), repairs))
+}
 
 /// `serde_json` reads `-0` as a float, and Python as an integer.
 fn same(one: &Value, other: &Value) -> bool {
@@ -24,25 +31,15 @@ fn same(one: &Value, other: &Value) -> bool {
 
 libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
     for framing in [Framing::Lines, Framing::Values] {
-        Records::read(bytes, framing, Some(&FieldPath("*.0")));
+        Records::from_json(bytes.into(), framing, 0);
     }
     let Ok(text) = str::from_utf8(bytes) else { return };
-    let mut arena = Arena::default();
-    let wide: Vec<u32> = text.chars().map(u32::from).collect();
-    let reads = [
-        Assembler::read_data(&mut Cursor::new(bytes, 0), &mut arena),
-        Assembler::read_data(&mut Cursor::new(&wide, 0), &mut arena),
-    ];
-    // Our limit on nesting counts the two levels of the call around a value.
+    let read = rewritten(bytes);
+    assert_eq!(rewritten(&Vec::from_iter(text.chars().map(u32::from))), read);
     let is_shallow = text.matches(['[', '{']).count() < 126;
-    let Some(expected) = serde_json::from_str::<Value>(text).ok().filter(|_| is_shallow) else {
-        return;
-    };
-    for read in reads {
-        let (node, repairs) = read.expect("valid JSON is read");
+    if let Some(expected) = serde_json::from_str::<Value>(text).ok().filter(|_| is_shallow) {
+        let (json, repairs) = read.expect("valid JSON is read");
         assert_eq!(repairs, Repairs::empty());
-        let mut json = Vec::new();
-        arena.write_json(node, &mut json);
-        assert!(same(&serde_json::from_slice(&json).unwrap(), &expected));
+        assert!(same(&serde_json::from_str(&json).unwrap(), &expected));
     }
 });
