@@ -84,7 +84,7 @@ impl Tags {
     }
 
     /// Tries the tags in order of preference, and gives the attempt, and the body if it is skipped.
-    #[inline]
+    #[inline(always)]
     fn find(
         &self,
         input: Input,

@@ -11,7 +11,7 @@ use arrow_schema::{Field, SchemaRef};
 
 use crate::batch::Parsed;
 use crate::document::{Attempt, Channel, PieceKind};
-use crate::tape::{Spacing, Tape};
+use crate::tape::{Spacing, Tape, Token};
 
 /// The schema of every batch.
 pub fn schema() -> SchemaRef {
@@ -56,10 +56,13 @@ struct Call<'a> {
 
 impl<'a> Call<'a> {
     fn of(attempt: &Attempt, tape: &'a Tape, source: &'a str, json: &'a mut Vec<u8>) -> Self {
-        let text = |index: Option<usize>| match tape.value(index?, source.into()).text()?.to_utf8()
-        {
-            Cow::Borrowed(bytes) => Some(String::from_utf8_lossy(bytes)),
-            Cow::Owned(bytes) => Some(String::from_utf8_lossy(&bytes).into_owned().into()),
+        let text = |index: Option<usize>| match tape.tokens()[index?] {
+            Token::Source(start, end) => Some(source[start..end].into()),
+            _ => Some(
+                String::from_utf8_lossy(&tape.value(index?, source.into()).text()?.to_utf8())
+                    .into_owned()
+                    .into(),
+            ),
         };
         json.clear();
         match attempt.arguments {
@@ -108,7 +111,8 @@ struct CharPositions<'t> {
 impl CharPositions<'_> {
     fn of(&mut self, offset: usize) -> usize {
         let offset = self.text.ceil_char_boundary(offset);
-        let count = self.text[self.bytes.min(offset)..self.bytes.max(offset)].chars().count();
+        let between = &self.text[self.bytes.min(offset)..self.bytes.max(offset)];
+        let count = if between.is_ascii() { between.len() } else { between.chars().count() };
         self.chars = if offset < self.bytes { self.chars - count } else { self.chars + count };
         self.bytes = offset;
         self.chars

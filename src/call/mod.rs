@@ -5,10 +5,10 @@
 
 mod ending;
 
-use crate::document::{Attempt, Ending};
+use crate::document::Ending;
 use crate::fault::{Cause, Fault};
 use crate::format::{Body, Form, Role};
-use crate::grammar::{self, OtherMessage, Reading, eat_fence};
+use crate::grammar::{self, OtherMessage, Reading, WholeObject, eat_fence};
 use crate::literal::RepeatedKeys;
 use crate::repair::Repairs;
 use crate::tape::Tape;
@@ -136,32 +136,20 @@ fn eat_repeats<U: Unit>(cursor: &mut Cursor<U>, form: &Form) -> bool {
 }
 
 /// Reads a block that is one well-formed JSON call between its two markers, as nearly all are, and
-/// so needs no state. `opened` has its form, the span of its opener, and the block's repairs.
+/// so needs no state. The opener ends at offset `at`. This also gives where the closer starts.
 #[inline(always)]
 pub fn read_single<U: Unit>(
     units: &[U],
     as_str: &str,
+    at: usize,
     form: &Form,
     keys: RepeatedKeys,
     tape: &mut Tape,
-    opened: Attempt,
-) -> Option<Attempt> {
+) -> Option<(WholeObject, usize)> {
     let Body::Json(json) = &form.body else { return None };
-    let object = json.read_whole(units, as_str, opened.span.end, keys, tape)?;
+    let object = json.read_whole(units, as_str, at, keys, tape)?;
     let (_, closer) = grammar::past_blanks(units, object.end)?;
-    let deviations = object.repairs | opened.repairs;
-    form.close.is_at(units, closer)?.then(|| Attempt {
-        name: Some(object.name),
-        arguments: Some(object.arguments),
-        repairs: deviations.difference(form.customary),
-        customary: deviations & form.customary,
-        span: opened.span.start..closer + form.close.length::<U>(),
-        arguments_span: Some(object.arguments_span),
-        is_opened: true,
-        ending: Ending::Closer(closer),
-        form: opened.form,
-        ..Attempt::default()
-    })
+    form.close.is_at(units, closer)?.then_some((object, closer))
 }
 
 /// Reads the next attempt of `block`, which starts at the cursor.
@@ -205,9 +193,7 @@ pub fn read<U: Unit>(call: &mut Reading<U>, block: &mut Block) -> Outcome {
     } else if let Some(other) = conclude(call, block, is_guess.then_some(item_start), read) {
         return other;
     }
-    let deviations = call.attempt.repairs | block.repairs;
-    call.attempt.customary = deviations & form.customary;
-    call.attempt.repairs = deviations.difference(form.customary);
+    call.attempt.note_deviations(block.repairs, form.customary);
     Outcome::Attempt
 }
 

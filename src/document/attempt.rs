@@ -68,6 +68,13 @@ impl Attempt {
         self.name.and_then(|name| tape.value(name, source).text()).unwrap_or(Text::Utf8(&[]))
     }
 
+    /// Adds `more` to its deviations, and sets those apart that are `customary`.
+    #[inline]
+    pub fn note_deviations(&mut self, more: Repairs, customary: Repairs) {
+        let deviations = self.repairs | more;
+        (self.repairs, self.customary) = (deviations.difference(customary), deviations & customary);
+    }
+
     /// Fails the attempt if it needs a repair that is not `allowed`, or names no declared tool.
     #[inline]
     pub fn judge(

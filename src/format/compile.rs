@@ -72,6 +72,11 @@ impl Format {
             declaration,
             guesses: unmarked.len() + recoverable.len() + at_start.clone().count() > 0
                 || json_in_section.is_some(),
+            guesses_at_tags: at_start.clone().count() > 0
+                || unmarked
+                    .iter()
+                    .chain(&recoverable)
+                    .any(|&index| forms[index].may_go_on_with_tag()),
             markers: roles.exact_set(),
             content_markers: roles.content_set(&forms, &recoverable, scope),
             turn_markers: MarkerSet::new(turn_markers, |_| false),

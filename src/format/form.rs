@@ -175,6 +175,18 @@ impl Form {
         matches!(&self.head, Head::Patterns(patterns) if patterns.iter().all(starts))
     }
 
+    /// Whether it can have `<` next, once any opener that is a marker has been passed.
+    pub(super) fn may_go_on_with_tag(&self) -> bool {
+        let is_tag = |marker: &Marker| marker.as_str().starts_with('<');
+        match &self.head {
+            Head::None => self.body.is_raw(),
+            Head::Patterns(all) => all
+                .iter()
+                .any(|parts| matches!(parts.first(), Some(Part::Marker(first)) if is_tag(first))),
+            Head::Message(message) => is_tag(&message.recipient),
+        }
+    }
+
     /// The markers between its opener and closer that nothing but a call has.
     pub(super) fn inner_markers(&self) -> Vec<&Marker> {
         let mut markers = vec![&self.tail];

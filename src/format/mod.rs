@@ -49,6 +49,8 @@ pub struct Format {
     pub json_in_section: Option<usize>,
     /// Whether any of the last four has it look for calls that no marker announces.
     pub guesses: bool,
+    /// Whether what it looks for then can start with `<`.
+    pub guesses_at_tags: bool,
     /// The same format for a conversation whose special tokens were stripped.
     stripped: OnceLock<Option<Box<Format>>>,
 }

@@ -7,6 +7,7 @@
 use std::ops::Range;
 
 use super::{Grammar, Reading, object_members};
+use crate::document::Attempt;
 use crate::fault::Fault;
 use crate::format::{Form, JsonBody};
 use crate::literal::{self, RepeatedKeys};
@@ -16,16 +17,22 @@ use crate::text::{Cursor, Unit};
 
 /// What a well-formed object holds.
 pub struct WholeObject {
-    /// Where the name is on the tape.
-    pub name: usize,
-    /// Where the arguments are on it.
-    pub arguments: usize,
-    /// Where they are in the text.
-    pub arguments_span: Range<usize>,
-    /// What had to be forgiven.
-    pub repairs: Repairs,
+    name: usize,
+    arguments: usize,
+    arguments_span: Range<usize>,
+    repairs: Repairs,
     /// Where the object ends.
     pub end: usize,
+}
+
+impl WholeObject {
+    /// Makes it the contents of `attempt`.
+    #[inline(always)]
+    pub fn give_to(self, attempt: &mut Attempt) {
+        (attempt.name, attempt.arguments) = (Some(self.name), Some(self.arguments));
+        attempt.arguments_span = Some(self.arguments_span);
+        attempt.repairs |= self.repairs;
+    }
 }
 
 impl Grammar for JsonBody {
@@ -42,10 +49,8 @@ impl Grammar for JsonBody {
             call.tape.truncate(start);
             return object_members::read(self, call);
         };
-        (call.attempt.name, call.attempt.arguments) = (Some(object.name), Some(object.arguments));
-        (call.attempt.arguments_span, call.has_arguments) = (Some(object.arguments_span), true);
-        call.attempt.repairs |= object.repairs;
-        call.cursor.at = object.end;
+        (call.cursor.at, call.has_arguments) = (object.end, true);
+        object.give_to(call.attempt);
         Ok(())
     }
 }

@@ -94,6 +94,13 @@ fn read_members<U: Unit>(
 /// Reads any key, and its colon.
 fn read_key<U: Unit>(body: &JsonBody, call: &mut Reading<U>) -> Result<Key, Fault> {
     let (index, at) = (call.tape.next_index(), call.cursor.at);
+    let mut known =
+        body.quoted_keys[0].iter().zip([Key::Name, Key::Arguments, Key::OtherArguments, Key::Id]);
+    if let Some((_, key)) =
+        known.find(|(spelling, _)| !body.name_is_key && call.cursor.eat(*spelling))
+    {
+        return Ok(key);
+    }
     call.literals(Dialect::Json).key()?;
     if !body.name_is_key {
         return Ok(classify(body, call.value(index)));

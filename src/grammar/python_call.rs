@@ -9,12 +9,21 @@ use crate::format::declaration::Python;
 use crate::literal::{ARGUMENT_DEPTH, Dialect, OpenMap, separator_fault, skip_blanks};
 use crate::text::{Cursor, Text, Unit, word};
 
-/// Reads an identifier. Tools and their arguments also have dots and hyphens in their names.
+/// Tools and their arguments also have dots and hyphens in their names.
+const IN_IDENTIFIER: [bool; 256] = {
+    let (mut table, mut byte) = ([true; 256], 0_u8);
+    while byte.is_ascii() {
+        table[byte as usize] = byte.is_ascii_alphanumeric() || matches!(byte, b'_' | b'.' | b'-');
+        byte += 1;
+    }
+    table
+};
+
 #[inline]
 fn identifier<U: Unit>(cursor: &mut Cursor<U>) -> Option<Range<usize>> {
     let is_letter = |byte: u8| byte.is_ascii_alphabetic() || byte == b'_' || !byte.is_ascii();
     cursor.peek().filter(|&byte| is_letter(byte))?;
-    let name = cursor.label(|byte| is_letter(byte) || matches!(byte, b'0'..=b'9' | b'.' | b'-'));
+    let name = cursor.label(|byte| IN_IDENTIFIER[usize::from(byte)]);
     (!name.is_empty()).then_some(name)
 }
 

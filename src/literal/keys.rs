@@ -41,7 +41,7 @@ impl OpenMap {
 }
 
 /// Makes a map of the tape from `index` on. Of checked keys that are equal, only the first stays.
-#[inline]
+#[inline(always)]
 pub(super) fn close_map<U: Unit>(
     tape: &mut Tape,
     index: usize,
@@ -61,6 +61,7 @@ pub(super) fn close_map<U: Unit>(
 }
 
 /// Whether the length and the two ends of each key tell it from the others, as they nearly always do.
+#[inline(never)]
 fn surely_differ<U: Unit>(mut members: &[Token], source: &[U]) -> bool {
     let mut seen = [0_u64; 4];
     while let [key, value, rest @ ..] = members {

@@ -24,18 +24,16 @@ impl<U: Unit> Pass<'_, U> {
         {
             let Document { tape, attempts, .. } = &mut *self.document;
             let (tape_start, keys) = (tape.next_index(), self.rules.repeated_keys());
-            let opened = Attempt {
-                form: Some(index),
-                span: span.clone(),
-                repairs: state.repairs | form.needs,
-                ..Attempt::default()
-            };
-            if let Some(attempt) =
-                call::read_single(self.text, self.as_str, form, keys, tape, opened)
+            if let Some((object, closer)) =
+                call::read_single(self.text, self.as_str, span.end, form, keys, tape)
             {
-                state.skip_to(attempt.span.end);
+                state.skip_to(closer + form.close.length::<U>());
                 state.first_form.get_or_insert(index);
-                attempts.push(attempt);
+                let attempt = attempts.push_mut(Attempt::default());
+                (attempt.span, attempt.form) = (span.start..state.at, Some(index));
+                (attempt.is_opened, attempt.ending) = (true, Ending::Closer(closer));
+                object.give_to(attempt);
+                attempt.note_deviations(state.repairs | form.needs, form.customary);
                 return self.conclude_attempt();
             }
             tape.truncate(tape_start);
@@ -127,7 +125,11 @@ impl<U: Unit> Pass<'_, U> {
     pub(super) fn try_unmarked_call(&mut self) -> Flow {
         let mut cursor = Cursor::new(self.text, self.state.at);
         cursor.skip_space();
-        if cursor.peek().is_none() || self.rules.format.markers.sees(&mut cursor).is_some() {
+        let (format, next) = (self.rules.format, cursor.peek());
+        if next.is_none()
+            || (next == Some(b'<') && !format.guesses_at_tags)
+            || format.markers.sees(&mut cursor).is_some()
+        {
             self.settled(&cursor)?;
             self.state.expecting = Expecting::Nothing;
             return GO_ON;
@@ -317,13 +319,8 @@ impl<U: Unit> Pass<'_, U> {
         attempt.judge(tape, U::view(self.text), self.rules.allowed, self.rules.tools);
         if let Goal::FirstBlock { form, reasoning_closer, .. } = self.goal {
             let is_read = attempt.form == Some(form) && attempt.ending != Ending::Sibling;
-            let search = || {
-                state.at < self.text.len()
-                    && Cursor::new(self.text, state.at).seek(reasoning_closer)
-            };
-            if is_read
-                && !(state.may_be_reasoning && *state.closer_follows.get_or_insert_with(search))
-            {
+            let may_be_draft = state.may_be_reasoning && state.at < self.text.len();
+            if is_read && !(may_be_draft && state.is_before(reasoning_closer, self.text)) {
                 return ControlFlow::Break(None);
             }
         }

@@ -184,7 +184,7 @@ impl Scanner {
     ///
     /// If a call is still open at a [`Goal::Certain`], this says whether it is a draft, and what
     /// could be read of it is the document's last attempt. The caller takes that off again.
-    #[inline]
+    #[inline(always)]
     pub fn advance(
         &mut self,
         input: Input,
@@ -199,6 +199,12 @@ impl Scanner {
     #[inline]
     fn skip_to(&mut self, end: usize) {
         (self.at, self.recorded, self.markup_end) = (end, end, end);
+    }
+
+    /// Whether `closer` is still to come. It is searched for only once.
+    #[inline(never)]
+    fn is_before<U: Unit>(&mut self, closer: &Marker, text: &[U]) -> bool {
+        *self.closer_follows.get_or_insert_with(|| Cursor::new(text, self.at).seek(closer))
     }
 
     /// Lets what was held back be recorded as reasoning.

@@ -82,6 +82,14 @@ fn write_as_python(number: f64, out: &mut Vec<u8>) -> Result<()> {
 /// Writes a string. A lone surrogate, which UTF-8 cannot hold, becomes an escape.
 fn write_string(text: Text, out: &mut Vec<u8>) -> Result<()> {
     let bytes = text.to_utf8();
+    // A surrogate starts with 0xED. Most strings have none, and nothing to escape.
+    let is_special = |byte: u8| (byte < b' ') | (byte == b'"') | (byte == b'\\') | (byte == 0xED);
+    if !bytes.iter().fold(false, |any, &byte| any | is_special(byte)) {
+        out.reserve(bytes.len() + 2);
+        out.push(b'"');
+        out.extend_from_slice(&bytes);
+        return out.write_all(b"\"");
+    }
     if let Ok(valid) = simdutf8::basic::from_utf8(&bytes) {
         return Ok(serde_json::to_writer(out, valid)?);
     }

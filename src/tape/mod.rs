@@ -108,7 +108,7 @@ impl Tape {
     }
 
     /// Adds a token, and gives its index.
-    #[inline]
+    #[inline(always)]
     pub fn push(&mut self, token: Token) -> usize {
         self.tokens.push(token);
         self.tokens.len() - 1
@@ -138,7 +138,7 @@ impl Tape {
     }
 
     /// Adds the string that is this part of the source.
-    #[inline]
+    #[inline(always)]
     pub fn push_source(&mut self, range: Range<usize>) -> usize {
         self.push(Token::Source(range.start, range.end))
     }

@@ -54,7 +54,10 @@ impl Needle for Marker {
     fn eat<U: Unit>(&self, cursor: &mut Cursor<U>) -> bool {
         match self.is_at(cursor.units, cursor.at) {
             Some(found) => cursor.step_if(found, self.length::<U>()),
-            None => cursor.eat_chars(self.as_str()),
+            None => {
+                cursor.starved = true;
+                false
+            }
         }
     }
 }
@@ -189,9 +192,9 @@ impl<'t, U: Unit> Cursor<'t, U> {
     }
 
     /// As [`Self::label`], up to any of some ASCII characters.
-    #[inline]
+    #[inline(always)]
     pub fn label_before(&mut self, stops: &[u8]) -> Range<usize> {
-        if let Some(units) = self.units[self.at..].first_chunk() {
+        for (index, units) in self.units[self.at..].as_chunks().0.iter().take(2).enumerate() {
             let bytes = block::narrow(units);
             let mut hits = block::matches(&bytes, b'\n');
             for &stop in stops {
@@ -199,7 +202,7 @@ impl<'t, U: Unit> Cursor<'t, U> {
             }
             if hits != 0 {
                 let start = self.at;
-                self.at += hits.trailing_zeros() as usize;
+                self.at += index * BLOCK + hits.trailing_zeros() as usize;
                 return trim(self.units, start..self.at);
             }
         }
@@ -229,7 +232,10 @@ impl<'t, U: Unit> Cursor<'t, U> {
     #[inline]
     pub fn skip_space(&mut self) {
         let byte = |at: usize| self.units.get(at).map_or(0, |unit| unit.byte());
-        let at = self.at + usize::from(byte(self.at) == b'\n');
+        let mut at = self.at;
+        while byte(at) == b'\n' {
+            at += 1;
+        }
         if matches!(byte(at), 0x21..0x80) { self.at = at } else { self.skip_any_space() }
     }
 
@@ -289,8 +295,30 @@ impl<'t, U: Unit> Cursor<'t, U> {
     }
 
     /// Moves to the next `quote`, backslash or control character, and returns it.
-    #[inline]
+    #[inline(always)]
     pub fn seek_string_stop(&mut self, quote: u8) -> Option<u8> {
+        if let Some(units) = self.units.get(self.at..).and_then(<[U]>::first_chunk::<BLOCK>)
+            && let stops @ 1.. = block::string_stops(units, quote)
+        {
+            let length = stops.trailing_zeros() as usize % BLOCK;
+            self.at += length;
+            return Some(units[length].byte());
+        }
+        let found;
+        (self.at, found) = Cursor::new(self.units, self.at).after_long_string(quote);
+        self.starved |= found.is_none();
+        found
+    }
+
+    /// This takes a cursor of its own, so that the caller's can stay in registers.
+    #[inline(never)]
+    fn after_long_string(mut self, quote: u8) -> (usize, Option<u8>) {
+        let found = self.seek_far_string_stop(quote);
+        (self.at, found)
+    }
+
+    #[inline]
+    fn seek_far_string_stop(&mut self, quote: u8) -> Option<u8> {
         while let Some(units) = self.units[self.at..].first_chunk::<BLOCK>() {
             let stops = block::string_stops(units, quote);
             if stops != 0 {

@@ -12,9 +12,11 @@ pub struct Marker {
     text: Box<str>,
     /// Empty in the widths that cannot hold it.
     spellings: Widths,
-    /// If it is 1 to 16 ASCII characters: those in a vector, and a bit for each.
+    /// The ASCII characters that it starts with, up to 16, in a vector; a bit for each of those;
+    /// and whether they are all of it.
     vector: u8x16,
     lanes: u32,
+    fits_vector: bool,
     /// What to search for, if it is ASCII.
     pair: Option<Pair>,
 }
@@ -27,16 +29,15 @@ impl Marker {
         }
         let spellings =
             Widths { utf8: text.into(), latin1: spell(text), ucs2: spell(text), ucs4: spell(text) };
-        let (mut vector, mut lanes) = ([0; 16], 0);
-        if text.is_ascii() && text.len() <= vector.len() {
-            vector[..text.len()].copy_from_slice(text.as_bytes());
-            lanes = (1 << text.len()) - 1;
-        }
+        let mut vector = [0; 16];
+        let count = text.bytes().take(vector.len()).take_while(u8::is_ascii).count();
+        vector[..count].copy_from_slice(&text.as_bytes()[..count]);
+        let (lanes, fits_vector) = ((1 << count) - 1, count == text.len());
         // Many tags start and end alike, so the last unit but one tells the most.
         let code = |at: usize| u32::from(text.as_bytes()[at]);
         let mut distances = (2..text.len().saturating_sub(1)).rev().filter(|_| text.is_ascii());
         let pair = distances.find_map(|distance| Pair::new(code(0), &[code(distance)], distance));
-        Self { text: text.into(), spellings, vector: vector.into(), lanes, pair }
+        Self { text: text.into(), spellings, vector: vector.into(), lanes, fits_vector, pair }
     }
 
     /// Its text.
@@ -91,26 +92,37 @@ impl Marker {
         bytes.into_iter().flatten().chain(chars.into_iter().flatten().copied())
     }
 
-    /// Whether `units` have it at offset `at`, unless they are too few or too narrow to tell at once.
+    /// Whether `units` have it at offset `at`, unless they end too soon to tell.
     #[inline(always)]
     pub fn is_at<U: Unit>(&self, units: &[U], at: usize) -> Option<bool> {
-        match units.get(at..).and_then(<[U]>::first_chunk) {
-            Some(next) if self.lanes != 0 => {
-                Some(self.lanes & !U::vector(next).simd_eq(self.vector).to_bitmask() == 0)
+        if let Some(next) = units.get(at..at + 16).and_then(<[U]>::first_chunk) {
+            let starts_alike = self.lanes & !U::vector(next).simd_eq(self.vector).to_bitmask() == 0;
+            if !starts_alike || self.fits_vector {
+                return Some(starts_alike);
             }
-            _ => self.starts(units.get(at..)?),
         }
+        self.starts(units.get(at..)?)
     }
 
     #[inline(never)]
     fn starts<U: Unit>(&self, units: &[U]) -> Option<bool> {
-        let wanted: &[u8] = cast_slice(self.spelling::<U>());
-        let found = cast_slice::<U, u8>(units).get(..wanted.len())?;
+        let (wanted, bytes): (&[u8], &[u8]) = (cast_slice(self.spelling::<U>()), cast_slice(units));
         // Two words that overlap cover most markers, and tell nearly all others apart.
-        let ends =
-            |bytes: &[u8]| bytes.first_chunk::<8>().copied().zip(bytes.last_chunk::<8>().copied());
-        let is_covered = (8..=16).contains(&wanted.len());
-        (!wanted.is_empty()).then(|| ends(found) == ends(wanted) && (is_covered || found == wanted))
+        let ends = |bytes: &[u8]| Some((*bytes.first_chunk::<8>()?, *bytes.last_chunk::<8>()?));
+        match bytes.get(..wanted.len()) {
+            Some(found) if let Some(wanted_ends) = ends(wanted) => {
+                Some(ends(found) == Some(wanted_ends) && (wanted.len() <= 16 || found == wanted))
+            }
+            Some(found) if !wanted.is_empty() => Some(found == wanted),
+            None => (!wanted.starts_with(bytes)).then_some(false),
+            Some(_) if self.is_empty() => Some(true),
+            // This width cannot hold it, but the text may end in its start, and go on in another.
+            Some(_) => {
+                let is_start =
+                    units.iter().zip(&self.spellings.ucs4).all(|(unit, &code)| unit.code() == code);
+                (!is_start).then_some(false)
+            }
+        }
     }
 }
 

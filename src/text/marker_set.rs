@@ -195,6 +195,8 @@ impl<T> MarkerSet<T> {
     fn eat_at_end<U: Unit>(&self, cursor: &mut Cursor<U>) -> Option<&(Marker, T)> {
         cursor.peek()?;
         self.may_start_with(cursor.units[cursor.at]).then_some(())?;
+        let second = cursor.units.get(cursor.at + 1).map(|unit| low(unit.code()));
+        second.is_none_or(|second| self.index::<U>().followers[0][second]).then_some(())?;
         self.entries.iter().find(|(marker, _)| cursor.eat(marker))
     }
 
@@ -223,12 +225,15 @@ impl<T> MarkerSet<T> {
     #[inline(never)]
     pub fn eat_lookalike<U: Unit>(&self, cursor: &mut Cursor<U>) -> Option<(Resemblance, &T)> {
         let start = cursor.at;
-        let [_, second, third] = cursor.look(|ahead| [(); 3].map(|()| next_solid(ahead)));
-        if !self.has_skeleton[group(second?.into(), third?.into())] {
+        let opening = cursor
+            .look(|ahead| Some([next_solid(ahead)?, next_solid(ahead)?, next_solid(ahead)?]))?;
+        if !self.has_skeleton[group(opening[1].into(), opening[2].into())] {
             return None;
         }
         let mut longest_piece = None;
-        for (number, skeleton) in &self.skeletons {
+        for (number, skeleton) in
+            self.skeletons.iter().filter(|(_, skeleton)| skeleton.starts_with(&opening))
+        {
             let (marker, meaning) = &self.entries[*number];
             if skeleton.iter().all(|&char| next_solid(cursor) == Some(char)) {
                 return Some((Resemblance::Misspelled, meaning));
@@ -277,7 +282,7 @@ mod tests {
                 alphabet[(state >> 16) % alphabet.len()]
             };
             let text: String = (0..length).map(pick).collect();
-            let (mut expected, mut rest) = (Vec::new(), &text[..]);
+            let (mut expected, mut rest) = (Vec::<&str>::new(), &text[..]);
             while let Some(first) = rest.chars().next() {
                 let found =
                     markers.iter().filter(|m| rest.starts_with(**m)).max_by_key(|m| m.len());

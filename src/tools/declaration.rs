@@ -172,7 +172,7 @@ mod tests {
 
     #[test]
     fn unions_that_fan_out_are_worked_out_once() {
-        let fan = |id| node(Types::all(), vec![Link::AnyOf(vec![id + 1, id + 1])]);
+        let fan = |id: NodeId| node(Types::all(), vec![Link::AnyOf(vec![id + 1, id + 1])]);
         let mut nodes: Vec<_> = (0..60).map(fan).collect();
         nodes.push(node(Types::OBJECT, vec![property("x", 0), Link::Others(61)]));
         nodes.push(node(Types::INTEGER, vec![]));
