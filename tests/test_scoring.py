@@ -229,6 +229,11 @@ def test_a_message_is_short_printable_text():
         assert len(message) < 200
 
 
+def test_a_message_shows_where_long_values_differ():
+    message = score_value("é" * 500 + "left", "é" * 500 + "right").message
+    assert message == f'calls[0].arguments.x: expected …{"é" * 15}left", got …{"é" * 15}right"'
+
+
 def test_a_score_is_settled_when_it_is_given():
     response, expected = [("f", {"x": 1})], [("f", {"x": 2})]
     truths = [expected, SCORER.prepare(expected)]
@@ -396,6 +401,7 @@ def test_bad_ground_truth_raises_and_names_the_row(expected, error, complaint):
         (lambda: SCORER.score_batch("text", []), TypeError, "responses must be"),
         (lambda: SCORER.score_batch(["a", "b"], [[]]), ValueError, "expected has 1 rows"),
         (lambda: SCORER.score_batch(["a"], SCORER.prepare([])), TypeError, "one for each"),
+        (lambda: SCORER.score_arrow(["a"], [[]]), TypeError, "score_batch takes lists"),
         (lambda: OneOf(), ValueError, "needs a value"),
     ],
 )

@@ -147,7 +147,7 @@ fn check_values(bytes: &[u8]) {
     }
     if truth.set_calls(&Method::ToolRl, &expected).is_ok() {
         assert!((-3.0..=3.0).contains(&score(&Method::ToolRl, &truth, &given).value));
-        assert!(score(&Method::ToolRl, &truth, &expected).is_ok());
+        assert!(score(&Method::ToolRl, &truth, &truth.calls().collect::<Vec<_>>()).is_ok());
     }
     let method = Method::Rules(rules);
     if truth.set_calls(&method, &expected).is_ok() {

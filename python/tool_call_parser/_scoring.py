@@ -1,6 +1,6 @@
 """The parts of scoring that are simplest in Python. The classes' methods call these."""
 
-from typing import Any
+from typing import Any, Literal
 
 from tool_call_parser import _objects
 from tool_call_parser._core import Parser, ParseResult, Score, Scorer, ToolCall
@@ -23,7 +23,7 @@ def to_data(value: object) -> object:
         raise TypeError(problem) from None
 
 
-def preset(name: str, parser: Parser, underscores: bool) -> Scorer:
+def preset(name: Literal["bfcl", "toolrl"], parser: Parser, underscores: bool) -> Scorer:
     """What the pickle of a preset calls."""
     return Scorer.preset(name, parser, underscores)
 
@@ -52,4 +52,4 @@ def scorer_repr(name: str | None, parser: Parser, options: dict[str, object]) ->
 
 
 def expected_repr(calls: object, tools: list[object] | None) -> str:
-    return f"<Expected {_brief(calls)}{f', with {len(tools)} tools' if tools else ''}>"
+    return f"<Expected {_brief(calls)}{f', tools=<{len(tools)}>' if tools else ''}>"

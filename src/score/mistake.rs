@@ -177,21 +177,26 @@ impl<'a> Mistake<'a> {
         self.wanted.or(self.attempt).map(|(_, call)| call.name)
     }
 
-    /// What was expected at the path, in the words of the message.
-    pub fn expected_text(&self) -> String {
-        match self.expected {
+    /// What was expected at the path and what was given, in the words of the message.
+    fn sides(&self) -> [String; 2] {
+        let mut expected = match self.expected {
             None if self.reason == Reason::MissingArgument => "a value".into(),
             None => "nothing".into(),
-            Some(value) => shorten(match value.items() {
+            Some(value) => match value.items() {
                 Some(values) if self.lists_values => describe_each(values),
                 _ => describe(value),
-            }),
+            },
+        };
+        let mut given = self.given.map_or("nothing".into(), |value| value.to_json(Spacing::Spaced));
+        // Long values that start alike are shown from shortly before where they differ.
+        let alike =
+            expected.bytes().zip(given.bytes()).take_while(|(one, other)| one == other).count();
+        if alike > MAX_SHOWN * 3 / 4 && expected != given {
+            let start = given.floor_char_boundary(alike - MAX_SHOWN / 4);
+            expected.replace_range(..start, "…");
+            given.replace_range(..start, "…");
         }
-    }
-
-    /// What was given at the path, in the words of the message.
-    pub fn given_text(&self) -> String {
-        self.given.map_or("nothing".into(), |value| shorten(value.to_json(Spacing::Spaced)))
+        [expected, given].map(shorten)
     }
 }
 
@@ -236,7 +241,8 @@ impl fmt::Display for Mistake<'_> {
             _ => {
                 out.write_str(".arguments")?;
                 self.path.iter().try_for_each(|step| write!(out, "{step}"))?;
-                write!(out, ": expected {}, got {}", self.expected_text(), self.given_text())?;
+                let [expected, given] = self.sides();
+                write!(out, ": expected {expected}, got {given}")?;
                 self.note.map_or(Ok(()), |note| write!(out, " ({note})"))
             }
         }

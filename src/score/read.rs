@@ -190,7 +190,7 @@ fn without_bom(text: Text<'_>) -> Text<'_> {
 fn is_bare_answer(value: Value) -> bool {
     match value.view() {
         View::Bool(_) | View::Int(_) | View::BigInt(_) => true,
-        // This is how pandas writes a missing value.
+        // This is the JSON of a value that pandas lacks.
         View::Float(number) => !number.is_nan(),
         _ => false,
     }

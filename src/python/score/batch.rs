@@ -19,7 +19,7 @@ use crate::document::Document;
 use crate::python::arrow::{ArrowResults, texts};
 use crate::python::rows::{self, ByRow, check_length, in_row};
 use crate::python::tools::Prepared;
-use crate::python::{arrow_import, strings};
+use crate::python::{arrow_import, strings, wrong_type};
 use crate::scan::Context;
 use crate::score::{Call, Method, Table};
 use crate::text::{Input, Text};
@@ -173,6 +173,12 @@ pub fn score_column(
     threads: Option<NonZeroUsize>,
 ) -> PyResult<ArrowResults> {
     let py = columns.responses.py();
+    if columns.responses.is_instance_of::<PyList>() {
+        return Err(wrong_type(
+            "responses must be an Arrow column of strings (score_batch takes lists)",
+            columns.responses,
+        ));
+    }
     let chunks = arrow_import::string_chunks(columns.responses)?;
     let responses = texts(&chunks);
     let count = responses.len();
