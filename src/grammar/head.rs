@@ -96,7 +96,7 @@ fn eat_pattern<'p, U: Unit>(
                 return if fields.is_damaged { Ok(()) } else { Err(part) };
             }
         };
-        let text = eat_field(cursor, rest.first(), is_guess || form.is_tentative);
+        let text = eat_field(cursor, rest.first(), form, is_guess || form.is_tentative);
         match field {
             Field::Name | Field::NameInId if is_guess && text.is_empty() => return Err(part),
             Field::Name => fields.name = text,
@@ -114,6 +114,7 @@ fn eat_pattern<'p, U: Unit>(
 fn eat_field<U: Unit>(
     cursor: &mut Cursor<U>,
     next: Option<&Part>,
+    form: &Form,
     is_one_word: bool,
 ) -> Range<usize> {
     if is_one_word {
@@ -122,7 +123,7 @@ fn eat_field<U: Unit>(
     let stops = if is_one_word { b"<>[{} " } else { AFTER_FIELD };
     match next {
         Some(Part::Marker(marker)) if !marker.as_str().starts_with(['<', '>', '[', '{']) => {
-            cursor.label_before_marker(stops, marker)
+            cursor.label_before_marker(stops, [marker, &form.open])
         }
         _ => cursor.label_before(stops),
     }

@@ -40,10 +40,12 @@ fn rest_of_opening<U: Unit>(cursor: &mut Cursor<U>, tag: &Tag) -> Option<Opening
             }
             Some(b'<') => cursor.label_before(b"<"),
             Some(b'>') => cursor.label_before(b"<>"),
-            Some(_) => Some(cursor.label_before_marker(b"<>", &tag.end)).filter(|name| {
-                let name = &cursor.units[name.clone()];
-                !tag.open.has_sign_in(name) && !tag.end.has_sign_in(name)
-            })?,
+            Some(_) => {
+                Some(cursor.label_before_marker(b"<>", [&tag.end, &tag.open])).filter(|name| {
+                    let name = &cursor.units[name.clone()];
+                    !tag.open.has_sign_in(name) && !tag.end.has_sign_in(name)
+                })?
+            }
         };
         return (tag.end.is_empty() || cursor.eat(&tag.end)).then_some(opening);
     }
@@ -113,7 +115,9 @@ pub(super) fn eat_key<U: Unit>(
     if !type_open.is_empty() {
         cursor.try_to(|ahead| {
             ahead.skip_space();
-            let name = ahead.eat(type_open).then(|| ahead.label_before_marker(b"<", type_close))?;
+            let name = ahead
+                .eat(type_open)
+                .then(|| ahead.label_before_marker(b"<", [type_close, type_open]))?;
             ahead.eat(type_close).then(|| opening.stated = stated_type(&ahead.units[name]))
         });
     }

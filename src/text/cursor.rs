@@ -209,17 +209,22 @@ impl<'t, U: Unit> Cursor<'t, U> {
         self.long_label_before(stops)
     }
 
-    /// As [`Self::label_before`], or up to `marker` if that comes first. A marker that starts with
-    /// an ASCII letter or digit counts only after a space, as a name could hold it.
+    /// As [`Self::label_before`], or up to one of `markers` if that comes first. One that starts
+    /// with an ASCII letter or digit counts only after a space, as a name could hold it.
     #[inline(never)]
-    pub fn label_before_marker(&mut self, stops: &[u8], marker: &Marker) -> Range<usize> {
-        let (start, mut whole) = (self.at, Self::new(self.units, self.at));
-        whole.label_before(stops);
-        let is_word = marker.as_str().starts_with(|first: char| first.is_ascii_alphanumeric());
-        while self.at < whole.at && !((!is_word || self.follows(" ")) && self.sees(marker)) {
-            self.at += 1;
+    pub fn label_before_marker(&mut self, stops: &[u8], markers: [&Marker; 2]) -> Range<usize> {
+        let start = self.at;
+        for _ in 0..MAX_LABEL {
+            let Some(byte) = self.peek() else { break };
+            let may_be_marker = !byte.is_ascii_alphanumeric() || self.follows(" ");
+            if byte == b'\n'
+                || stops.contains(&byte)
+                || (may_be_marker && markers.iter().any(|&marker| self.sees(marker)))
+            {
+                break;
+            }
+            self.next_char();
         }
-        self.starved |= whole.starved && self.at == whole.at;
         trim(self.units, start..self.at)
     }
 
