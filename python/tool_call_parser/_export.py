@@ -1,6 +1,15 @@
 """The reprs of the extension's classes, whose methods call these."""
 
-from tool_call_parser._core import FORMATS, REPAIRS, Event, Format, Parser, ParseResult, Segment, ToolCall
+from tool_call_parser._core import (
+    FORMATS,
+    REPAIRS,
+    Event,
+    Format,
+    Parser,
+    ParseResult,
+    Segment,
+    ToolCall,
+)
 
 _MAX_REPR = 400
 

@@ -10,7 +10,7 @@ use super::fields::fields;
 use super::joined::Joined;
 use super::turn::{Part, Turn};
 use crate::document::{Attempt, Channel, Document, Piece, PieceKind};
-use crate::fault::{Cause, Fault, Status};
+use crate::fault::{Cause, Located, Status};
 use crate::grammar::{Finish, Rules};
 use crate::literal::{self, RepeatedKeys};
 use crate::repair::Repairs;
@@ -107,7 +107,10 @@ impl Call<'_> {
             ..Attempt::default()
         };
         attempt.fault = match arguments::read(self.arguments, rules.finish, &mut attempt, tape) {
-            Err(fault) if fault.is_syntax() => Some(unless_stopped(fault, rules.finish)),
+            Err(mut fault) if fault.is_syntax() => {
+                note_stop(&mut fault, rules.finish);
+                Some(fault)
+            }
             _ if self.name.is_empty() => Some(Cause::MissingName.at(at)),
             read => read.err(),
         };
@@ -117,9 +120,10 @@ impl Call<'_> {
 }
 
 /// A call that the model itself left open is malformed, not truncated.
-fn unless_stopped(fault: Fault, finish: Finish) -> Fault {
-    let is_unfinished = fault.cause == Cause::Cut && finish == Finish::Stop;
-    if is_unfinished { Cause::Unfinished.at(fault.at) } else { fault }
+fn note_stop(fault: &mut Located, finish: Finish) {
+    if fault.cause == Cause::Cut && finish == Finish::Stop {
+        fault.cause = Cause::Unfinished;
+    }
 }
 
 /// Adds the attempts in reasoning that was set apart, and gives the rest of it.
@@ -187,23 +191,29 @@ fn add_encoded(
         }
         literal::read_all(&mut cursor, 0, RepeatedKeys::Checked, &mut tape)
     });
-    let failed = |fault| Attempt { fault: Some(fault), span: at..at, ..Attempt::default() };
     let (value, repairs) = match read {
         Ok((index, repairs)) => (tape.value(index, text), repairs),
-        Err(fault) => return document.attempts.push(failed(unless_stopped(fault, rules.finish))),
-    };
-    let mut add = |value: Value| match read_call(value) {
-        Ok(call) => call.add_repaired(repairs, document, at, rules),
-        Err(_) => {
-            let name = fields(value, ["name"])[0].and_then(Value::text).unwrap_or("".into());
-            Call { name, arguments: Arguments::Absent, id: None }.add_to(document, at, rules);
-            let cause = match value.members() {
-                None => Cause::Expected("a JSON object"),
-                Some(_) if name.is_empty() => Cause::MissingName,
-                Some(_) => Cause::FlatArguments,
-            };
-            document.attempts.last_mut().expect("it was just added").fault = Some(cause.at(at));
+        Err(mut fault) => {
+            note_stop(&mut fault, rules.finish);
+            return document.attempts.push(Attempt {
+                fault: Some(fault),
+                span: at..at,
+                ..Attempt::default()
+            });
         }
+    };
+    let mut add = |value: Value| {
+        if let Ok(call) = read_call(value) {
+            return call.add_repaired(repairs, document, at, rules);
+        }
+        let name = fields(value, ["name"])[0].and_then(Value::text).unwrap_or("".into());
+        Call { name, arguments: Arguments::Absent, id: None }.add_to(document, at, rules);
+        let cause = match value.members() {
+            None => Cause::Expected("a JSON object"),
+            Some(_) if name.is_empty() => Cause::MissingName,
+            Some(_) => Cause::FlatArguments,
+        };
+        document.attempts.last_mut().expect("it was just added").fault = Some(cause.at(at));
     };
     match value.items() {
         Some(items) => items.for_each(add),

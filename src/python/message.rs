@@ -106,10 +106,10 @@ impl Settings {
         turn: &Turn,
         tools: Option<&dyn Tools>,
         validators: Option<&Validators>,
-        context: Context,
+        known: Context,
     ) -> PyResult<Bound<'py, ParseResult>> {
         let content = strings::from_text(py, turn.content().text())?;
-        self.result_of(turn, (&content, None), tools, validators, context)
+        self.result_of(turn, (&content, None), tools, validators, known)
     }
 
     #[inline]
@@ -118,7 +118,7 @@ impl Settings {
         message: &UsualMessage<'py>,
         tools: Option<&dyn Tools>,
         validators: Option<&Validators>,
-        context: Context,
+        known: Context,
     ) -> PyResult<Bound<'py, ParseResult>> {
         let reasoning = message.reasoning.as_ref().filter(|_| !self.calls_in_reasoning);
         let mut tape = Tape::default();
@@ -127,7 +127,7 @@ impl Settings {
             (&message.content, reasoning),
             tools,
             validators,
-            context,
+            known,
         )
     }
 
@@ -138,12 +138,11 @@ impl Settings {
         (content, reasoning): (&Bound<'py, PyString>, Option<&Bound<'py, PyString>>),
         tools: Option<&dyn Tools>,
         validators: Option<&Validators>,
-        context: Context,
+        known: Context,
     ) -> PyResult<Bound<'py, ParseResult>> {
         let (py, input) = (content.py(), strings::input(content)?);
         Scratch::with(|Scratch { document, keys }| {
-            let apart =
-                turn.parse(input, context.start, &self.rules(tools, context.finish), document);
+            let apart = turn.parse(input, known.start, &self.rules(tools, known.finish), document);
             let reasoning_apart = match reasoning {
                 _ if apart.text().is_empty() => None,
                 Some(reasoning) => Some(reasoning.clone().unbind()),

@@ -20,7 +20,7 @@ pub fn parse_turns<E>(
     start: Start,
     rules: &Rules,
     document: &mut Document,
-    take: &mut dyn FnMut(&mut Document, Range<usize>) -> Result<(), E>,
+    take: &mut impl FnMut(&mut Document, Range<usize>) -> Result<(), E>,
 ) -> Result<(), E> {
     with_units!(input.text, text => {
         let stripped = rules.format.stripped().filter(|_| !has_turn_tokens(text, rules.format));
