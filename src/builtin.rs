@@ -49,7 +49,7 @@ pub fn auto() -> &'static Arc<Format> {
             pads_calls: true,
             ..Declaration::default()
         };
-        Arc::new(Format::of_members(own, &Vec::from_iter(catalog::in_auto()), Scope::Damage))
+        Arc::new(Format::of_members(own, &catalog::in_auto().collect::<Vec<_>>(), Scope::Damage))
     });
     &COMPILED
 }

@@ -59,7 +59,7 @@ fn quoted(text: &str) -> String {
 
 fn object(members: &[(&str, &str)]) -> String {
     let members = members.iter().map(|(key, value)| format!("{}: {}", quoted(key), quoted(value)));
-    format!("{{{}}}", Vec::from_iter(members).join(", "))
+    format!("{{{}}}", members.collect::<Vec<_>>().join(", "))
 }
 
 /// The sample call in this form, in a section if it belongs in one.
@@ -69,9 +69,10 @@ fn write(form: &Form, declaration: &Declaration) -> String {
         (Some(header), _) if form.routed => {
             let route = format!(" {}{}{NAME}", header.recipient, header.name_prefix);
             let channel = if header.channel.is_empty() { "" } else { "tools" };
-            match header.channel == open {
-                true => format!("{channel}{route}{}", header.body),
-                false => format!("{route}{}{channel}{}", header.channel, header.body),
+            if header.channel == open {
+                format!("{channel}{route}{}", header.body)
+            } else {
+                format!("{route}{}{channel}{}", header.channel, header.body)
             }
         }
         (_, Some(pattern)) => {
@@ -122,8 +123,6 @@ fn write_body(form: &Form) -> String {
 }
 
 fn tagged(Tag { open, attribute, end, close }: &Tag, name: &str, inside: &str) -> String {
-    match attribute.is_empty() {
-        true => format!("{open}{name}{end}{inside}{close}"),
-        false => format!("{open} {attribute}=\"{name}\"{end}{inside}{close}"),
-    }
+    let name = if attribute.is_empty() { name.into() } else { format!(" {attribute}=\"{name}\"") };
+    format!("{open}{name}{end}{inside}{close}")
 }

@@ -62,6 +62,40 @@ def test_models_forms_are_read(case):
 
 
 @pytest.mark.parametrize(
+    ("format", "reply"),
+    [
+        ("inkling", "<|message_model|><|content_text|>On it.<|end_message|>§"),
+        ("deepseek_v3", "§<｜end▁of▁sentence｜><｜Assistant｜>On it.<｜end▁of▁sentence｜>"),
+        ("nemotron_json", "<think>Hm.</think>On it.\n<SPECIAL_12>\n<SPECIAL_11>Assistant\n§"),
+        ("llama3_json", "<|python_start|>On it.<|python_end|>§<|eot|>"),
+        ("ernie45", "<response>On it.</response>§"),
+    ],
+)
+def test_what_a_template_writes_around_a_call_is_markup(format, reply):
+    result = Parser(format, repairs=False).parse(reply.replace("§", render(format, [("f", {})])))
+    assert (calls(result), result.content.strip()) == ([("f", {})], "On it.")
+    assert result.attempts == result.calls
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "It prints <function f at 0x7f>.",
+        "Action: rest\nAction Input: none",
+        ">>> f\n{}",
+    ],
+)
+def test_auto_leaves_out_markers_that_could_be_prose(text):
+    result = Parser("auto").parse(text)
+    assert (result.attempts, result.content) == ([], text)
+
+
+def test_auto_does_not_take_a_hermes_models_wrong_tag_for_another_format():
+    text = '<function_call>\n{"name": "f", "arguments": {}}\n</function_call>'
+    assert Parser("auto").parse(text).calls == []
+
+
+@pytest.mark.parametrize(
     ("model", "format"),
     [
         ("Qwen/Qwen3-8B", "hermes"),

@@ -1,7 +1,7 @@
 """Finds the chat template of a checkpoint or tokenizer. Nothing is run or downloaded."""
 
 # `os.path` takes a name that could be no path, where pathlib may raise, and keeps a link's name.
-# ruff: noqa: PTH
+# ruff: noqa: PTH100, PTH111, PTH112, PTH113, PTH120
 
 from __future__ import annotations
 

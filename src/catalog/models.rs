@@ -18,6 +18,9 @@ const CHECKPOINT_WORDS: &str = "actor adapter best checkpoint checkpoints ckpt d
     global grpo hf huggingface iter last latest lora merged model output policy ppo rl sft snapshots \
     step steps v version weights";
 
+/// Ends a family that has kept one format through its versions.
+const ANY_VERSION: &str = ".x";
+
 /// More characters than any file system allows a name. The rest of a longer one is not read.
 const MAX_NAME: usize = 256;
 
@@ -84,7 +87,7 @@ pub(super) fn own_part(model: &str) -> (&str, &str) {
 
 /// The words of `name` that spell `family`.
 fn find(family: &str, name: &[String]) -> Option<Range<usize>> {
-    let any_version = family.strip_suffix(".x");
+    let any_version = family.strip_suffix(ANY_VERSION);
     let spelling = words(any_version.unwrap_or(family)).concat();
     let is_exact = any_version.is_none() && family.ends_with(|char: char| char.is_ascii_digit());
     (0..name.len()).find_map(|start| {
@@ -117,7 +120,7 @@ pub(super) fn families_of(
     for entry in entries {
         for family in entry.families() {
             if let Some((its_owner, its_name)) = family.split_once('/') {
-                let is_named = |place| family.ends_with(".x") || place == (0..name.len());
+                let is_named = |place| family.ends_with(ANY_VERSION) || place == (0..name.len());
                 if owner.eq_ignore_ascii_case(its_owner)
                     && find(its_name, &name).is_some_and(is_named)
                 {

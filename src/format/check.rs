@@ -176,8 +176,11 @@ fn check_form(form: &Form, declaration: &Declaration) -> Result<(), String> {
         let message = declaration.message.as_ref();
         require(
             message.is_some_and(|header| {
-                !(header.body.is_empty() || header.recipient.is_empty())
-                    && !header.attributes.iter().any(String::is_empty)
+                !header
+                    .attributes
+                    .iter()
+                    .chain([&header.body, &header.recipient])
+                    .any(String::is_empty)
             }),
             "a routed form needs the format's \"message\", with its \"recipient\" and \"body\", \
              and no empty attribute",

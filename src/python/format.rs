@@ -65,12 +65,13 @@ fn in_full(field: &str, value: Value) -> Value {
     };
     match if is_one { json!([value]) } else { value } {
         Value::Array(kinds) if field == "reasoning" => {
-            Value::from_iter(kinds.into_iter().map(|kind| {
+            let spell_out = |kind: Value| {
                 if !is_pair(&kind) {
                     return kind;
                 }
                 json!({"open": kind[0], "close": in_full("close", kind[1].clone())})
-            }))
+            };
+            kinds.into_iter().map(spell_out).collect()
         }
         value => value,
     }
