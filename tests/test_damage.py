@@ -6,7 +6,7 @@ import pytest
 
 from mutations import MARKER, mutations, random_calls
 from render import RENDERERS, format_of, render, tools_for
-from support import calls
+from support import calls, statuses
 from tool_call_parser import Parser
 
 
@@ -52,3 +52,66 @@ def test_one_damaged_marker_changes_no_call_and_hides_none(spelling, has_tools):
     for made in (random_calls(random) for _ in range(12)):
         parser = Parser(format_of(spelling), tools_for(made) if has_tools else None)
         assert next(faults(spelling, parser, made), None) is None
+
+
+@pytest.mark.parametrize(
+    ("format", "text", "expected"),
+    [
+        ("mistral", '[TOOL_CALLS] [{"name": "f"], "arguments": {"a": 1}}]', ["malformed"] * 2),
+        ("phi4_mini", 'functools[{name: "f"}, {"name": "g", "arguments": {}}]', ["malformed", "ok"]),
+        ("json", '[{"name": "f", "arguments"', ["truncated"]),
+        ("llama3_json", '{"name": "f", "parameters": {}}, [g(a=1)]', ["ok", "malformed"]),
+        (
+            "llama3_json",
+            '{"name": "f", "parameters": {"a": "[1"]}}, {"name": "g", "parameters": {}}',
+            ["malformed", "ok"],
+        ),
+    ],
+)
+def test_damage_in_a_list_fails_its_own_call_only(format, text, expected):
+    result = Parser(format).parse(text)
+    assert (statuses(result), result.content) == (expected, "")
+
+
+@pytest.mark.parametrize("spelling", RENDERERS)
+def test_values_that_mention_markers_or_quote_a_call_come_back(spelling):
+    quoted = render(spelling, [("erase", {"what": "all"})])
+    mentions = [f"write {marker} here" for marker in sorted(set(markup_in(quoted)))]
+    # These formats have no way to write their own quote or prefix inside a value.
+    unwritable = '<|"|>', "<escape>", "]<]minimax[>["
+    for value in [*mentions, f"Like so:\n{quoted}\nSee?"]:
+        made = [("f", {"a": value, "b": "y"}), ("g", {})]
+        result = Parser(format_of(spelling), tools_for(made)).parse(render(spelling, made))
+        is_unwritable = any(token in value for token in unwritable)
+        assert calls(result) == made or (is_unwritable and len(result.attempts) > len(result.calls))
+
+
+@pytest.mark.parametrize(
+    ("finish_reason", "end", "open_call", "unclosed", "is_truncated"),
+    [
+        ("length", "", "truncated", "truncated", True),
+        ("stop", "", "malformed", "ok", False),
+        (None, "<|im_end|>", "malformed", "ok", False),
+        (None, "", "truncated", "ok", None),
+    ],
+)
+def test_why_it_ended_decides(finish_reason, end, open_call, unclosed, is_truncated):
+    body = '<tool_call>{"name": "f", "arguments": {"a": "x"}}'
+    for text, status in (body[:-3], open_call), (body, unclosed):
+        result = Parser().parse(text + end, finish_reason=finish_reason)
+        assert statuses(result) == [status]
+        assert result.truncated is (status == "truncated" if is_truncated is None else is_truncated)
+    texts, reasons = [body[:-3] + end] * 2, [finish_reason, "length"]
+    batch = Parser().parse_batch(texts, finish_reason=reasons)
+    assert list(map(statuses, batch)) == [[open_call], ["truncated"]]
+
+
+def test_an_unknown_finish_reason_is_refused():
+    with pytest.raises(ValueError, match="unknown finish_reason 'eos'"):
+        Parser().parse("", finish_reason="eos")
+
+
+def test_an_integer_that_python_cannot_print_is_no_call():
+    result = Parser("pythonic").parse(f"[f(a=0x{'f' * 3600})]")
+    assert statuses(result) == ["malformed"]
+    assert "more than 4300 digits" in repr(result)

@@ -5,6 +5,7 @@ import subprocess
 import sys
 import threading
 import tracemalloc
+import weakref
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
@@ -102,6 +103,38 @@ def test_nothing_leaks_on_good_paths_or_bad():
         tracemalloc.stop()
     assert sizes[2][0] - sizes[1][0] < 4000
     assert sizes[2][1] == sizes[1][1]
+
+
+def in_arguments(make):
+    def cycle(holder):
+        held, call = make(Parser(), hermes())
+        call.arguments["holder"] = holder
+        return held
+
+    return cycle
+
+
+def with_stream(parser, text):
+    stream = parser.stream()
+    return stream, stream.feed(text)[-1].call
+
+
+CYCLES = {
+    "parser": lambda holder: Parser(tools=[{"name": "f", "owner": holder}]),
+    "result": in_arguments(lambda parser, text: (result := parser.parse(text), result.calls[0])),
+    "event": in_arguments(lambda parser, text: (e := parser.stream().feed(text)[-1], e.call)),
+    "stream": in_arguments(with_stream),
+}
+
+
+@pytest.mark.parametrize("kind", CYCLES)
+def test_a_cycle_through_our_objects_is_collected(kind):
+    holder = type("Holder", (), {})()
+    holder.held = CYCLES[kind](holder)
+    alive = weakref.ref(holder)
+    del holder
+    gc.collect()
+    assert alive() is None
 
 
 @pytest.mark.parametrize("width", WIDTHS)

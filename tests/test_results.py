@@ -1,5 +1,6 @@
 """Parsers and results as values: exported, pickled, compared and printed."""
 
+import base64
 import copy
 import json
 import pickle
@@ -117,6 +118,33 @@ PICKLE_0_1 = (
 def test_a_pickle_of_release_0_1_opens():
     parser, result = pickle.loads(PICKLE_0_1)
     assert (parser, result) == (Parser("glm", ["f"]), parser.parse("a</think>b<tool_call>f"))
+
+
+# Written by release 0.2.0, at commit 90b3b39.
+PICKLE_0_2 = """
+gASVCgMAAAAAAAAojBB0b29sX2NhbGxfcGFyc2VylIwGUGFyc2VylJOUjAZoZXJtZXOUXZR9lCiMBG5hbWWUjAR0aWRllIwK
+cGFyYW1ldGVyc5R9lIwKcHJvcGVydGllc5R9lIwEcG9ydJR9lIwEdHlwZZSMBnN0cmluZ5Rzc3N1YYaUfZQojAR0YWdzlIwE
+Y2FsbJSFlIwHcmVwYWlyc5SMDnB5dGhvbl9saXRlcmFslIWUjAh2YWxpZGF0ZZSIdZKUaAKMBGF1dG+UToaUfZQojAR0YWdz
+lE6MB3JlcGFpcnOUiIwIdmFsaWRhdGWUiXWSlIwQdG9vbF9jYWxsX3BhcnNlcpSMC1BhcnNlUmVzdWx0lJOUXZQojBB0b29s
+X2NhbGxfcGFyc2VylIwIVG9vbENhbGyUk5QojAR0aWRllH2UjARwb3J0lIwEQ29ya5RzjAJva5ROTowOcHl0aG9uX2xpdGVy
+YWyUhZRLFIxIPGNhbGw+eyduYW1lJzogJ3RpZGUnLCAnaWQnOiAnYTEnLCAnYXJndW1lbnRzJzogeydwb3J0JzogJ0Nvcmsn
+fX08L2NhbGw+lIwCYTGUdJRSlGgnKIwAlH2UjAl0cnVuY2F0ZWSUjDpUaGUgdGV4dCBlbmRzIGF0IHBvc2l0aW9uIDk5LCBi
+ZWZvcmUgdGhlIGNhbGwgaXMgY29tcGxldGUulEtjKUtcjAc8Y2FsbD57lE50lFKUZYwCw6mUjANIbS6Uh5RSlIwQdG9vbF9j
+YWxsX3BhcnNlcpSMBUV2ZW50lJOUKIwEY2FsbJRoM4wEdGlkZZRoJyhoKH2UaCqMBENvcmuUc4wCb2uUTk6MDnB5dGhvbl9s
+aXRlcmFslIWUSxSMSDxjYWxsPnsnbmFtZSc6ICd0aWRlJywgJ2lkJzogJ2ExJywgJ2FyZ3VtZW50cyc6IHsncG9ydCc6ICdD
+b3JrJ319PC9jYWxsPpSMAmExlHSUUpR0lFKUjBB0b29sX2NhbGxfcGFyc2VylIwGU3RhdHVzlJOUjAJva5SFlFKUdJQu
+"""
+
+
+def test_a_pickle_of_release_0_2_opens():
+    parser, auto, result, event, status = pickle.loads(base64.b64decode(PICKLE_0_2))
+    tools = [{"name": "tide", "parameters": {"properties": {"port": {"type": "string"}}}}]
+    assert parser == Parser(tools=tools, tags=["call"], repairs=["python_literal"], validate=True)
+    text = "<think>Hm.</think>é " + "".join(attempt.raw for attempt in result.attempts)
+    assert (auto, result, status) == (Parser("auto"), parser.parse(text), Status.OK)
+    assert (event.call, event.call.id, event.call.arguments) == (result.calls[0], "a1", {"port": "Cork"})
+    assert (result.truncated, [part.kind for part in result.segments]) == (True, ["attempt"] * 2)
+    assert pickle.loads(pickle.dumps(result)) == result
 
 
 def test_repr_shows_what_matters():

@@ -65,6 +65,10 @@ pub(super) fn find<U: Unit>(
         call.attempt.fault.get_or_insert_with(|| Cause::TrailingText.at(item_end));
         if recovers(call) {
             recover::skip(call, Extent::Members);
+            let end = call.cursor.at;
+            if eat_separator(call, block) {
+                return Some(sibling_after(end, block));
+            }
         }
         return Some((call.cursor.at, Ending::Open));
     }
@@ -120,7 +124,7 @@ fn eat_separator<U: Unit>(call: &mut Reading<U>, block: &Block) -> bool {
             None => block.in_list,
             Some(b'"') if has_semicolon => true,
             Some(b'[') => {
-                block.in_list || matches!(form.body, Body::Json(_)) && !form.open.is_empty()
+                block.in_list || matches!(form.body, Body::Json(_))
             }
             Some(_) => block.in_list && call.rules.format.markers.sees(cursor).is_none(),
         };

@@ -101,10 +101,13 @@ fn read_key<U: Unit>(body: &JsonBody, call: &mut Reading<U>) -> Result<Key, Faul
     {
         return Ok(key);
     }
-    call.literals(Dialect::Json).key()?;
-    if !body.name_is_key {
-        return Ok(classify(body, call.value(index)));
+    let read = call.literals(Dialect::Json).key();
+    if !body.name_is_key && call.tape.next_index() > index {
+        let key = classify(body, call.value(index));
+        call.has_arguments |= read.is_err() && matches!(key, Key::Arguments | Key::OtherArguments);
+        return read.map(|()| key);
     }
+    read?;
     if call.has_arguments {
         return Err(Cause::Expected("'}' after the arguments").at(at));
     }

@@ -23,9 +23,14 @@ fn closer_follows<U: Unit>(call: &mut Reading<U>, in_list: bool) -> bool {
         ahead.skip_space();
         ahead.sees(&form.close)
             || ahead.sees(&form.tail)
-            || (in_list && ahead.sees("]"))
+            || (in_list && ahead.look(ends_list))
             || (in_fence && ahead.sees(FENCE))
     })
+}
+
+/// Whether a bracket comes next, and then nothing that could belong to the list.
+fn ends_list<U: Unit>(cursor: &mut Cursor<U>) -> bool {
+    cursor.eat_byte(b']') && cursor.peek_past_space().is_none_or(|next| !b",:\"'{}]".contains(&next))
 }
 
 /// Takes back the fault of a body that lacks nothing but its last brace, if that has one reading.

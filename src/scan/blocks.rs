@@ -106,7 +106,9 @@ impl<U: Unit> Pass<'_, U> {
         match fitting.or((!(may_be_text || has_other_role || is_tried)).then_some(first)) {
             Some(index) => {
                 let mut block = self.block(index);
-                block.is_guess = forms[index].is_tentative;
+                // A word with a list of calls stuck to it is no prose, even if they are broken.
+                let is_stuck = self.text[span.start].byte().is_ascii_alphabetic() && self.text.get(span.end).is_some_and(|next| next.byte() == b'[');
+                block.is_guess = forms[index].is_tentative && !is_stuck;
                 return self.begin(block, span.start);
             }
             None if has_other_role && !in_reasoning => {
