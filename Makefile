@@ -10,7 +10,7 @@ BENCH := $(BIN)/pytest benches -q --benchmark-quiet \
 	$(if $(CORPUS),--corpus=$(CORPUS)) $(if $(ORIGINAL),--original=$(ORIGINAL))
 FUZZ_SECONDS ?= 600
 
-.PHONY: demo test test-examples test-floors lint bench bench-docs fuzz build
+.PHONY: demo test test-examples test-floors lint bench bench-docs fuzz valgrind build
 
 demo: build
 	$(BIN)/python examples/demo.py
@@ -56,11 +56,16 @@ bench-docs: $(VENV)/.has-sglang
 	$(BENCH) --benchmark-json=target/bench.json
 	$(BIN)/python benches/publish.py target/bench.json
 
-# Needs a nightly toolchain and cargo-fuzz.
+# Needs cargo-fuzz. The core has no unsafe code, so no sanitizer, and no nightly Rust, is needed.
 fuzz:
-	for target in $$(cargo +nightly fuzz list); do \
-		cargo +nightly fuzz run $$target -- -max_total_time=$(FUZZ_SECONDS) || exit; \
+	for target in $$(cargo fuzz list); do \
+		cargo fuzz run --sanitizer none $$target -- -max_total_time=$(FUZZ_SECONDS) || exit; \
 	done
+
+# CPython reads uninitialised padding of its own, so only invalid accesses and frees count.
+valgrind: build $(VENV)/.has-test
+	PYTHONMALLOC=malloc valgrind -q --error-exitcode=1 --undef-value-errors=no $(BIN)/python \
+		-m pytest -q tests/test_cases.py tests/test_drop_in.py tests/test_values.py tests/test_results.py
 
 build: $(VENV)/.has-demo
 	$(BIN)/maturin develop --release
