@@ -123,9 +123,7 @@ fn eat_separator<U: Unit>(call: &mut Reading<U>, block: &Block) -> bool {
             Some(b']') => false,
             None => block.in_list,
             Some(b'"') if has_semicolon => true,
-            Some(b'[') => {
-                block.in_list || matches!(form.body, Body::Json(_))
-            }
+            Some(b'[') => block.in_list || matches!(form.body, Body::Json(_)),
             Some(_) => block.in_list && call.rules.format.markers.sees(cursor).is_none(),
         };
     let starts_item = |cursor: &mut Cursor<U>| match call_tag {

@@ -2,7 +2,7 @@
 
 #![allow(unsafe_code)]
 
-use std::cell::RefCell;
+use std::cell::{RefCell, RefMut};
 use std::slice::Iter;
 
 use num_bigint::BigInt;
@@ -34,16 +34,33 @@ impl Scratch {
     #[inline]
     pub fn with<R>(work: impl FnOnce(&mut Self) -> R) -> R {
         thread_local!(static SCRATCH: RefCell<Scratch> = RefCell::default());
-        let (own, mut spare) = (SCRATCH.try_with(std::ptr::from_ref), None);
+        let own = SCRATCH.try_with(std::ptr::from_ref).ok();
         // SAFETY: a thread's locals are not destroyed while it runs this function.
-        let mut own = own.ok().and_then(|own| unsafe { &*own }.try_borrow_mut().ok());
+        let mut own = own.and_then(|own| unsafe { &*own }.try_borrow_mut().ok()).map(Loan);
         // A thread that is ending has lost its own, and a finalizer can run while it is lent.
-        let scratch = own.as_deref_mut().unwrap_or_else(|| &mut **spare.insert(Box::default()));
-        let result = work(scratch);
-        if scratch.document.capacity() > KEPT_BYTES {
-            scratch.document = Document::default();
+        let mut spare = None;
+        work(match &mut own {
+            Some(Loan(own)) => own,
+            None => Self::spare(&mut spare),
+        })
+    }
+
+    #[cold]
+    fn spare(place: &mut Option<Box<Self>>) -> &mut Self {
+        place.insert(Box::default())
+    }
+}
+
+/// A thread's scratch while it is lent. A document that has grown large is let go afterwards.
+struct Loan<'a>(RefMut<'a, Scratch>);
+
+impl Drop for Loan<'_> {
+    #[inline]
+    fn drop(&mut self) {
+        if self.0.document.capacity() > KEPT_BYTES {
+            std::hint::cold_path();
+            self.0.document = Document::default();
         }
-        result
     }
 }
 

@@ -1,4 +1,6 @@
-//! Remembers the strings of recent keys and tool names, which saves making and hashing them.
+//! Remembers the strings of recent short keys and names, which saves making and hashing them.
+//!
+//! Longer ones are too varied: a table that held them would not stay in the CPU's cache.
 
 use std::ops::Range;
 
@@ -11,53 +13,17 @@ use crate::with_units;
 
 const SLOT_BITS: u32 = 11;
 
-/// Strings by their text, which is in `N` parts.
-struct Table<const N: usize>(Box<[Slot<N>; 1 << SLOT_BITS]>);
+type Slot = Option<(Short, Py<PyString>)>;
 
-type Slot<const N: usize> = Option<([Short; N], Py<PyString>)>;
+pub struct KeyCache(Box<[Slot; 1 << SLOT_BITS]>);
 
-impl<const N: usize> Default for Table<N> {
+impl Default for KeyCache {
     fn default() -> Self {
         // Made on the heap, as it would not fit a small stack.
         let slots: Box<[_]> = (0..1 << SLOT_BITS).map(|_| None).collect();
         Self(slots.try_into().expect("the length is that of the array"))
     }
 }
-
-impl<const N: usize> Table<N> {
-    #[inline(always)]
-    fn get<'py, U: Unit>(
-        &mut self,
-        py: Python<'py>,
-        parts: [Short; N],
-        units: &[U],
-        range: Range<usize>,
-    ) -> Option<Bound<'py, PyString>> {
-        let hash = parts.iter().fold(0, |hash, part| hash ^ part.hash());
-        match &mut self.0[(hash >> (64 - SLOT_BITS)) as usize] {
-            Some((known, string)) if *known == parts => Some(string.bind(py).clone()),
-            slot => Self::fill(slot, py, parts, &units[range]),
-        }
-    }
-
-    #[inline(never)]
-    fn fill<'py, U: Unit>(
-        slot: &mut Slot<N>,
-        py: Python<'py>,
-        parts: [Short; N],
-        units: &[U],
-    ) -> Option<Bound<'py, PyString>> {
-        let string = strings::try_new(py, units)?;
-        if let Some((_, old)) = slot.replace((parts, string.clone().unbind())) {
-            old.drop_ref(py);
-        }
-        Some(string)
-    }
-}
-
-/// Most keys are short, and many tools' names up to twice that long.
-#[derive(Default)]
-pub struct KeyCache(Table<1>, Table<2>);
 
 impl KeyCache {
     /// The string for this part of `units`, or `None` with an exception set.
@@ -68,23 +34,12 @@ impl KeyCache {
         units: &[U],
         range: Range<usize>,
     ) -> Option<Bound<'py, PyString>> {
-        match Short::at(units, range.clone()) {
-            Some(short) => self.0.get(py, [short], units, range),
-            None => self.get_long(py, units, range),
-        }
-    }
-
-    #[inline(never)]
-    fn get_long<'py, U: Unit>(
-        &mut self,
-        py: Python<'py>,
-        units: &[U],
-        range: Range<usize>,
-    ) -> Option<Bound<'py, PyString>> {
-        let middle = range.end.min(range.start + Short::MAX);
-        match (Short::at(units, range.start..middle), Short::at(units, middle..range.end)) {
-            (Some(first), Some(rest)) => self.1.get(py, [first, rest], units, range),
-            _ => strings::try_new(py, &units[range]),
+        let Some(short) = Short::at(units, range.clone()) else {
+            return strings::try_new(py, &units[range]);
+        };
+        match &mut self.0[(short.hash() >> (64 - SLOT_BITS)) as usize] {
+            Some((known, string)) if *known == short => Some(string.bind(py).clone()),
+            slot => fill(slot, py, short, &units[range]),
         }
     }
 
@@ -93,4 +48,18 @@ impl KeyCache {
     pub fn get_text<'py>(&mut self, py: Python<'py>, text: Text) -> Option<Bound<'py, PyString>> {
         with_units!(text, units => self.get(py, units, 0..units.len()))
     }
+}
+
+#[cold]
+fn fill<'py, U: Unit>(
+    slot: &mut Slot,
+    py: Python<'py>,
+    short: Short,
+    units: &[U],
+) -> Option<Bound<'py, PyString>> {
+    let string = strings::try_new(py, units)?;
+    if let Some((_, old)) = slot.replace((short, string.clone().unbind())) {
+        old.drop_ref(py);
+    }
+    Some(string)
 }

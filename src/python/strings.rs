@@ -82,7 +82,12 @@ pub fn try_new_at<'py, U: Unit>(
     range: Range<usize>,
 ) -> Option<Bound<'py, PyString>> {
     let Some(short) = Short::at(units, range.clone()) else { return try_new(py, &units[range]) };
-    let text = short.bytes(range.end - range.start);
+    // A copy out of the vector would have to wait for its store.
+    let text = if size_of::<U>() == 1 {
+        bytemuck::cast_slice(&units[range])
+    } else {
+        short.bytes(range.end - range.start)
+    };
     // SAFETY: `PyUnicode_New` gives a new compact ASCII str, whose characters follow its header.
     // They are written before anyone else can see them.
     unsafe {

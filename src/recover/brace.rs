@@ -30,7 +30,8 @@ fn closer_follows<U: Unit>(call: &mut Reading<U>, in_list: bool) -> bool {
 
 /// Whether a bracket comes next, and then nothing that could belong to the list.
 fn ends_list<U: Unit>(cursor: &mut Cursor<U>) -> bool {
-    cursor.eat_byte(b']') && cursor.peek_past_space().is_none_or(|next| !b",:\"'{}]".contains(&next))
+    cursor.eat_byte(b']')
+        && cursor.peek_past_space().is_none_or(|next| !b",:\"'{}]".contains(&next))
 }
 
 /// Takes back the fault of a body that lacks nothing but its last brace, if that has one reading.

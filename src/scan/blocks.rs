@@ -38,6 +38,7 @@ impl<U: Unit> Pass<'_, U> {
             }
             tape.truncate(tape_start);
         }
+        std::hint::cold_path();
         self.open_block(index, meaning, span)
     }
 
@@ -107,7 +108,8 @@ impl<U: Unit> Pass<'_, U> {
             Some(index) => {
                 let mut block = self.block(index);
                 // A word with a list of calls stuck to it is no prose, even if they are broken.
-                let is_stuck = self.text[span.start].byte().is_ascii_alphabetic() && self.text.get(span.end).is_some_and(|next| next.byte() == b'[');
+                let is_stuck = self.text[span.start].byte().is_ascii_alphabetic()
+                    && self.text.get(span.end).is_some_and(|next| next.byte() == b'[');
                 block.is_guess = forms[index].is_tentative && !is_stuck;
                 return self.begin(block, span.start);
             }

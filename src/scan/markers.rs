@@ -187,7 +187,7 @@ impl<U: Unit> Pass<'_, U> {
         }
     }
 
-    #[inline(never)]
+    #[cold]
     fn marker_in_reasoning(&mut self, kind: usize, meaning: &Meaning, span: Range<usize>) -> Flow {
         let (state, counts_calls) = (&mut *self.state, self.rules.calls_in_reasoning);
         let is_blank = |end| trim(self.text, state.markup_end..end).is_empty();

@@ -232,6 +232,7 @@ impl<U: Unit> Pass<'_, U> {
     #[inline]
     fn step(&mut self) -> Flow {
         if let Some(block) = self.state.block {
+            std::hint::cold_path();
             return self.read_attempt(block);
         } else if self.state.response.is_some() {
             return self.pass_tool_response();
@@ -252,7 +253,10 @@ impl<U: Unit> Pass<'_, U> {
             let found = markers.eat(&mut cursor);
             let counts = match found {
                 Some((_, meaning)) => self.counts(meaning, start, &mut cursor),
-                None => !in_reasoning && self.is_orphaned_lookalike(&mut cursor),
+                None => {
+                    std::hint::cold_path();
+                    !in_reasoning && self.is_orphaned_lookalike(&mut cursor)
+                }
             };
             if counts || cursor.starved && self.waits() {
                 self.text_until(start);

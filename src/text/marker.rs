@@ -101,6 +101,7 @@ impl Marker {
                 return Some(starts_alike);
             }
         }
+        std::hint::cold_path();
         self.starts(units.get(at..)?)
     }
 

@@ -176,8 +176,10 @@ pub fn word<U: Unit>(units: &[U]) -> Word {
     if U::IS_UTF8 || (size_of::<U>() == 1 && is_ascii(cast_slice(units))) {
         return Word::from_slice(cast_slice(units));
     }
-    if U::union(units) < 0x80 {
-        return units.iter().map(|unit| unit.byte()).collect();
+    if units.len() <= WORD_INLINE && U::union(units) < 0x80 {
+        let mut bytes = [0; WORD_INLINE];
+        bytes.iter_mut().zip(units).for_each(|(byte, unit)| *byte = unit.code().to_le_bytes()[0]);
+        return Word::from_buf_and_len(bytes, units.len());
     }
     let mut word = Word::new();
     chars(units).for_each(|code| unit::encode_utf8(code, &mut word));
