@@ -9,7 +9,7 @@ use crate::format::Body;
 use crate::grammar::{FENCE, Reading};
 use crate::repair::Repairs;
 use crate::tape::Members;
-use crate::text::Unit;
+use crate::text::{Cursor, Unit};
 
 fn spine<'a, U: Unit>(call: &'a Reading<U>) -> impl Iterator<Item = Members<'a>> {
     let arguments = call.attempt.arguments.and_then(|index| call.value(index).members());
