@@ -172,7 +172,8 @@ impl Located {
                 format!("The reply ends at position {at}, before the call is complete.")
             }
             Cause::UnclearEscapes => format!(
-                "The string at position {at} has both valid and invalid escapes: write each backslash as two."
+                "The string at position {at} has both valid and invalid escapes: write each \
+                 backslash as two."
             ),
             Cause::MarkupInValue => format!("A value has a stray or broken tag at position {at}."),
             Cause::StrayMarkup => {

@@ -123,7 +123,9 @@ impl Stream {
         let old_length = self.text().len();
         self.buffer.push(chunk);
         self.reporter.events.clear();
-        let rereadings = with_units!(self.buffer.text(), text => self.reporter.follow(text, old_length, rules.format));
+        let rereadings = with_units!(self.buffer.text(), text => {
+            self.reporter.follow(text, old_length, rules.format)
+        });
         let backlog = self.text().len() - self.scanner.position();
         if rereadings.is_some_and(|times| self.reread <= times * backlog + FREE_REREADING) {
             self.advance(Goal::Certain, rules);

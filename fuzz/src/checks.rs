@@ -50,16 +50,23 @@ fn read(input: Input, case: &Case) -> Vec<String> {
         let position = |at: usize| chars(&text[..at]).count();
         let attempts = document.attempts.iter();
         assert_ordered(attempts.clone().map(|attempt| attempt.span.clone()), 0..text.len(), case);
-        let mut seen: Vec<_> = attempts.clone().map(|attempt| describe(attempt, &document.tape, input.text, position)).collect();
+        let mut seen: Vec<_> = attempts
+            .clone()
+            .map(|attempt| describe(attempt, &document.tape, input.text, position))
+            .collect();
         for channel in CHANNELS {
-            let units: Vec<_> = offsets(&document, channel, text).into_iter().map(|at| text[at]).collect();
+            let units: Vec<_> =
+                offsets(&document, channel, text).into_iter().map(|at| text[at]).collect();
             seen.push(chars(&units).filter_map(char::from_u32).collect());
         }
         let parts = segments(text, &document.pieces, attempts.map(Attempt::segment));
         // Where calls count in reasoning, they lie inside its segment.
-        let outer = parts.iter().filter(|part| !(case.rules().calls_in_reasoning && part.kind == SegmentKind::Reasoning));
+        let are_nested = case.rules().calls_in_reasoning;
+        let outer = parts.iter().filter(|part| !(are_nested && part.kind == SegmentKind::Reasoning));
         assert_ordered(outer.map(|part| part.span.clone()), 0..text.len(), case);
-        seen.extend(parts.iter().map(|part| format!("{:?} {}", part.kind, position(part.span.end))));
+        for part in &parts {
+            seen.push(format!("{:?} {}", part.kind, position(part.span.end)));
+        }
         seen
     })
 }

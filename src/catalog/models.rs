@@ -15,8 +15,8 @@ use super::entry::Entry;
 
 /// The words that trainers and the hub's cache name the folders under a model's own with.
 const CHECKPOINT_WORDS: &str = "actor adapter best checkpoint checkpoints ckpt dpo epoch final \
-    global grpo hf huggingface iter last latest lora merged model output policy ppo rl sft snapshots \
-    step steps v version weights";
+    global grpo hf huggingface iter last latest lora merged model output policy ppo rl sft \
+    snapshots step steps v version weights";
 
 /// Ends a family that has kept one format through its versions.
 const ANY_VERSION: &str = ".x";

@@ -237,7 +237,8 @@ sparse_structs! {
         pub wrapper: String,
     }
 
-    /// Plain text, as the one argument of a fixed tool. With no closer, it lasts to the reply's end.
+    /// Plain text, as the one argument of a fixed tool. With no closer, it lasts to the reply's
+    /// end.
     pub struct Plain {
         /// The tool.
         pub name: String,

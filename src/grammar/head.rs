@@ -87,7 +87,8 @@ fn eat_pattern<'p, U: Unit>(
                 if cursor.eat(marker) {
                     continue;
                 }
-                // The arguments' brace ends the name just as well, as does the closer of a call with none.
+                // The arguments' brace ends the name just as well, as does the closer of a call
+                // with none.
                 fields.is_damaged = !is_guess
                     && !fields.name.is_empty()
                     && rest.iter().all(|part| matches!(part, Part::Marker(_)))

@@ -69,7 +69,8 @@ pub fn past_blanks<U: Unit>(units: &[U], mut at: usize) -> Option<(u8, usize)> {
 
 impl JsonBody {
     /// Reads the object at offset `at`, if it is well formed. Otherwise, what has been added to
-    /// `tape` means nothing. The position is a local, and no cursor, so that it stays in a register.
+    /// `tape` means nothing. The position is a local, and no cursor, so that it stays in a
+    /// register.
     #[inline(always)]
     pub fn read_whole<U: Unit>(
         &self,

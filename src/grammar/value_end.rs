@@ -147,7 +147,8 @@ impl State<'_> {
         let units = call.cursor.units;
         let mut damage = seen.damage.or((seen.open != [0; 3]).then_some(raw.start));
         if !argument.has_opener {
-            // White space before the value could be the template's, and a tag a piece of the opener.
+            // White space before the value could be the template's, and a tag a piece of the
+            // opener.
             let is_clean = trim(units, raw.clone()).start
                 == raw.start + usize::from(self.is_on_lines && !raw.is_empty())
                 && !has_bracket(units[raw.clone()].iter().skip(usize::from(self.is_on_lines)));

@@ -60,7 +60,8 @@ pub(super) fn close_map<U: Unit>(
     drop_repeats(tape, index, U::view(source), at)
 }
 
-/// Whether the length and the two ends of each key tell it from the others, as they nearly always do.
+/// Whether the length and the two ends of each key tell it from the others, as they nearly always
+/// do.
 #[inline(never)]
 fn surely_differ<U: Unit>(mut members: &[Token], source: &[U]) -> bool {
     let mut seen = [0_u64; 4];

@@ -1,7 +1,8 @@
 //! Reads JSON and Python literals onto a tape.
 //!
-//! `serde_json` reads ordinary valid JSON ([`json`]). The [`lenient`] reader takes what it declines:
-//! other notations, other widths of text, and damage, each deviation from JSON being a repair.
+//! `serde_json` reads ordinary valid JSON ([`json`]). The [`lenient`] reader takes what it
+//! declines: other notations, other widths of text, and damage, each deviation from JSON being a
+//! repair.
 
 mod dialect;
 mod json;

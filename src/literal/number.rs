@@ -19,7 +19,8 @@ const POWERS_OF_TEN: [u64; MAX_PLAIN_DIGITS] = {
     powers
 };
 
-/// For each power of ten from the first: 2^127 over that power shifted to the top bit, rounded down.
+/// For each power of ten from the first: 2^127 over that power shifted to the top bit, rounded
+/// down.
 #[expect(clippy::cast_possible_truncation, reason = "each divisor is above 2^63")]
 const RECIPROCALS: [u64; MAX_PLAIN_DIGITS] = {
     let (mut reciprocals, mut exponent) = ([0; MAX_PLAIN_DIGITS], 1);

@@ -160,10 +160,9 @@ impl Format {
     fn python(open: &str, close: &str, fields: Option<&Bound<PyDict>>) -> PyResult<Self> {
         let customary = ["python_literal", "trailing_comma", "several_calls", "missing_wrapper"];
         let body = json!({"grammar": "python"});
-        Self::custom(
-            json!([{"open": bare(open), "body": body, "close": bare(close), "customary": customary}]),
-            fields,
-        )
+        let (open, close) = (bare(open), bare(close));
+        let form = json!({"open": open, "body": body, "close": close, "customary": customary});
+        Self::custom(json!([form]), fields)
     }
 
     /// Return the format in which a tag is a tool, and the text in it is its one argument.
@@ -176,10 +175,16 @@ impl Format {
             "tags must map each tag to its argument's name, as {\"search\": \"query\"} does";
         let items = tags.cast::<PyMapping>().map_err(|_| wrong_type(EXPECTED, tags))?.items()?;
         let forms = items.iter().map(|item| {
-            let (tag, key): (String, String) = item.extract().map_err(|_| PyTypeError::new_err(EXPECTED))?;
-            if tag.is_empty() || tag.trim() != tag || tag.contains(['<', '>']) || tag.starts_with('/') {
+            let (tag, key): (String, String) =
+                item.extract().map_err(|_| PyTypeError::new_err(EXPECTED))?;
+            if tag.is_empty()
+                || tag.trim() != tag
+                || tag.contains(['<', '>'])
+                || tag.starts_with('/')
+            {
                 return Err(PyValueError::new_err(format!(
-                    "{tag:?} cannot be a tag: give the name without its brackets, such as \"search\""
+                    "{tag:?} cannot be a tag: give the name without its brackets, \
+                     such as \"search\""
                 )));
             }
             let body = json!({"grammar": "text", "name": tag, "key": key});

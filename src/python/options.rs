@@ -128,7 +128,8 @@ pub fn finish(reason: Option<&Bound<PyAny>>) -> PyResult<Finish> {
     let Some(reason) = reason else { return Ok(Finish::Unknown) };
     Finish::named(&text_argument("finish_reason", reason)?.to_string_lossy()).ok_or_else(|| {
         PyValueError::new_err(format!(
-            "unknown finish_reason {reason:?}; pass \"stop\", \"length\", another of OpenAI's values, or None"
+            "unknown finish_reason {reason:?}; pass \"stop\", \"length\", another of OpenAI's \
+             values, or None"
         ))
     })
 }

@@ -22,10 +22,11 @@ use crate::{builtin, scan};
 
 /// Parses the tool calls of one format. It is immutable, so threads can share it.
 ///
-/// `format` is a `Format`, one of `FORMATS`, or vLLM's or SGLang's name for it. `tools` are checked by name,
-/// and give raw values their types. `tags` replace "tool_call" in the hermes format. `repairs`
-/// is True, False, or those of `REPAIRS` to make. `validate` checks arguments against the tools'
-/// schemas, and needs the extra "schema". With `calls_in_reasoning`, calls inside reasoning count.
+/// `format` is a `Format`, one of `FORMATS`, or vLLM's or SGLang's name for it. `tools` are checked
+/// by name, and give raw values their types. `tags` replace "tool_call" in the hermes format.
+/// `repairs` is True, False, or those of `REPAIRS` to make. `validate` checks arguments against the
+/// tools' schemas, and needs the extra "schema". With `calls_in_reasoning`, calls inside reasoning
+/// count.
 #[pyclass(frozen, module = "tool_call_parser")]
 pub struct Parser {
     pub settings: Settings,
@@ -37,8 +38,12 @@ pub struct Parser {
 impl Parser {
     #[new]
     #[pyo3(
-        signature = (format=Format::named(builtin::DEFAULT).expect("it is built in"), tools=None, *, tags=None, repairs=Allowed(Repairs::all()), validate=false, calls_in_reasoning=false),
-        text_signature = "(format='hermes', tools=None, *, tags=None, repairs=True, validate=False, calls_in_reasoning=False)"
+        signature = (
+            format=Format::named(builtin::DEFAULT).expect("it is built in"), tools=None, *,
+            tags=None, repairs=Allowed(Repairs::all()), validate=false, calls_in_reasoning=false
+        ),
+        text_signature = "(format='hermes', tools=None, *, tags=None, repairs=True, \
+                          validate=False, calls_in_reasoning=False)"
     )]
     fn new(
         py: Python,
@@ -150,7 +155,8 @@ impl Parser {
         )
     }
 
-    /// Parse an assistant's message: a dict or object in OpenAI's, Anthropic's, TRL's or ShareGPT's shape.
+    /// Parse an assistant's message: a dict or object in OpenAI's, Anthropic's, TRL's or ShareGPT's
+    /// shape.
     ///
     /// Its text is parsed as usual, and calls that a server has parsed are checked as any other. A
     /// shape that is not understood raises ValueError. The other arguments are as for `parse`.
@@ -168,7 +174,8 @@ impl Parser {
 
     /// Parse a list of messages, or decoded text, and return a result for each assistant turn.
     ///
-    /// `prompt` is what came before the conversation, and `finish_reason` is why its last turn ended.
+    /// `prompt` is what came before the conversation, and `finish_reason` is why its last turn
+    /// ended.
     #[pyo3(signature = (conversation, tools=None, *, prompt=None, finish_reason=None))]
     fn parse_turns<'py>(
         &self,

@@ -90,7 +90,8 @@ impl ParseResult {
             (Texts::InResponse { response, pieces, reasoning_apart, .. }, _) => {
                 let (text, mut ranges) =
                     (strings::view(response.bind(py))?, SmallVec::<[_; 4]>::new());
-                with_units!(text, units => pieces.ranges(channel, units, |range| ranges.push(range)));
+                let keep = |range| ranges.push(range);
+                with_units!(text, units => pieces.ranges(channel, units, keep));
                 match reasoning_apart.as_ref().filter(|_| channel == Channel::Reasoning) {
                     Some(apart) => {
                         Ok(apart.bind(py).add(strings::join(py, text, &ranges)?)?.cast_into()?)
@@ -182,7 +183,8 @@ impl ParseResult {
         match &self.texts {
             Texts::InResponse { response, pieces, .. } => {
                 let text = strings::view(response.bind(py))?;
-                let places = with_units!(text, units => document::segments(units, pieces, attempts.map(ToolCall::segment)));
+                let calls = attempts.map(ToolCall::segment);
+                let places = with_units!(text, units => document::segments(units, pieces, calls));
                 places
                     .into_iter()
                     .map(|place| {

@@ -108,7 +108,10 @@ impl ToolCall {
 #[pymethods]
 impl ToolCall {
     #[new]
-    #[pyo3(signature = (name, arguments, status="ok", error=None, error_position=None, repairs=None, start=0, raw=None, id=None, server=None))]
+    #[pyo3(signature = (
+        name, arguments, status="ok", error=None, error_position=None, repairs=None, start=0,
+        raw=None, id=None, server=None
+    ))]
     #[expect(clippy::too_many_arguments, reason = "one for each field")]
     fn new(
         name: Bound<PyString>,

@@ -106,7 +106,8 @@ fn skip_raw<U: Unit>(call: &mut Reading<U>) {
     }
 }
 
-/// If `range` ends in a closing brace and what may separate two objects, the offset after the brace.
+/// If `range` ends in a closing brace and what may separate two objects, the offset after the
+/// brace.
 fn separator_before<U: Unit>(units: &[U], range: Range<usize>) -> Option<usize> {
     let length =
         units[range.clone()].iter().rposition(|unit| !b" \r\n\t,;".contains(&unit.byte()))?;

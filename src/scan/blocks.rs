@@ -254,7 +254,8 @@ impl<U: Unit> Pass<'_, U> {
             self.document.attempts.pop();
             return ControlFlow::Break(None);
         }
-        // Where a format has a marker that starts as a body does, a broken one ends where it starts.
+        // Where a format has a marker that starts as a body does, a broken one ends where it
+        // starts.
         let outcome = if end == start && start < self.text.len() { Outcome::Text } else { outcome };
         self.state.block = has_sibling.then_some(block);
         if outcome == Outcome::Attempt && !is_draft {

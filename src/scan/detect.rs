@@ -37,10 +37,14 @@ pub fn detect_format(input: Input, document: &mut Document) -> Option<&'static s
         let format = builtin::named(name).expect("a member of auto is built in");
         parse(input, Start::Unknown, &Rules::new(format), document);
         let mut content = 0;
-        with_units!(input.text, text => document.pieces.ranges(Channel::Content, text, |range| content += range.len()));
+        with_units!(input.text, text => {
+            document.pieces.ranges(Channel::Content, text, |range| content += range.len());
+        });
         let sum = |count: fn(&Attempt) -> u32| document.attempts.iter().map(count).sum::<u32>();
         let whole = sum(|attempt| attempt.is_whole().into());
-        (Reverse(whole), document.attempts.len(), sum(|attempt| attempt.repairs.bits().count_ones()), content, sum(|attempt| attempt.customary.bits().count_ones()))
+        let repairs = sum(|attempt| attempt.repairs.bits().count_ones());
+        let customary = sum(|attempt| attempt.customary.bits().count_ones());
+        (Reverse(whole), document.attempts.len(), repairs, content, customary)
     })
 }
 

@@ -192,7 +192,9 @@ impl Scanner {
         rules: &Rules,
         document: &mut Document,
     ) -> Option<bool> {
-        with_units!(input.text, text => Pass { state: self, text, as_str: input.as_str, goal, rules, document }.run())
+        with_units!(input.text, text => {
+            Pass { state: self, text, as_str: input.as_str, goal, rules, document }.run()
+        })
     }
 
     /// Passes over markup that ends at `end`.

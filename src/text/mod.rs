@@ -127,7 +127,8 @@ impl<'t> Text<'t> {
             Self::Latin1(units) if is_ascii(cast_slice(units)) => cast_slice(units).into(),
             _ => {
                 let mut bytes = Vec::with_capacity(2 * self.len());
-                with_units!(self, units => chars(units).for_each(|code| unit::encode_utf8(code, &mut bytes)));
+                let push = |code| unit::encode_utf8(code, &mut bytes);
+                with_units!(self, units => chars(units).for_each(push));
                 bytes.into()
             }
         }

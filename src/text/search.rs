@@ -1,8 +1,8 @@
 //! Searches through long text, with the widest vectors that the CPU has.
 //!
 //! Whole units are compared, so no byte of a wider character is a false hit. Vector code must be
-//! inlined into the function that has the CPU's features, hence `inline(always)`. Each search has one
-//! loop and one tail: on real responses, a mispredicted branch costs as much as 500 bytes do.
+//! inlined into the function that has the CPU's features, hence `inline(always)`. Each search has
+//! one loop and one tail: on real responses, a mispredicted branch costs as much as 500 bytes do.
 
 use std::ops::BitOr;
 
@@ -61,16 +61,31 @@ pub fn pair<U: Unit>(
     dispatch!(Level::new(), simd => {
         // In most text the first unit alone is rare, and testing just that is twice as fast.
         let (first, accept) = (U::splat(simd, pair.first), |at| is_followed(units, at, followers));
-        let hit = position(simd, [units; 2], from, #[inline(always)] |[here, _]| here.simd_eq(first), |_| true)?;
+        let hit = position(
+            simd,
+            [units; 2],
+            from,
+            #[inline(always)]
+            |[here, _]| here.simd_eq(first),
+            |_| true,
+        )?;
         if accept(hit) && (pair.distance == 1 || hit >= later.len()) {
             return Some(hit);
         }
         let table = u8x64::block_splat(u8x16::from_slice(simd, &pair.seconds));
-        let found = position(simd, [&units[..later.len()], later], hit, #[inline(always)] |[here, next]| {
-            let second = table.swizzle_dyn_within_blocks(next.to_bytes() & 0x0F);
-            here.simd_eq(first) & next.simd_eq(U::Long::from_bytes(second))
-        }, accept);
-        found.or_else(|| (later.len().max(hit)..units.len()).find(|&at| units[at].code() == pair.first && accept(at)))
+        let found = position(
+            simd,
+            [&units[..later.len()], later],
+            hit,
+            #[inline(always)]
+            |[here, next]| {
+                let second = table.swizzle_dyn_within_blocks(next.to_bytes() & 0x0F);
+                here.simd_eq(first) & next.simd_eq(U::Long::from_bytes(second))
+            },
+            accept,
+        );
+        let mut tail = later.len().max(hit)..units.len();
+        found.or_else(|| tail.find(|&at| units[at].code() == pair.first && accept(at)))
     })
 }
 
