@@ -48,11 +48,8 @@ lint: build $(VENV)/.has-test $(VENV)/.has-lint
 bench: build $(VENV)/.has-sglang
 	$(BENCH)
 
-# Times a release wheel, which needs llvm-profdata, and rewrites the docs' table and chart.
-bench-docs: $(VENV)/.has-sglang
-	rm -rf target/bench-wheel
-	$(BIN)/maturin build --release --pgo -i $(BIN)/python -o target/bench-wheel
-	$(BIN)/pip install -q --force-reinstall --no-deps target/bench-wheel/*.whl
+# Rewrites the docs' table and chart, so it needs CORPUS and ORIGINAL.
+bench-docs: build $(VENV)/.has-sglang
 	$(BENCH) --benchmark-json=target/bench.json
 	$(BIN)/python benches/publish.py target/bench.json
 

@@ -70,5 +70,5 @@ def test_arrow(race, responses, threads):
         pairs = zip(table["calls"].to_pylist(), rival(column)["calls"].to_pylist(), strict=True)
         assert sum(one == other for one, other in pairs) >= 0.9 * len(texts)
     workload = f"{kind} responses, {threads} thread{'s' * (threads > 1)}"
-    targets = {"hand-written": 4, "one thread": 1.7}
+    targets = {"hand-written": 8, "one thread": 1.7}
     race("parse_arrow", workload, ours, rivals, lambda: column, len(texts), targets, rounds=7)

@@ -91,6 +91,24 @@ def test_tools(race, count):
     race_parse(race, f"{count} tools given to the parser", Parser(tools=tools), texts, rivals, {})
 
 
+@pytest.mark.parametrize("kind", ["validate", "damaged", "auto"])
+def test_options(race, kind):
+    """What an option or damage costs, against the plain parse of the same responses."""
+    texts = [thinking(1500) + hermes(SMALL_CALL)] * 500
+    changed = [text.replace("3}}", "3,}") for text in texts] if kind == "damaged" else texts
+    parser = Parser("auto" if kind == "auto" else "hermes", tool_list(9), validate=kind == "validate")
+    assert len(parser.parse(changed[0]).calls) == 1
+    ours, plain = reading(parser.parse), reading(Parser(tools=tool_list(9)).parse)
+    race(
+        "Parser.parse",
+        kind,
+        lambda both: ours(both[0]),
+        {"plain": lambda both: plain(both[1])},
+        lambda: (fresh(changed), fresh(texts)),
+        len(texts),
+    )
+
+
 @pytest.mark.parametrize("size", ["small", "20 KB"])
 @pytest.mark.parametrize("format", FORMATS)
 def test_format(race, format, size):
@@ -157,5 +175,5 @@ def test_stream(race, workload):
     has_peer = format == "hermes" and len(text) < 100_000
     rivals = {"transformers": peers.transformers_stream} if has_peer else {}
     assert all(rival(chunks) == ours(chunks) for rival in rivals.values())
-    targets = {"transformers": 10} if workload == "a 20 KB argument" else {}
+    targets = {"transformers": 15} if workload == "a 20 KB argument" else {}
     race("Stream.feed", workload, ours, rivals, partial(fresh, chunks), len(chunks), targets)

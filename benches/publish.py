@@ -10,17 +10,49 @@ from pathlib import Path
 
 DOCS = Path(__file__).parent.parent / "docs"
 
-# The chart's rows: an interface, a workload, the peer, and what to call the row.
-HEADLINES = [
-    ("parse_tool_call", "real responses, ASCII", "original", "parse_tool_call vs the original"),
-    ("parse_tool_call", "real responses, ASCII", "hand-written", "parse_tool_call vs hand-written"),
-    ("Parser.parse", "real responses", "SGLang", "Parser.parse vs SGLang"),
-    ("Parser.parse", "real responses", "hand-written", "Parser.parse vs hand-written"),
-    ("Stream.feed", "a 20 KB argument", "transformers", "Stream.feed vs transformers"),
-    ("parse_arrow", "real responses, 1 thread", "hand-written", "parse_arrow vs hand-written"),
-    ("report", "of real responses", "hand-written", "report vs an orjson script"),
-    ("score", "of real responses", "hand-written", "score vs an orjson script"),
+# The page's rows: an interface, the end of a workload's name, and what to call it.
+ROWS = [
+    ("parse_tool_call", "real responses, ASCII", None),
+    ("parse_tool_call", "real responses, non-ASCII", None),
+    ("parse_tool_call", "short responses of mixed styles", None),
+    ("parse_tool_call", "a 120-byte call", None),
+    ("parse_tool_call", "4 KB of reasoning with a < every 70 characters", None),
+    ("parse_tool_call", "a 20 KB code argument", None),
+    ("parse_tool_call", "200 small objects", None),
+    ("Parser.parse", "real responses", None),
+    ("Parser.parse_message", "rollouts, served", "calls that a server has parsed"),
+    ("Stream.feed", "a 20 KB argument", None),
+    ("parse_arrow", "real responses, 1 thread", None),
+    ("parse_arrow", "real responses, 2 threads", None),
+    ("Scorer.score", "preset bfcl, prepared ground truth", None),
+    ("Scorer.score", "default rules, prepared, real responses", None),
+    ("report", "of real responses", None),
+    ("score", "of real responses", None),
 ]
+
+# The chart's rows: one of those, the peer, and what to call the row.
+BARS = [
+    (ROWS[0], "original", "parse_tool_call vs the original"),
+    (ROWS[0], "hand-written", "parse_tool_call vs hand-written"),
+    (ROWS[7], "SGLang", "Parser.parse vs SGLang"),
+    (ROWS[7], "hand-written", "Parser.parse vs hand-written"),
+    (ROWS[9], "transformers", "Stream.feed vs transformers"),
+    (ROWS[10], "hand-written", "parse_arrow vs hand-written"),
+    (ROWS[12], "BFCL", "Scorer.score vs BFCL's checker"),
+    (ROWS[15], "hand-written", "the command score vs an orjson script"),
+]
+
+
+def find(results, row):
+    """The first result for a row, with the peers that a user would choose between."""
+    interface, workload, name = row
+    found = next(
+        result
+        for result in results
+        if result["interface"] == interface and result["workload"].endswith(workload)
+    )
+    ratios = {peer: ratio for peer, ratio in found["ratios"].items() if peer != "reference"}
+    return found | {"workload": name or found["workload"], "ratios": ratios}
 
 
 def duration(seconds):
@@ -51,14 +83,7 @@ def table(results):
 def draw_chart(results, path):
     import matplotlib.pyplot as plt
 
-    bars = {
-        label: result["ratios"][peer]
-        for interface, workload, peer, label in HEADLINES
-        for result in results
-        if result["interface"] == interface
-        and result["workload"].endswith(workload)
-        and peer in result["ratios"]
-    }
+    bars = {label: find(results, row)["ratios"][peer] for row, peer, label in BARS}
     plt.rcParams.update({"svg.hashsalt": "chart", "svg.fonttype": "none"})
     figure, axes = plt.subplots(figsize=(7.5, 3), layout="constrained")
     drawn = axes.barh(list(bars), list(bars.values()), color="#2a6fb0", height=0.62)
@@ -75,9 +100,10 @@ def draw_chart(results, path):
 def main(results_file):
     run = json.loads(Path(results_file).read_text())
     results = [benchmark["extra_info"] for benchmark in run["benchmarks"]]
+    rows = table([find(results, row) for row in ROWS])
     page = DOCS / "performance.md"
     between_markers = r"(?s)(?<=<!-- results -->\n).*(?=\n<!-- end of results -->)"
-    text = re.sub(between_markers, lambda _: table(results), page.read_text("utf-8"))
+    text = re.sub(between_markers, lambda _: rows, page.read_text("utf-8"))
     page.write_text(text, "utf-8")
     draw_chart(results, DOCS / "speed.svg")
 

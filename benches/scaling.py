@@ -7,6 +7,7 @@ import sys
 import time
 from collections import defaultdict
 from pathlib import Path
+from random import Random
 
 sys.path.insert(0, str(Path(__file__).parent.parent / "tests"))
 
@@ -15,7 +16,10 @@ from render import RENDERERS
 from test_limits import GOOD_AND_BAD
 from tool_call_parser import Parser, parse_tool_call
 
-SMALL, LARGE = 50_000, 500_000
+SMALL, LARGE = 200_000, 2_000_000
+
+# How many of each format's loops are timed. tests/looping.py can run them all, under a cap.
+SAMPLE = 3
 
 
 def kilobytes(field):
@@ -33,7 +37,7 @@ def growth():
     totals, slowest, most_memory = defaultdict(lambda: [0, 0]), (0,), (0,)
     for spelling in RENDERERS:
         for name, run in interfaces(spelling).items():
-            for start, piece in loops(spelling):
+            for start, piece in Random(spelling).sample(list(loops(spelling)), SAMPLE):
                 case = (spelling, name, start, piece)
                 totals[name][0] += seconds(run, looping(start, piece, SMALL))
                 text = looping(start, piece, LARGE)

@@ -152,7 +152,11 @@ def main():
             detect_format(written)
         parser.parse_batch(texts * 16, threads=2)
         lines = "\n".join(json.dumps({"text": written}) for written in texts)
-        _core.Records(lines.encode(), True, "text").tally([parser] * len(texts), None)
+        block, sides = lines.encode(), [None] * 5
+        records = _core.Records.from_json(b"", block, 0, len(block), True, 1)
+        reader = _core.Reader(parser, sides, sides, None, None, None, False)
+        reader.prepare(records, "text")
+        reader.tally(records)
 
 
 main()
