@@ -43,7 +43,7 @@ pub fn record_batch(parsed: &Parsed, texts: &[Option<&str>]) -> RecordBatch {
         ("attempts", attempt_lists.finish(structure(attempts.finish()))),
         ("content", channel_column(Channel::Content, parsed, texts)),
         ("reasoning", channel_column(Channel::Reasoning, parsed, texts)),
-        ("truncated", Arc::new(BooleanArray::from_iter(truncated))),
+        ("truncated", Arc::new(truncated.collect::<BooleanArray>())),
     ]))
 }
 

@@ -5,6 +5,7 @@ use crate::text::{Marker, MarkerSet};
 
 /// See [`declaration::Body`].
 #[derive(Debug)]
+#[expect(clippy::large_enum_variant, reason = "JSON is the usual body, and a box is one more load")]
 pub enum Body {
     /// A JSON object with the name and the arguments.
     Json(JsonBody),

@@ -7,6 +7,7 @@ use crate::text::Marker;
 
 /// One way to write a call.
 #[derive(Debug)]
+#[expect(clippy::struct_excessive_bools, reason = "the flags are independent")]
 pub struct Form {
     /// The opening marker.
     pub open: Marker,

@@ -164,7 +164,9 @@ impl Roles<'_> {
                 (&member.turns.assistant, Role::OwnTurn),
             ];
             for (markers, role) in lists {
-                markers.iter().for_each(|marker| _ = self.add(marker, role, owner));
+                for marker in markers {
+                    self.add(marker, role, owner);
+                }
             }
         }
     }

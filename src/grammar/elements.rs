@@ -63,10 +63,10 @@ impl ElementsBody {
     }
 
     /// Reads elements as the members of a map that is inside `depth` containers, itself included.
-    fn members<'s, U: Unit>(
+    fn members<U: Unit>(
         &self,
         map: &mut OpenMap,
-        schema: &Schema<'s>,
+        schema: &Schema,
         depth: usize,
         call: &mut Reading<U>,
     ) -> Result<(), Fault> {
@@ -117,10 +117,12 @@ impl ElementsBody {
                 let index = call.tape.next_index();
                 match trim(units, raw.clone()).is_empty() && !allows(Types::STRING) {
                     true if allows(Types::ARRAY) => {
-                        _ = (call.tape.open(), call.tape.close_list(index, 0))
+                        call.tape.open();
+                        call.tape.close_list(index, 0);
                     }
                     true if allows(Types::OBJECT) => {
-                        _ = (call.tape.open(), call.tape.close_map(index, 0))
+                        call.tape.open();
+                        call.tape.close_map(index, 0);
                     }
                     _ => raw_value::read(raw, None, declared, depth, call)?,
                 }

@@ -102,7 +102,7 @@ fn eat_pattern<'p, U: Unit>(
             Field::Name | Field::NameInId if is_guess && text.is_empty() => return Err(part),
             Field::Name => fields.name = text,
             Field::NameInId => {
-                (fields.name, fields.id, fields.has_name_in_id) = (text.clone(), Some(text), true)
+                (fields.name, fields.id, fields.has_name_in_id) = (text.clone(), Some(text), true);
             }
             Field::Id => fields.id = Some(text),
             Field::Server => fields.server = Some(text),

@@ -156,7 +156,9 @@ fn sort_out<U: Unit>(
 ) -> Result<(), Fault> {
     let Some(&Member { at, .. }) = members.first() else { return read };
     let mut sorted = Sorted { name: call.attempt.name, ..Sorted::default() };
-    members.iter().for_each(|&member| sorted.add(member, call));
+    for &member in members {
+        sorted.add(member, call);
+    }
     call.attempt.arguments = None;
     unwrap_function(body, call, &mut sorted, at);
 
@@ -197,7 +199,7 @@ fn unwrap_function<U: Unit>(
     };
     sorted.strays.remove(&b"function"[..]);
     members.for_each(|(key, value)| {
-        sorted.add(Member { key: classify(body, key), value: value.index(), at }, call)
+        sorted.add(Member { key: classify(body, key), value: value.index(), at }, call);
     });
     call.has_arguments = sorted.arguments.or(sorted.other_arguments).is_some();
     call.attempt.repairs |= Repairs::FUNCTION_WRAPPER;

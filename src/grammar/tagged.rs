@@ -226,9 +226,10 @@ impl State<'_> {
                 None
             }
         };
-        let found = match key.is_empty {
-            true => ValueEnd::Value(call.cursor.at..call.cursor.at),
-            false => self.value_end(&Argument { key: key.name, declared, has_opener }, call)?,
+        let found = if key.is_empty {
+            ValueEnd::Value(call.cursor.at..call.cursor.at)
+        } else {
+            self.value_end(&Argument { key: key.name, declared, has_opener }, call)?
         };
         match found {
             ValueEnd::Value(raw) if self.fault.is_none() => {

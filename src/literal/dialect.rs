@@ -32,7 +32,7 @@ fn skip_any_blanks<U: Unit>(cursor: &mut Cursor<U>, dialect: Dialect) -> Option<
         match cursor.peek()? {
             b' ' | b'\n' | b'\r' | b'\t' => cursor.at += 1,
             b'#' if matches!(dialect, Dialect::Python) => {
-                _ = cursor.take_while(|byte| byte != b'\n')
+                cursor.take_while(|byte| byte != b'\n');
             }
             next => return Some(next),
         }

@@ -228,7 +228,6 @@ impl<'py> Reading<'_, 'py> {
         let name = keyword(key);
         let (link, is_map): (Linker, _) = match name {
             b"properties" => return self.properties(value),
-            b"anyOf" | b"any_of" | b"oneOf" | b"one_of" => (None, false),
             b"allOf" | b"all_of" => (Some(|id| Link::AnyOf(vec![id])), false),
             b"items" | b"prefixItems" | b"additionalItems" | b"unevaluatedItems" => {
                 (Some(Link::Items), false)
@@ -238,7 +237,8 @@ impl<'py> Reading<'_, 'py> {
             }
             b"patternProperties" => (Some(Link::Others), true),
             b"dependentSchemas" | b"dependencies" => (None, true),
-            b"contains" | b"propertyNames" | b"not" | b"if" | b"then" | b"else" => (None, false),
+            b"anyOf" | b"any_of" | b"oneOf" | b"one_of" | b"contains" | b"propertyNames"
+            | b"not" | b"if" | b"then" | b"else" => (None, false),
             _ => return self.pass_on(key, value),
         };
         let mut ids = Vec::new();

@@ -63,7 +63,7 @@ pub fn end_of_open_call<U: Unit>(call: &mut Reading<U>) -> usize {
 pub fn skip_broken_item<U: Unit>(call: &mut Reading<U>, in_list: bool) -> Option<usize> {
     let (units, form, at) = (call.cursor.units, call.form, call.attempt.fault.as_ref()?.at);
     let is_json = units.get(call.resync_from).is_some_and(|unit| unit.byte() == b'{');
-    if form.body.is_raw() && !is_json || call.text_key.is_some() && !is_json {
+    if (form.body.is_raw() || call.text_key.is_some()) && !is_json {
         skip_raw(call);
     } else if call.lacks_brace
         && matches!(form.body, Body::Json(_))
@@ -185,8 +185,9 @@ pub fn eat_later_closer<U: Unit>(call: &mut Reading<U>) -> Option<usize> {
             Role::Opener(_)
             | Role::SectionOpener
             | Role::SectionCloser
-            | Role::ResponseOpener(_) => return None,
-            Role::End | Role::OtherTurn => return None,
+            | Role::ResponseOpener(_)
+            | Role::End
+            | Role::OtherTurn => return None,
             // The reasoning that a call stands in ends at its marker, whatever follows.
             _ if call.is_draft || (call.rules.calls_in_reasoning && meaning.closes != 0) => {
                 return None;

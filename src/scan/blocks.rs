@@ -117,7 +117,7 @@ impl<U: Unit> Pass<'_, U> {
                 return self.marker_in_content(meaning, span);
             }
             None if has_other_role => {
-                (self.state.at, self.state.drafts_end) = (span.end, Some(span.end))
+                (self.state.at, self.state.drafts_end) = (span.end, Some(span.end));
             }
             None => self.state.at = span.end,
         }
@@ -291,7 +291,7 @@ impl<U: Unit> Pass<'_, U> {
             }
             Outcome::Answer => state.at = span.end,
             Outcome::Message(OtherMessage::Reasoning(kind)) if !in_reasoning => {
-                self.open_reasoning(kind, span)
+                self.open_reasoning(kind, span);
             }
             Outcome::Message(message) if !in_reasoning => {
                 if message == OtherMessage::Calls {
@@ -305,7 +305,7 @@ impl<U: Unit> Pass<'_, U> {
             }
             // The header that leads to a draft is held back with it.
             Outcome::Message(OtherMessage::Calls) => {
-                (state.at, state.drafts_end) = (span.end, Some(span.end))
+                (state.at, state.drafts_end) = (span.end, Some(span.end));
             }
             // It was text after all, and the markers in it count.
             _ => {
@@ -345,7 +345,7 @@ impl<U: Unit> Pass<'_, U> {
     fn unreadable(&mut self, span: Range<usize>, cause: Cause, at: Option<usize>) -> Flow {
         let span = trim(self.text, span);
         let fault = Some(cause.at(at.unwrap_or(span.start)));
-        self.document.attempts.push(Attempt { span, fault, ..Attempt::default() });
+        self.document.attempts.push(Attempt { fault, span, ..Attempt::default() });
         self.conclude_attempt()
     }
 

@@ -128,7 +128,7 @@ impl<U: Unit> Pass<'_, U> {
                 }
                 Role::BareBody(_) => {}
                 Role::SectionOpener if section.is_implied && section.junk_since.is_none() => {
-                    self.state.section = None
+                    self.state.section = None;
                 }
                 Role::SectionCloser => {
                     self.end_section(span.end, false)?;

@@ -253,12 +253,11 @@ impl<U: Unit> Pass<'_, U> {
         while markers.seek_candidate(&mut cursor) {
             let start = cursor.at;
             let found = markers.eat(&mut cursor);
-            let counts = match found {
-                Some((_, meaning)) => self.counts(meaning, start, &mut cursor),
-                None => {
-                    std::hint::cold_path();
-                    !in_reasoning && self.is_orphaned_lookalike(&mut cursor)
-                }
+            let counts = if let Some((_, meaning)) = found {
+                self.counts(meaning, start, &mut cursor)
+            } else {
+                std::hint::cold_path();
+                !in_reasoning && self.is_orphaned_lookalike(&mut cursor)
             };
             if counts || cursor.starved && self.waits() {
                 self.text_until(start);

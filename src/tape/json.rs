@@ -83,6 +83,7 @@ fn write_as_python(number: f64, out: &mut Vec<u8>) -> Result<()> {
 fn write_string(text: Text, out: &mut Vec<u8>) -> Result<()> {
     let bytes = text.to_utf8();
     // A surrogate starts with 0xED. Most strings have none, and nothing to escape.
+    #[expect(clippy::needless_bitwise_bool, reason = "with no branch, the loop is vectorised")]
     let is_special = |byte: u8| (byte < b' ') | (byte == b'"') | (byte == b'\\') | (byte == 0xED);
     if !bytes.iter().fold(false, |any, &byte| any | is_special(byte)) {
         out.reserve(bytes.len() + 2);

@@ -52,12 +52,11 @@ impl Needle for Marker {
 
     #[inline]
     fn eat<U: Unit>(&self, cursor: &mut Cursor<U>) -> bool {
-        match self.is_at(cursor.units, cursor.at) {
-            Some(found) => cursor.step_if(found, self.length::<U>()),
-            None => {
-                cursor.starved = true;
-                false
-            }
+        if let Some(found) = self.is_at(cursor.units, cursor.at) {
+            cursor.step_if(found, self.length::<U>())
+        } else {
+            cursor.starved = true;
+            false
         }
     }
 }

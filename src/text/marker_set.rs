@@ -88,7 +88,9 @@ impl Index {
         }
         let table = |codes: &[u32]| {
             let mut table = [false; 256];
-            codes.iter().for_each(|&code| table[low(code)] = true);
+            for &code in codes {
+                table[low(code)] = true;
+            }
             table
         };
         let has_pair = firsts.len() == 1 && !has_single;
