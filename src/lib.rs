@@ -8,6 +8,7 @@ pub mod batch;
 pub mod builtin;
 mod call;
 pub mod catalog;
+pub mod detect;
 pub mod document;
 pub mod fault;
 pub mod first_call;

@@ -4,9 +4,9 @@
 
 use std::sync::LazyLock;
 
+use tool_call_parser::detect::detect_format;
 use tool_call_parser::document::Document;
 use tool_call_parser::first_call::Tags;
-use tool_call_parser::scan::detect_format;
 use tool_call_parser::text::{Input, Text};
 use tool_call_parser_fuzz::{Case, check_widths};
 

@@ -1,8 +1,8 @@
-//! Finds what is wrong with a declaration. Each message says what to change.
+//! Reads a user's declaration, and finds what is wrong with it. Each message says what to change.
 //!
 //! These are the faults that show in the declaration itself. `trial` finds the rest, by use.
 
-use super::declaration::{Body, Declaration, Form, Tag};
+use super::declaration::{Body, Declaration, Form, Tag, UNNAMED, VERSION};
 use super::form::{Field, Part, parse_pattern};
 use crate::repair::Repairs;
 
@@ -12,6 +12,32 @@ const MAX_ITEMS: usize = 64;
 
 fn require(holds: bool, otherwise: &str) -> Result<(), String> {
     if holds { Ok(()) } else { Err(otherwise.to_owned()) }
+}
+
+impl Declaration {
+    /// Reads a declaration that a user wrote.
+    pub fn from_json(fields: &serde_json::Value) -> Result<Self, String> {
+        // The version comes first, as a later one may have fields that this one would refuse.
+        match fields["version"].as_u64() {
+            Some(version) if version > VERSION.into() => {
+                return Err(format!(
+                    "the format is of version {version}, and this release reads up to {VERSION}: \
+                     upgrade tool-call-parser"
+                ));
+            }
+            Some(1..) => {}
+            _ => {
+                return Err(format!("the format has no valid version: add \"version\": {VERSION}"));
+            }
+        }
+        check_sizes("", fields)?;
+        let mut declaration: Self = serde_path_to_error::deserialize(fields)
+            .map_err(|error| format!("the format's declaration is wrong at {error}"))?;
+        if declaration.name.is_empty() {
+            declaration.name = UNNAMED.into();
+        }
+        Ok(declaration)
+    }
 }
 
 /// Fails if `declaration` cannot work.
@@ -45,7 +71,7 @@ pub(super) fn check(declaration: &Declaration) -> Result<(), String> {
 
 /// Fails if anything in the JSON of a declaration is too large, or a string has no text. `field` is
 /// the name of the field that holds `value`.
-pub(super) fn check_sizes(field: &str, value: &serde_json::Value) -> Result<(), String> {
+fn check_sizes(field: &str, value: &serde_json::Value) -> Result<(), String> {
     match value {
         serde_json::Value::String(text) if text.len() > MAX_BYTES => {
             Err(format!("a string in {field:?} has {} bytes: use at most {MAX_BYTES}", text.len()))

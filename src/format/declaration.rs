@@ -10,8 +10,6 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
-use super::check::check_sizes;
-
 /// The version that declarations are written with.
 pub const VERSION: u32 = 1;
 
@@ -304,30 +302,6 @@ impl Json {
 }
 
 impl Declaration {
-    /// Reads a declaration that a user wrote.
-    pub fn from_json(fields: &serde_json::Value) -> Result<Self, String> {
-        // The version comes first, as a later one may have fields that this one would refuse.
-        match fields["version"].as_u64() {
-            Some(version) if version > VERSION.into() => {
-                return Err(format!(
-                    "the format is of version {version}, and this release reads up to {VERSION}: \
-                     upgrade tool-call-parser"
-                ));
-            }
-            Some(1..) => {}
-            _ => {
-                return Err(format!("the format has no valid version: add \"version\": {VERSION}"));
-            }
-        }
-        check_sizes("", fields)?;
-        let mut declaration: Self = serde_path_to_error::deserialize(fields)
-            .map_err(|error| format!("the format's declaration is wrong at {error}"))?;
-        if declaration.name.is_empty() {
-            declaration.name = UNNAMED.into();
-        }
-        Ok(declaration)
-    }
-
     /// A message about one of the forms, which says which if there are several.
     pub fn about_form(&self, index: usize, message: &str) -> String {
         if self.calls.len() == 1 { message.into() } else { format!("calls[{index}]: {message}") }

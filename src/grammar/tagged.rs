@@ -1,7 +1,7 @@
 //! The grammar of tagged keys with raw values. [`super::value_end`] finds where each value ends.
 
 use super::tag::{Opening, eat_key, eat_opening, push_name, sees_call};
-use super::value_end::{Argument, ValueEnd};
+use super::value_end::{Argument, State, ValueEnd};
 use super::{Finish, Grammar, Reading, arguments, raw_value};
 use crate::document::Ending;
 use crate::fault::{Cause, Fault};
@@ -9,18 +9,10 @@ use crate::format::{Form, Tag, TaggedBody};
 use crate::literal::{ARGUMENT_DEPTH, Dialect, OpenMap};
 use crate::repair::Repairs;
 use crate::text::{Cursor, Unit};
-use crate::tools::Parameters;
 
-/// What is known about the call being read.
-pub(super) struct State<'r> {
-    pub body: &'r TaggedBody,
-    pub parameters: Option<&'r Parameters>,
-    /// Whether its tags have lines of their own.
-    pub is_on_lines: bool,
-    /// Before this offset, a key's tag inside a value is known to start the next argument.
-    pub unclosed_until: usize,
-    /// The first fault. Reading goes on after it, to find where the call ends.
-    pub fault: Option<Fault>,
+/// The arguments of the call being read.
+struct Arguments<'r> {
+    state: State<'r>,
     map: OpenMap,
     /// Whether the last value was of another type than text, and so can have no tag in it.
     last_is_typed: bool,
@@ -62,23 +54,16 @@ impl Grammar for TaggedBody {
         let map = OpenMap::new(call.tape);
         call.attempt.arguments = Some(map.index);
         let parameters = call.parameters();
-        let mut state = State {
-            body: self,
-            parameters,
-            is_on_lines,
-            unclosed_until: 0,
-            fault,
-            map,
-            last_is_typed: false,
-        };
-        let read = state.arguments(call);
-        let closed = state.map.close(call.tape, call.cursor.units, call.cursor.at);
-        state.fault.map_or(read, Err).and(closed)?;
+        let state = State { body: self, parameters, is_on_lines, unclosed_until: 0, fault };
+        let mut arguments = Arguments { state, map, last_is_typed: false };
+        let read = arguments.read_all(call);
+        let closed = arguments.map.close(call.tape, call.cursor.units, call.cursor.at);
+        arguments.state.fault.map_or(read, Err).and(closed)?;
 
         // With nothing to end the name, a sentence in the tags must not pass for one.
         let is_endless = self.call.as_ref().is_some_and(|tag| tag.end.is_empty());
         if is_endless
-            && state.map.members == 0
+            && arguments.map.members == 0
             && call.name().with_utf8(|name| name.contains(&b' '))
             && !call.is_declared()
         {
@@ -184,17 +169,17 @@ impl TaggedBody {
     }
 }
 
-impl State<'_> {
+impl Arguments<'_> {
     /// Reads arguments up to and including the call's closing tag.
-    fn arguments<U: Unit>(&mut self, call: &mut Reading<U>) -> Result<(), Fault> {
+    fn read_all<U: Unit>(&mut self, call: &mut Reading<U>) -> Result<(), Fault> {
         loop {
             call.cursor.skip_space();
             call.reach(call.cursor.at);
-            if let Some((key, has_opener)) = eat_key(&mut call.cursor, self.body) {
-                self.argument(key, has_opener, call)?;
-            } else if self.body.read_end(call).is_some() {
+            if let Some((key, has_opener)) = eat_key(&mut call.cursor, self.state.body) {
+                self.read_one(key, has_opener, call)?;
+            } else if self.state.body.read_end(call).is_some() {
                 return Ok(());
-            } else if self.last_is_typed && call.cursor.eat(&self.body.key.close) {
+            } else if self.last_is_typed && call.cursor.eat(&self.state.body.key.close) {
                 call.attempt.repairs |= Repairs::DAMAGED_TAG;
             } else {
                 let at_marker = call.rules.format.markers.sees(&mut call.cursor).is_some();
@@ -202,43 +187,44 @@ impl State<'_> {
                 if at_marker || call.cursor.starved || call.is_draft {
                     return Err(fault);
                 }
-                self.fault.get_or_insert(fault);
+                self.state.fault.get_or_insert(fault);
                 call.cursor.at += 1;
                 call.rules.format.content_markers.seek_candidate(&mut call.cursor);
             }
         }
     }
 
-    fn argument<U: Unit>(
+    fn read_one<U: Unit>(
         &mut self,
         key: Opening,
         has_opener: bool,
         call: &mut Reading<U>,
     ) -> Result<(), Fault> {
         let index = call.tape.next_index();
-        let declared = match push_name(key.name.clone(), self.body.entities, call) {
+        let declared = match push_name(key.name.clone(), self.state.body.entities, call) {
             Ok(name) => self
+                .state
                 .parameters
                 .zip(call.value(name).text())
                 .and_then(|(all, key)| key.with_utf8(|key| all.get(key))),
             Err(fault) => {
-                self.fault.get_or_insert(fault);
+                self.state.fault.get_or_insert(fault);
                 None
             }
         };
         let found = if key.is_empty {
             ValueEnd::Value(call.cursor.at..call.cursor.at)
         } else {
-            self.value_end(&Argument { key: key.name, declared, has_opener }, call)?
+            self.state.value_end(&Argument { key: key.name, declared, has_opener }, call)?
         };
         match found {
-            ValueEnd::Value(raw) if self.fault.is_none() => {
+            ValueEnd::Value(raw) if self.state.fault.is_none() => {
                 match raw_value::read(raw, key.stated, declared, ARGUMENT_DEPTH, call) {
                     Ok(()) => {
                         self.map.confirm(call.tape);
                         self.last_is_typed = call.value(index + 1).text().is_none();
                     }
-                    Err(fault) => self.fault = Some(fault),
+                    Err(fault) => self.state.fault = Some(fault),
                 }
             }
             _ => call.tape.truncate(index),

@@ -8,14 +8,25 @@
 use std::ops::Range;
 
 use super::tag::{eat_key, eat_opening, sees_call};
-use super::tagged::State;
 use super::{Finish, Reading, raw_value};
 use crate::fault::{Cause, Fault};
 use crate::format::{Markup, Role, TaggedBody};
 use crate::repair::Repairs;
 use crate::text::setting::{self, Side};
 use crate::text::{Cursor, Resemblance, Unit, trim};
-use crate::tools::Declaration;
+use crate::tools::{Declaration, Parameters};
+
+/// What is known about the call being read.
+pub(super) struct State<'r> {
+    pub body: &'r TaggedBody,
+    pub parameters: Option<&'r Parameters>,
+    /// Whether its tags have lines of their own.
+    pub is_on_lines: bool,
+    /// Before this offset, a key's tag inside a value is known to start the next argument.
+    pub unclosed_until: usize,
+    /// The first fault. Reading goes on after it, to find where the call ends.
+    pub fault: Option<Fault>,
+}
 
 /// The argument whose value is being read.
 pub(super) struct Argument<'a> {

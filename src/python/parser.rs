@@ -18,7 +18,7 @@ use super::stream::Stream;
 use super::tools::{self, Prepared};
 use super::{batch, strings};
 use crate::repair::Repairs;
-use crate::{builtin, scan};
+use crate::{builtin, detect, scan};
 
 /// Parses the tool calls of one format. It is immutable, so threads can share it.
 ///
@@ -295,5 +295,5 @@ impl Parser {
 #[pyfunction]
 pub fn detect_format(text: &Bound<PyAny>) -> PyResult<Option<&'static str>> {
     let input = strings::input(text_argument("text", text)?)?;
-    Ok(Scratch::with(|scratch| scan::detect_format(input, &mut scratch.document)))
+    Ok(Scratch::with(|scratch| detect::detect_format(input, &mut scratch.document)))
 }

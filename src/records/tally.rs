@@ -5,10 +5,10 @@ use memchr::memmem::Finder;
 use serde::{Serialize, Serializer};
 
 use super::{Parsing, Records, counter};
+use crate::detect::detect_format;
 use crate::document::{self, Attempt, Document, PieceKind};
 use crate::fault::Status;
 use crate::format::Format;
-use crate::scan::detect_format;
 use crate::text::{Input, trim};
 use crate::with_units;
 

@@ -8,14 +8,12 @@
 //! was never closed.
 
 mod blocks;
-mod detect;
 mod markers;
 mod prompt;
 mod turns;
 
 use std::ops::{ControlFlow, Range};
 
-pub use detect::detect_format;
 pub use prompt::Start;
 pub use turns::parse_turns;
 

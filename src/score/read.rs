@@ -5,6 +5,7 @@
 
 use super::{BadTruth, Call, Data, Method, Truth, wildcard};
 use crate::builtin;
+use crate::detect::detect_format;
 use crate::document::{Attempt, Document};
 use crate::fault::{Cause, Status};
 use crate::grammar::Rules;
@@ -208,7 +209,7 @@ fn seems_json(text: Text) -> bool {
 fn refuse_other_formats(input: Input, document: &mut Document) -> Result<(), BadTruth> {
     scan::parse(input, Start::Unknown, &Rules::new(builtin::auto()), document);
     if document.attempts.iter().any(|attempt: &Attempt| attempt.fault.is_none())
-        && let Some(format) = scan::detect_format(input, document)
+        && let Some(format) = detect_format(input, document)
     {
         return Err(BadTruth(format!(
             "expected has calls in the format {format}, which is not the parser's: pass \

@@ -7,10 +7,24 @@ use std::sync::{Arc, Mutex, OnceLock, PoisonError, Weak};
 
 use foldhash::{HashMap, HashSet};
 
-use super::schema::Place;
-use super::{NodeId, Schemas, Types};
+use super::Types;
+use super::schema::{Graph, Node, NodeId, Place};
 use crate::tape::MAX_DEPTH;
 use crate::text::Word;
+
+/// The schemas of one or more tools, and what has been worked out from them so far.
+#[derive(Debug)]
+pub struct Schemas {
+    graph: Graph,
+    details: Details,
+}
+
+impl Schemas {
+    /// Every link must lead to one of `nodes`.
+    pub fn new(nodes: Vec<Node>) -> Self {
+        Self { graph: Graph { nodes }, details: Details::default() }
+    }
+}
 
 /// What a schema says about one value.
 #[derive(Clone, Debug)]
@@ -22,7 +36,7 @@ pub struct Declaration {
 
 /// What a schema says besides the types.
 #[derive(Debug)]
-pub(super) struct Detail {
+struct Detail {
     schemas: Arc<Schemas>,
     nodes: Vec<NodeId>,
     depth: usize,
@@ -32,7 +46,7 @@ pub(super) struct Detail {
 
 /// Details by their nodes and depth. Every path to the same nodes shares one, so what is kept
 /// does not grow with the paths that responses take. The depth keeps them from owning each other.
-pub(super) type Details = Mutex<HashMap<(Vec<NodeId>, usize), Weak<Detail>>>;
+type Details = Mutex<HashMap<(Vec<NodeId>, usize), Weak<Detail>>>;
 
 #[derive(Debug)]
 struct Inside {
@@ -42,7 +56,7 @@ struct Inside {
 
 impl Inside {
     fn of(schemas: &Arc<Schemas>, nodes: &[NodeId], depth: usize) -> Self {
-        let places = schemas.places(nodes);
+        let places = schemas.graph.places(nodes);
         let declare = |place| Declaration::at(place, schemas, depth);
         let named = places.named.into_iter().map(|(key, place)| (key.clone(), declare(place)));
         Self {
@@ -74,7 +88,7 @@ impl Declaration {
 
     fn choices(&self) -> Option<&HashSet<Word>> {
         let detail = self.detail.as_ref()?;
-        Some(detail.choices.get_or_init(|| detail.schemas.choices(&detail.nodes)))
+        Some(detail.choices.get_or_init(|| detail.schemas.graph.choices(&detail.nodes)))
     }
 
     /// Whether its `enum` or `const` lists any string. If not, no text need be encoded to ask.
@@ -138,7 +152,7 @@ impl Parameters {
 mod tests {
     use super::*;
     use crate::text::word;
-    use crate::tools::{Link, Node};
+    use crate::tools::Link;
 
     fn node(types: Types, links: Vec<Link>) -> Node {
         Node { types, links, ..Node::default() }

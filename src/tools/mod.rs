@@ -5,8 +5,8 @@ mod schema;
 
 use foldhash::HashMap;
 
-pub use declaration::{Declaration, Parameters};
-pub use schema::{Link, Node, NodeId, Schemas};
+pub use declaration::{Declaration, Parameters, Schemas};
+pub use schema::{Link, Node, NodeId};
 
 bitflags::bitflags! {
     /// The JSON types that a value may have.

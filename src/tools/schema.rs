@@ -6,13 +6,12 @@
 use foldhash::{HashMap, HashSet};
 
 use super::Types;
-use super::declaration::Details;
 use crate::text::Word;
 
 /// How many `$ref`s and combinations are followed into one another.
 const MAX_NESTING: usize = 64;
 
-/// The position of a node in its [`Schemas`].
+/// The position of a node among all the nodes.
 pub type NodeId = usize;
 
 /// One thing that a schema says besides its own types.
@@ -56,11 +55,10 @@ impl Node {
     }
 }
 
-/// The schemas of one or more tools.
+/// The nodes of one or more schemas.
 #[derive(Debug)]
-pub struct Schemas {
-    nodes: Vec<Node>,
-    pub(super) details: Details,
+pub(super) struct Graph {
+    pub nodes: Vec<Node>,
 }
 
 /// What is known of the value in one place: its types, and the nodes that say more about it.
@@ -120,12 +118,7 @@ impl Places<'_> {
     }
 }
 
-impl Schemas {
-    /// Every link must lead to one of `nodes`.
-    pub fn new(nodes: Vec<Node>) -> Self {
-        Self { nodes, details: Details::default() }
-    }
-
+impl Graph {
     /// The strings that any of these nodes lists, itself or through its unions.
     pub(super) fn choices(&self, nodes: &[NodeId]) -> HashSet<Word> {
         let (mut choices, mut seen) = (HashSet::default(), HashSet::default());

@@ -1,12 +1,12 @@
-//! Names the format of a response.
+//! Names the format of a response, by reading it with `auto`, which knows every built-in one.
 
 use std::cmp::Reverse;
 
-use super::{Start, parse};
 use crate::builtin;
 use crate::document::{Attempt, Channel, Document};
 use crate::format::{Form, Format, Head, Role};
 use crate::grammar::Rules;
+use crate::scan::{Start, parse};
 use crate::text::{Cursor, Input, Unit};
 use crate::with_units;
 
