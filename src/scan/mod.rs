@@ -1,15 +1,18 @@
 //! Walks a response from marker to marker, and sorts it into content, reasoning and attempts.
 //!
 //! The scanner is resumable. A whole text is one [`Scanner::advance`]; a stream is many, and each
-//! stops before the first step that more text could change. This file has the state and the walk;
-//! [`markers`] says what each marker does, and [`blocks`] deals with calls.
+//! stops before the first step that more text could change. This file has the state and the walk.
+//! [`markers`] says what each marker does, [`forms`] decides where a call starts, [`blocks`] reads
+//! it, and [`remains`] records what is left of one that cannot be read.
 //!
 //! A *draft* is a call inside reasoning. It is reasoning, unless it ends a text whose reasoning
 //! was never closed.
 
 mod blocks;
+mod forms;
 mod markers;
 mod prompt;
+mod remains;
 mod turns;
 
 use std::ops::{ControlFlow, Range};
