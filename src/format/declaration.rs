@@ -125,6 +125,9 @@ sparse_structs! {
         pub body: String,
         /// The start of a recipient that is no part of the tool's name.
         pub name_prefix: String,
+        /// The channels that calls are sent on. A call on any other counts too, but a name that
+        /// ends in one of these, in a header with no channel, shows that `channel` was lost.
+        pub call_channels: Vec<String>,
         /// Messages on these channels are reasoning, unless they are calls.
         pub reasoning_channels: Vec<String>,
         /// Messages to these recipients are reasoning.

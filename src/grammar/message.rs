@@ -142,7 +142,7 @@ pub(super) fn read<'r, U: Unit>(
         // With the channel's token lost, the channel has run into the name before it.
         let name = word(&units[recipient.clone()]);
         let has_channel_in_name =
-            ["commentary", "analysis"].iter().any(|end| name.ends_with(end.as_bytes()));
+            words.call_channels.iter().any(|channel| name.ends_with(channel.as_bytes()));
         if header.channel.is_none()
             && !syntax.channel.is_empty()
             && has_channel_in_name
