@@ -18,7 +18,7 @@ use super::stream::Stream;
 use super::tools::{self, Prepared};
 use super::{batch, strings};
 use crate::repair::Repairs;
-use crate::{builtin, detect, scan};
+use crate::{builtin, detect};
 
 /// Parses the tool calls of one format. It is immutable, so threads can share it.
 ///
