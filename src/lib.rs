@@ -30,3 +30,5 @@ mod trial;
 
 #[cfg(feature = "python")]
 mod python;
+#[cfg(test)]
+mod tests;

@@ -14,6 +14,8 @@ mod raw_value;
 mod reading;
 mod tag;
 mod tagged;
+#[cfg(test)]
+mod tests;
 mod text;
 mod value_end;
 

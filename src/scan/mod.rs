@@ -13,6 +13,8 @@ mod forms;
 mod markers;
 mod prompt;
 mod remains;
+#[cfg(test)]
+mod tests;
 mod turns;
 
 use std::ops::{ControlFlow, Range};
