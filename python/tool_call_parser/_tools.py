@@ -8,7 +8,7 @@ import math
 import re
 from collections.abc import Iterable, Iterator, Mapping
 from enum import Enum
-from typing import Any
+from typing import Any, TypeGuard
 
 Schema = dict[str, Any]
 
@@ -89,7 +89,7 @@ def _is_model_class(value: Any) -> bool:
     return isinstance(value, type) and hasattr(value, "model_json_schema")
 
 
-def _is_json(value: Any) -> bool:
+def _is_json(value: Any) -> TypeGuard[str]:
     return isinstance(value, str) and value.lstrip().startswith(("{", "["))
 
 
