@@ -3,8 +3,11 @@
 //! A compiled [`mod@format`] goes in, and one [`document`] comes out. [`scan`] finds the format's
 //! markers, [`call`] reads an attempt by a [`grammar`], and [`literal`] puts its values on a
 //! [`tape`]. Damaged text is handed to [`recover`]. Only the `python` module knows PyO3.
+//!
+//! The product is that Python module. The others are public only if the fuzz targets need them.
 
-pub mod batch;
+#[cfg_attr(not(feature = "python"), expect(dead_code, reason = "only the bindings use it"))]
+mod batch;
 pub mod builtin;
 mod call;
 pub mod catalog;
@@ -22,7 +25,8 @@ pub mod repair;
 pub mod scan;
 pub mod score;
 pub mod stream;
-pub mod table;
+#[cfg_attr(not(feature = "python"), expect(dead_code, reason = "only the bindings use it"))]
+mod table;
 pub mod tape;
 pub mod text;
 pub mod tools;
