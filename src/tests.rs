@@ -7,7 +7,7 @@ use crate::grammar::Rules;
 use crate::scan::{Start, parse};
 use crate::tape::Spacing;
 use crate::text::{Input, word};
-use crate::tools::{Declaration, Parameters, Toolset, Types};
+use crate::tools::{Parameters, Toolset, Types, ValueSchema};
 
 /// The usual rules for the built-in format with this name.
 pub fn rules(format: &str) -> Rules<'static> {
@@ -16,7 +16,7 @@ pub fn rules(format: &str) -> Rules<'static> {
 
 /// One tool, `f`, with these parameters.
 pub fn tool_f(parameters: &[(&str, Types)]) -> Toolset {
-    let declare = |&(key, types): &(&str, Types)| (word(key.as_bytes()), Declaration::of(types));
+    let declare = |&(key, types): &(&str, Types)| (word(key.as_bytes()), ValueSchema::of(types));
     let parameters = Parameters { named: parameters.iter().map(declare).collect(), others: None };
     Toolset::from_iter([(b"f"[..].into(), parameters)])
 }

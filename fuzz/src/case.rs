@@ -7,7 +7,7 @@ use tool_call_parser::format::Format;
 use tool_call_parser::grammar::{Finish, Rules};
 use tool_call_parser::scan::Start;
 use tool_call_parser::text::word;
-use tool_call_parser::tools::{Declaration, Parameters, Toolset, Types};
+use tool_call_parser::tools::{Parameters, Toolset, Types, ValueSchema};
 use tool_call_parser::{builtin, catalog};
 
 const COMMON: &[&str] = &[
@@ -90,7 +90,7 @@ impl Case {
 
 fn tools() -> Toolset {
     let arguments = [("a", Types::STRING), ("n", Types::NUMBER | Types::ARRAY)];
-    let named = arguments.map(|(key, types)| (word(key.as_bytes()), Declaration::of(types)));
+    let named = arguments.map(|(key, types)| (word(key.as_bytes()), ValueSchema::of(types)));
     let parameters = Parameters { named: named.into_iter().collect(), others: None };
     Toolset::from_iter([(b"f"[..].into(), parameters)])
 }

@@ -14,7 +14,7 @@ use crate::format::{ElementsBody, Form};
 use crate::literal::{ARGUMENT_DEPTH, OpenMap};
 use crate::tape::MAX_DEPTH;
 use crate::text::{Cursor, Unit, setting, trim};
-use crate::tools::{Declaration, Types};
+use crate::tools::{Types, ValueSchema};
 
 impl Grammar for ElementsBody {
     fn fits<U: Unit>(&self, cursor: &mut Cursor<U>, _form: &Form) -> bool {
@@ -42,7 +42,7 @@ impl Grammar for ElementsBody {
 }
 
 /// Gives the declaration of the member with a key.
-type Schema<'s> = dyn Fn(&[u8]) -> Option<&'s Declaration> + 's;
+type Schema<'s> = dyn Fn(&[u8]) -> Option<&'s ValueSchema> + 's;
 
 impl ElementsBody {
     /// Steps over an element's opening or closing tag, and gives its name.
@@ -83,7 +83,7 @@ impl ElementsBody {
     fn element<U: Unit>(
         &self,
         name: Range<usize>,
-        declared: Option<&Declaration>,
+        declared: Option<&ValueSchema>,
         depth: usize,
         call: &mut Reading<U>,
     ) -> Result<(), Fault> {
@@ -102,7 +102,7 @@ impl ElementsBody {
                             Cause::Expected("an item or the end of the list").at(item.start)
                         );
                     }
-                    self.element(item, declared.and_then(Declaration::item), depth + 1, call)?;
+                    self.element(item, declared.and_then(ValueSchema::item), depth + 1, call)?;
                     count += 1;
                 }
                 call.tape.close_list(index, count);

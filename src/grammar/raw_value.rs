@@ -9,7 +9,7 @@ use crate::literal::{self, ARGUMENT_DEPTH, RepeatedKeys};
 use crate::repair::Repairs;
 use crate::tape::{Tape, Token};
 use crate::text::{Cursor, Unit, trim};
-use crate::tools::{Declaration, Types};
+use crate::tools::{Types, ValueSchema};
 
 /// What a value's own tag says about its type. It outranks the schema.
 #[derive(Clone, Copy)]
@@ -19,13 +19,13 @@ pub(super) enum Stated {
     Types(Types),
 }
 
-fn is_choice<U: Unit>(raw: &[U], declared: &Declaration) -> bool {
+fn is_choice<U: Unit>(raw: &[U], declared: &ValueSchema) -> bool {
     declared.has_choices() && U::view(raw).with_utf8(|text| declared.is_choice(text))
 }
 
 /// Whether the schema shows that `raw` is not just the start of a longer value.
 #[cold]
-pub(super) fn is_whole<U: Unit>(raw: &[U], declared: &Declaration) -> bool {
+pub(super) fn is_whole<U: Unit>(raw: &[U], declared: &ValueSchema) -> bool {
     if declared.types.contains(Types::STRING) {
         return is_choice(raw, declared);
     }
@@ -43,7 +43,7 @@ pub(super) fn is_whole<U: Unit>(raw: &[U], declared: &Declaration) -> bool {
 pub(super) fn read<U: Unit>(
     raw: Range<usize>,
     stated: Option<Stated>,
-    declared: Option<&Declaration>,
+    declared: Option<&ValueSchema>,
     depth: usize,
     call: &mut Reading<U>,
 ) -> Result<(), Fault> {

@@ -14,7 +14,7 @@ use crate::format::{Markup, Role, TaggedBody};
 use crate::repair::Repairs;
 use crate::text::setting::{self, Side};
 use crate::text::{Cursor, Resemblance, Unit, trim};
-use crate::tools::{Declaration, Parameters};
+use crate::tools::{Parameters, ValueSchema};
 
 /// What is known about the call being read.
 pub(super) struct State<'r> {
@@ -31,7 +31,7 @@ pub(super) struct State<'r> {
 /// The argument whose value is being read.
 pub(super) struct Argument<'a> {
     pub key: Range<usize>,
-    pub declared: Option<&'a Declaration>,
+    pub declared: Option<&'a ValueSchema>,
     /// Whether the marker before the value is there, if the format has one.
     pub has_opener: bool,
 }

@@ -1,12 +1,12 @@
 //! What the engine needs to know about the declared tools: names, and the types of arguments.
 
-mod declaration;
 mod schema;
+mod value_schema;
 
 use foldhash::HashMap;
 
-pub use declaration::{Declaration, Parameters, Schemas};
 pub use schema::{Link, Node, NodeId};
+pub use value_schema::{Parameters, Schemas, ValueSchema};
 
 bitflags::bitflags! {
     /// The JSON types that a value may have.

@@ -28,7 +28,7 @@ impl Schemas {
 
 /// What a schema says about one value.
 #[derive(Clone, Debug)]
-pub struct Declaration {
+pub struct ValueSchema {
     /// The types that it may have.
     pub types: Types,
     detail: Option<Arc<Detail>>,
@@ -51,13 +51,13 @@ type Details = Mutex<HashMap<(Vec<NodeId>, usize), Weak<Detail>>>;
 #[derive(Debug)]
 struct Inside {
     members: Parameters,
-    item: Option<Declaration>,
+    item: Option<ValueSchema>,
 }
 
 impl Inside {
     fn of(schemas: &Arc<Schemas>, nodes: &[NodeId], depth: usize) -> Self {
         let places = schemas.graph.places(nodes);
-        let declare = |place| Declaration::at(place, schemas, depth);
+        let declare = |place| ValueSchema::at(place, schemas, depth);
         let named = places.named.into_iter().map(|(key, place)| (key.clone(), declare(place)));
         Self {
             members: Parameters { named: named.collect(), others: places.others.map(declare) },
@@ -66,7 +66,7 @@ impl Inside {
     }
 }
 
-impl Declaration {
+impl ValueSchema {
     /// Any value of these types.
     pub const fn of(types: Types) -> Self {
         Self { types, detail: None }
@@ -121,9 +121,9 @@ impl Declaration {
 #[derive(Clone, Debug, Default)]
 pub struct Parameters {
     /// The arguments that it names.
-    pub named: HashMap<Word, Declaration>,
+    pub named: HashMap<Word, ValueSchema>,
     /// All the others, if the schema describes them.
-    pub others: Option<Declaration>,
+    pub others: Option<ValueSchema>,
 }
 
 impl Parameters {
@@ -133,7 +133,7 @@ impl Parameters {
     }
 
     /// What is said of the argument with this key, by name or else as one of the others.
-    pub fn get(&self, key: &[u8]) -> Option<&Declaration> {
+    pub fn get(&self, key: &[u8]) -> Option<&ValueSchema> {
         self.named.get(key).or(self.others.as_ref())
     }
 
