@@ -1,4 +1,5 @@
-//! The built-in formats, each compiled when it is first needed.
+//! The built-in formats, each compiled when it is first needed. One of them, `auto`, reads the
+//! calls of many others, its *members*.
 
 use std::sync::{Arc, LazyLock, OnceLock};
 

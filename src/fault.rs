@@ -1,4 +1,5 @@
-//! Why an attempt is not a call. A fault is a cause and an offset; words are made on demand.
+//! Why something that was meant as a call is none. A *fault* is a cause and an offset; its message
+//! is made only on demand.
 
 use crate::repair::Repairs;
 use crate::tape::MAX_DEPTH;

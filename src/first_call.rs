@@ -1,4 +1,6 @@
-//! The drop-in's view of a response: the first call in the most preferred tag.
+//! The *drop-in* is `parse_tool_call` and `extract_tool_call`, which give the same answers as the
+//! Python module that they replace, *the original*. This is its view of a response: the first call
+//! in the most preferred tag.
 
 use std::ops::Range;
 

@@ -1,4 +1,4 @@
-//! Deviations from a format that have exactly one reading.
+//! *Repairs*: deviations from a format that can be forgiven, as they have exactly one reading.
 
 bitflags::bitflags! {
     /// A set of repairs.

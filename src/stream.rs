@@ -1,9 +1,9 @@
-//! Streaming: a buffer, the same scanner, and a watch on the open call.
+//! Streaming: a buffer, and the same scanner as for a whole text.
 //!
 //! While a call is open, the scanner cannot go on, and reading the call again for each chunk
-//! would take quadratic time. So a cheap, resumable scan follows the arguments, and the grammar
-//! runs again only when they may have ended. The watch decides when events come, never what the
-//! result is.
+//! would take quadratic time. So a cheap, resumable scan, the *watch*, follows the arguments, and
+//! the grammar runs again only when they may have ended. The watch decides when events come, never
+//! what the result is.
 
 use std::ops::Range;
 

@@ -1,5 +1,5 @@
-//! Where an attempt ends: at a sibling, at its closers, or, if it is broken, where `recover` finds
-//! that reading can safely go on.
+//! Where an attempt ends: at its closers, or at a *sibling*, the next item in the same block. A
+//! broken one ends where `recover` finds that reading can safely go on.
 
 use super::Block;
 use crate::document::Ending;

@@ -1,4 +1,4 @@
-//! A compiled form, and its head.
+//! A compiled *form*, which is one way to write a call, and its *head*, which holds the name.
 
 use super::body::Body;
 use super::declaration::{self, Declaration};

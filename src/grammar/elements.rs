@@ -41,7 +41,7 @@ impl Grammar for ElementsBody {
     }
 }
 
-/// Gives the declaration of the member with a key.
+/// Gives the schema of the member with a key.
 type Schema<'s> = dyn Fn(&[u8]) -> Option<&'s ValueSchema> + 's;
 
 impl ElementsBody {

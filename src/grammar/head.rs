@@ -1,4 +1,5 @@
-//! A head that follows a pattern: markers, and between them fields such as the tool's name.
+//! The *head* stands between a call's opener and its body. This reads one that follows a pattern:
+//! markers, and between them fields such as the tool's name.
 
 use std::ops::Range;
 

@@ -1,5 +1,6 @@
-//! The header of a message that is routed by its channel and recipient. A recipient makes the
-//! message a call, whatever its channel.
+//! In some formats a turn is several messages, and each has a header that says where it goes: a
+//! *channel*, such as the one for reasoning, and perhaps a *recipient*. This reads that header. A
+//! tool as the recipient makes the message a call, whatever its channel.
 
 use std::ops::Range;
 

@@ -1,4 +1,5 @@
-//! Gives a raw value its type. A value that fits no allowed type stays text.
+//! Gives a type to a *raw value*: the text between an argument's tags, with no quotes or escapes.
+//! A value that fits no allowed type stays text.
 
 use std::ops::Range;
 

@@ -1,4 +1,5 @@
-//! The grammar of tagged keys with raw values. [`super::value_end`] finds where each value ends.
+//! The grammar of a tag for each argument, such as `<parameter=port>Cork</parameter>`. The value
+//! is *raw*: it has no quotes or escapes, so [`super::value_end`] must find where it ends.
 
 use super::tag::{Opening, eat_key, eat_opening, push_name, sees_call};
 use super::value_end::{Argument, State, ValueEnd};

@@ -1,4 +1,4 @@
-//! The grammar of plain text as a tool's one argument.
+//! The grammar of plain text as a tool's one argument, such as `<search>tides</search>`.
 
 use super::{Finish, Grammar, Reading, eat_fence};
 use crate::fault::{Cause, Fault};

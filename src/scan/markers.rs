@@ -1,4 +1,4 @@
-//! What each marker does to the scan, and when it is only text.
+//! What each marker does to the scan, and when it is only text, as it is between backticks.
 
 use std::ops::{ControlFlow, Range};
 

@@ -1,4 +1,7 @@
 //! A position in a text that remembers whether it has looked past the end.
+//!
+//! Such a cursor is *starved*: more text could change what it found. That is how the same code
+//! tells a stream to wait, and a whole text that it was cut off.
 
 use std::ops::Range;
 

@@ -1,4 +1,5 @@
-//! How a marker is set in the text around it, which shows whether it is only talked about.
+//! What stands on each side of a marker: a quote, a space, or the edge of a line. That shows
+//! whether it is markup, or only talked about.
 
 use std::ops::Range;
 

@@ -1,4 +1,5 @@
-//! What differs between the widths: decoding, encoding and loading vectors.
+//! A *unit* is one element of a text's buffer: a byte of UTF-8, or a character of 1, 2 or 4 bytes.
+//! Here is what differs between them: decoding, encoding and loading vectors.
 
 use bytemuck::{Pod, Zeroable, cast, cast_slice};
 use fearless_simd::{Simd, SimdBase, u8x64, u16x32, u32x16};
