@@ -9,6 +9,7 @@ mod arrow_import;
 mod available;
 mod batch;
 mod builder;
+mod chat_message;
 mod drop_in;
 mod export;
 mod format;

@@ -9,10 +9,11 @@ use smallvec::SmallVec;
 
 use super::builder::Builder;
 use super::export::{Recipe, export};
+use super::plain::dict;
 use super::segment::Segment;
 use super::tool_call::ToolCall;
 use super::tools::Validators;
-use super::{plain, strings};
+use super::{chat_message, strings};
 use crate::document::{self, Attempt, Channel, Pieces};
 use crate::fault::Status;
 use crate::with_units;
@@ -203,17 +204,30 @@ impl ParseResult {
 
     /// Return the content and the calls as an OpenAI assistant message.
     fn to_openai<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyDict>> {
-        plain::to_openai(py, self)
+        chat_message::to_openai(py, &self.attempts, self.content(py)?)
     }
 
     /// Return the content, the reasoning and the calls as a message for `apply_chat_template`.
     fn to_message<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyDict>> {
-        plain::to_message(py, self)
+        chat_message::to_message(py, &self.attempts, self.content(py)?, self.reasoning(py)?)
     }
 
     /// Return every field but `segments` and `span` in a dict of plain values.
     fn to_dict<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyDict>> {
-        plain::result_to_dict(py, self)
+        let (calls, attempts) = (PyList::empty(py), PyList::empty(py));
+        for attempt in self.attempts.iter().map(Py::get) {
+            attempts.append(attempt.to_dict(py)?)?;
+            if attempt.verdict() == Status::Ok {
+                calls.append(attempt.to_dict(py)?)?;
+            }
+        }
+        Ok(dict!(py,
+            "calls": calls,
+            "attempts": attempts,
+            "content": self.text(py, Channel::Content)?,
+            "reasoning": self.text(py, Channel::Reasoning)?,
+            "truncated": self.truncated(),
+        ))
     }
 
     fn __reduce__<'py>(&self, py: Python<'py>) -> PyResult<Recipe<'py>> {

@@ -11,8 +11,9 @@ use smallvec::SmallVec;
 
 use super::builder::Builder;
 use super::export::{Recipe, export};
+use super::plain::{deep_copy, dict};
 use super::tools::Validators;
-use super::{options, plain, strings};
+use super::{options, strings};
 use crate::document::{Attempt, Segment, SegmentKind};
 use crate::fault::Status;
 use crate::repair::Repairs;
@@ -191,8 +192,24 @@ impl ToolCall {
     }
 
     /// Return every field in a dict of plain values.
-    fn to_dict<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyDict>> {
-        plain::call_to_dict(py, self)
+    pub fn to_dict<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyDict>> {
+        let dict = dict!(py,
+            "name": &self.name,
+            "arguments": deep_copy(self.arguments.bind(py))?,
+            "id": &self.id,
+            "status": match self.verdict() {
+                Status::Ok => intern!(py, "ok").clone(),
+                status => PyString::new(py, status.name()),
+            },
+            "error": self.error(),
+            "repairs": self.repairs.names().collect::<Vec<_>>(),
+            "span": <[usize; 2]>::from(self.span()),
+            "raw": self.raw(py)?,
+        );
+        if let Some(server) = &self.server {
+            dict.set_item(intern!(py, "server"), server)?;
+        }
+        Ok(dict)
     }
 
     fn __reduce__<'py>(&self, py: Python<'py>) -> PyResult<Recipe<'py>> {
