@@ -1,9 +1,7 @@
 //! How the default rules compare arguments: as JSON, with wildcards on the expected side.
 
-use std::mem::discriminant;
-
+use super::difference::Difference;
 use super::keys::{self, Keys};
-use super::mistake::Difference;
 use super::scalars::{equal_but_for_case, numbers_agree};
 use super::wildcard::{Wildcard, may_be_absent};
 use super::{Extent, Reason, Rules};
@@ -25,12 +23,6 @@ impl Fit {
         self.wrong += count;
         difference.keep_if_first(&mut self.difference);
     }
-}
-
-/// Whether two values have the same one of JSON's types.
-pub fn have_same_type(one: &View, other: &View) -> bool {
-    let is_number = |view: &View| matches!(view, View::Int(_) | View::BigInt(_) | View::Float(_));
-    discriminant(one) == discriminant(other) || (is_number(one) && is_number(other))
 }
 
 impl Rules {

@@ -2,7 +2,7 @@
 
 use smallvec::smallvec;
 
-use super::mistake::Difference;
+use super::difference::Difference;
 use super::verdict::{Blame, Pairs, Taken};
 use super::{Call, Extent, Pair, Truth, Verdict};
 

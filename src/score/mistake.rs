@@ -1,92 +1,17 @@
 //! Says where a response went wrong.
 //!
-//! Comparing two calls yields a *difference*: only a reason and the values concerned, which costs
-//! next to nothing. The path to those values, and the words, are found when they are asked for.
+//! Scoring keeps only a [`Difference`]. The path to its values, and the words, are found here when
+//! they are asked for.
 
 use std::fmt::{self, Write};
 
-use super::compare::have_same_type;
-use super::keys::{self, Keys, Spell};
+use super::difference::Difference;
+use super::shorten::{MAX_SHOWN, shorten};
 use super::wildcard::Wildcard;
 use super::{Call, Reason, Truth, Verdict};
 use crate::fault::Status;
 use crate::tape::{Items, Spacing, Tape, Value, View};
 use crate::text::Text;
-
-/// A message shows this many characters of a value.
-const MAX_SHOWN: usize = 120;
-
-/// What is wrong with the arguments of a call. Values are known by their indices.
-#[derive(Clone, Copy, Debug)]
-pub(super) struct Difference {
-    pub reason: Reason,
-    expected: Option<usize>,
-    /// The given value or, if `missing_key` is set, the map that lacks it.
-    given: Option<usize>,
-    /// It is on the truth's tape, as `expected` is.
-    missing_key: Option<usize>,
-    /// Whether `expected` is a list of acceptable values.
-    lists_values: bool,
-    /// What a preset has to add.
-    pub note: Option<&'static str>,
-}
-
-impl Difference {
-    pub fn of(reason: Reason, expected: Option<Value>, given: Option<Value>) -> Self {
-        let (expected, given) = (expected.map(Value::index), given.map(Value::index));
-        Self { reason, expected, given, missing_key: None, lists_values: false, note: None }
-    }
-
-    pub fn wrong(reason: Reason, expected: Value, given: Value) -> Self {
-        Self::of(reason, Some(expected), Some(given))
-    }
-
-    /// Two values that differ, in their types or else in themselves.
-    pub fn between(expected: Value, given: Value) -> Self {
-        let is_same = have_same_type(&expected.view(), &given.view());
-        Self::wrong(if is_same { Reason::WrongValue } else { Reason::WrongType }, expected, given)
-    }
-
-    pub fn missing(map: Option<Value>, key: Value, expected: Option<Value>) -> Self {
-        Self { missing_key: Some(key.index()), ..Self::of(Reason::MissingArgument, expected, map) }
-    }
-
-    pub fn extra(given: Value) -> Self {
-        Self::of(Reason::ExtraArgument, None, Some(given))
-    }
-
-    /// The first key of the map `given` that `expected` lacks.
-    pub fn first_extra(
-        expected: Option<Value>,
-        given: Option<Value>,
-        spell: Spell,
-    ) -> Option<Self> {
-        let mut known = Keys::new(expected, spell);
-        let (_, value) = keys::members(given).find(|&(key, _)| known.get(key).is_none())?;
-        Some(Self::extra(value))
-    }
-
-    /// Says that the expected value is a list of acceptable ones.
-    pub fn among(self) -> Self {
-        Self { lists_values: true, ..self }
-    }
-
-    pub fn noting(self, note: &'static str) -> Self {
-        Self { note: Some(note), ..self }
-    }
-
-    /// Whether `value` itself, rather than something in it, has the wrong type.
-    pub fn is_wrong_type_of(&self, value: Value) -> bool {
-        self.reason == Reason::WrongType && self.given == Some(value.index())
-    }
-
-    /// Replaces `first`, unless its reason comes no later.
-    pub fn keep_if_first(self, first: &mut Option<Self>) {
-        if first.as_ref().is_none_or(|first| self.reason < first.reason) {
-            *first = Some(self);
-        }
-    }
-}
 
 /// A step down from a call's arguments.
 #[derive(Clone, Copy, Debug)]
@@ -288,21 +213,4 @@ fn quote(text: Text) -> String {
     let mut tape = Tape::default();
     let index = tape.push_text(text);
     shorten(tape.value(index, text).to_json(Spacing::Spaced))
-}
-
-/// The start of some JSON, with the control characters that JSON allows escaped as well.
-pub(super) fn shorten(json: String) -> String {
-    if json.len() <= MAX_SHOWN && json.bytes().all(|byte| matches!(byte, b' '..=b'~')) {
-        return json;
-    }
-    let (mut short, mut chars) = (String::new(), json.chars());
-    for char in chars.by_ref().take(MAX_SHOWN) {
-        if char.is_control() {
-            write!(short, "\\u{:04x}", u32::from(char)).expect("a string takes every write");
-        } else {
-            short.push(char);
-        }
-    }
-    short.extend(chars.next().map(|_| '…'));
-    short
 }

@@ -6,16 +6,20 @@
 //! and gives a [`Verdict`], which is only numbers and a [`Reason`]. Where the response went wrong
 //! is worked out when someone asks, as a [`Mistake`].
 
+mod bad_truth;
 mod bfcl;
 mod compare;
+mod difference;
 mod greedy;
 mod keys;
 mod mistake;
 mod pairing;
 mod python_equality;
 mod read;
+mod reason;
 mod rules;
 mod scalars;
+mod shorten;
 mod table;
 mod tokens;
 mod toolrl;
@@ -23,14 +27,16 @@ mod truth;
 mod verdict;
 mod wildcard;
 
+pub use bad_truth::{BadTruth, MAX_EXPECTED};
 pub use bfcl::{Data, Field};
 pub use mistake::{Mistake, Step};
 pub use read::{Reader, describe, read_value};
+pub use reason::Reason;
 pub use rules::{Extent, Rules};
 pub use table::Table;
-pub use truth::{BadTruth, MAX_EXPECTED, Truth};
-pub use verdict::{Pair, Reason, Verdict};
-pub use wildcard::{ANY_KEY, ONE_OF_KEY, OPTIONAL_KEY, is_any};
+pub use truth::Truth;
+pub use verdict::{Pair, Verdict};
+pub use wildcard::ANY_KEY;
 
 use smallvec::SmallVec;
 
@@ -39,7 +45,7 @@ use crate::fault::Status;
 use crate::format::{Body, Form, Format};
 use crate::tape::{Tape, Value};
 use crate::text::Text;
-use mistake::Difference;
+use difference::Difference;
 
 /// An attempt of a response, or an expected call.
 #[derive(Clone, Copy, Debug)]

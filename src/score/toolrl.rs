@@ -6,9 +6,9 @@
 
 use smallvec::{SmallVec, smallvec};
 
+use super::difference::Difference;
 use super::greedy::Greedy;
 use super::keys::{self, Keys};
-use super::mistake::Difference;
 use super::python_equality::{as_key, equal};
 use super::verdict::real;
 use super::{Call, Pair, Truth, Verdict};

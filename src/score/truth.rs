@@ -2,39 +2,12 @@
 
 use std::fmt;
 
+use super::bfcl::schemas::Schemas;
 use super::wildcard::{self, Wildcard};
-use super::{Call, Data, Method, bfcl};
+use super::{BadTruth, Call, Method};
 use crate::fault::Status;
 use crate::tape::{Tape, Value};
 use crate::text::Text;
-
-/// The most calls that can be expected of one response. Pairing takes up to the cube of this.
-pub const MAX_EXPECTED: usize = 256;
-
-/// Why ground truth cannot be used, as a sentence that says what to change.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct BadTruth(pub String);
-
-impl fmt::Display for BadTruth {
-    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
-        out.write_str(&self.0)
-    }
-}
-
-impl BadTruth {
-    pub(super) fn wildcard_in_preset() -> Self {
-        Self("the preset's original has no such ANY or OneOf: use Scorer() for these".into())
-    }
-
-    pub(super) fn check_count(count: usize) -> Result<(), Self> {
-        if count > MAX_EXPECTED {
-            return Err(Self(format!(
-                "{count} calls are expected, and the limit is {MAX_EXPECTED}: score them in parts"
-            )));
-        }
-        Ok(())
-    }
-}
 
 /// Where an expected call's name and arguments are on the tape.
 #[derive(Clone, Copy, Debug)]
@@ -50,13 +23,13 @@ pub(super) struct Expected {
 pub struct Truth {
     pub(super) tape: Tape,
     pub(super) calls: Vec<Expected>,
-    pub(super) schemas: bfcl::Schemas,
+    pub(super) schemas: Schemas,
     pub(super) has_wildcards: bool,
-    is_any: bool,
+    pub(super) is_any: bool,
 }
 
 impl Truth {
-    fn clear(&mut self) {
+    pub(super) fn clear(&mut self) {
         self.tape.clear();
         self.calls.clear();
         self.schemas.clear();
@@ -91,23 +64,6 @@ impl Truth {
                 }
             }
             self.calls.push(Expected { name, arguments });
-        }
-        Ok(())
-    }
-
-    /// Expects one of BFCL's answers, which `push` adds to the tape, giving its index. Of `tools`,
-    /// only those that the answer names are read.
-    pub fn set_bfcl<D: Data, E: From<BadTruth>>(
-        &mut self,
-        underscores: bool,
-        push: impl FnOnce(&mut Tape) -> Result<usize, E>,
-        tools: Option<&D>,
-    ) -> Result<(), E> {
-        self.clear();
-        let answer = push(&mut self.tape)?;
-        self.is_any = wildcard::is_any(self.value(answer));
-        if !self.is_any {
-            bfcl::read(self, answer, tools, underscores)?;
         }
         Ok(())
     }

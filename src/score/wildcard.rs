@@ -10,9 +10,9 @@ use crate::tape::{Items, Members, Spacing, Tape, Token, Value, View};
 /// The key that marks "any value".
 pub const ANY_KEY: &str = "$any";
 /// The key of a list of acceptable values.
-pub const ONE_OF_KEY: &str = "$one_of";
+const ONE_OF_KEY: &str = "$one_of";
 /// The key, beside [`ONE_OF_KEY`], that allows leaving the value out.
-pub const OPTIONAL_KEY: &str = "optional";
+const OPTIONAL_KEY: &str = "optional";
 
 pub enum Wildcard<'a> {
     Any,
@@ -57,7 +57,7 @@ impl<'a> Wildcard<'a> {
             _ => Err(BadTruth(format!(
                 "{} is no wildcard: write {{\"{ANY_KEY}\": true}}, or {{\"{ONE_OF_KEY}\": [...]}} \
                  with at least one value and, if need be, \"{OPTIONAL_KEY}\": true",
-                super::mistake::shorten(map.to_json(Spacing::Spaced))
+                super::shorten::shorten(map.to_json(Spacing::Spaced))
             ))),
         }
     }

@@ -1,15 +1,14 @@
 //! Reads one of BFCL's answers, and as much of the tools as its checker looks at.
 
-use std::ops::Range;
-
+use super::schemas::{Obstacle, Parameter};
 use super::values::{Kind, Schema, allows_omission};
 use crate::score::keys::Keys;
-use crate::score::mistake::shorten;
 use crate::score::python_equality::as_key;
+use crate::score::shorten::shorten;
 use crate::score::truth::Expected;
 use crate::score::wildcard;
 use crate::score::{BadTruth, Truth};
-use crate::tape::{Spacing, Token, Value};
+use crate::tape::{Spacing, Tape, Token, Value};
 use crate::text::Text;
 
 /// A key of a tool's description.
@@ -62,46 +61,6 @@ impl Data for Value<'_> {
     }
 }
 
-/// What the tool says of a parameter in the answer.
-#[derive(Clone, Copy, Debug, Default)]
-pub struct Parameter {
-    pub is_declared: bool,
-    pub is_required: bool,
-    /// Whether the tool requires it, or the answer does.
-    pub is_needed: bool,
-    /// `None` if the original cannot read it.
-    pub schema: Option<Schema>,
-}
-
-/// What keeps every call from matching an expected one.
-#[derive(Clone, Copy, Debug)]
-pub enum Obstacle {
-    /// The answer lacks a required parameter, whose name is at this index of the tape.
-    Unanswered(usize),
-    /// The original raises on the tool, as these words say.
-    Unusable(&'static str),
-}
-
-/// The parameters of each expected call, in the answer's order.
-#[derive(Clone, Debug, Default)]
-pub struct Schemas {
-    calls: Vec<(Range<usize>, Option<Obstacle>)>,
-    parameters: Vec<Parameter>,
-}
-
-impl Schemas {
-    pub fn clear(&mut self) {
-        self.calls.clear();
-        self.parameters.clear();
-    }
-
-    #[inline]
-    pub fn of(&self, call: usize) -> (&[Parameter], Option<Obstacle>) {
-        let (range, obstacle) = &self.calls[call];
-        (&self.parameters[range.clone()], *obstacle)
-    }
-}
-
 #[cold]
 fn misshapen(place: &str, value: Value) -> BadTruth {
     BadTruth(format!(
@@ -111,8 +70,27 @@ fn misshapen(place: &str, value: Value) -> BadTruth {
     ))
 }
 
+impl Truth {
+    /// Expects one of BFCL's answers, which `push` adds to the tape, giving its index. Of `tools`,
+    /// only those that the answer names are read.
+    pub fn set_bfcl<D: Data, E: From<BadTruth>>(
+        &mut self,
+        underscores: bool,
+        push: impl FnOnce(&mut Tape) -> Result<usize, E>,
+        tools: Option<&D>,
+    ) -> Result<(), E> {
+        self.clear();
+        let answer = push(&mut self.tape)?;
+        self.is_any = wildcard::is_any(self.value(answer));
+        if !self.is_any {
+            read(self, answer, tools, underscores)?;
+        }
+        Ok(())
+    }
+}
+
 /// Fills in `truth` from the answer at `index` of its tape.
-pub fn read<D: Data>(
+fn read<D: Data>(
     truth: &mut Truth,
     index: usize,
     tools: Option<&D>,

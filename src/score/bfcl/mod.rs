@@ -7,19 +7,20 @@
 //! pairing would have passed, so the checks here run in the original's order.
 
 mod answer;
+pub mod schemas;
 mod values;
 
-pub use answer::{Data, Field, Schemas, read};
+pub use answer::{Data, Field};
 
+use super::difference::Difference;
 use super::greedy::Greedy;
 use super::keys::{self, Keys};
-use super::mistake::Difference;
 use super::python_equality::as_key;
 use super::tokens;
 use super::verdict::{Blame, Pairs};
 use super::{Call, Extent, Pair, Reason, Truth, Verdict};
 use crate::tape::Value;
-use answer::{Obstacle, Parameter};
+use schemas::{Obstacle, Parameter};
 use values::{Failure, Kind};
 
 const RAISES: &str = "BFCL's checker raises an error here";
