@@ -62,7 +62,8 @@ fn read(input: Input, case: &Case) -> Vec<String> {
         let parts = segments(text, &document.pieces, attempts.map(Attempt::segment));
         // Where calls count in reasoning, they lie inside its segment.
         let are_nested = case.rules().calls_in_reasoning;
-        let outer = parts.iter().filter(|part| !(are_nested && part.kind == SegmentKind::Reasoning));
+        let outer =
+            parts.iter().filter(|part| !(are_nested && part.kind == SegmentKind::Reasoning));
         assert_ordered(outer.map(|part| part.span.clone()), 0..text.len(), case);
         for part in &parts {
             seen.push(format!("{:?} {}", part.kind, position(part.span.end)));

@@ -52,7 +52,8 @@ fn read_json<U: Unit>(
     tape: &mut Tape,
 ) -> Result<(), Fault> {
     let mut cursor = Cursor::new(text, 0);
-    // Servers write no text for no arguments, but also for those that were cut off before they began.
+    // Servers write no text for no arguments, but also for those that were cut off before they
+    // began.
     if cursor.peek_past_space().is_none() && finish != Finish::Length {
         return Ok(());
     }

@@ -6,8 +6,9 @@
 //! its choices, or a response. All that the model says before someone else speaks is a [`Turn`].
 //!
 //! A turn only points at the texts and calls on the tape, until [`Turn::parse`] makes a document of
-//! it. A key whose value is null counts as absent, since Arrow fills absent keys so. A shape that is
-//! not known is [`Unreadable`], because a turn that seemed to have no call would get a wrong reward.
+//! it. A key whose value is null counts as absent, since Arrow fills absent keys so. A shape that
+//! is not known is [`Unreadable`], because a turn that seemed to have no call would get a wrong
+//! reward.
 
 mod arguments;
 mod call;

@@ -139,7 +139,10 @@ fn names_the_place_of_what_it_cannot_read() {
         ),
         (
             json!({"role": "assistant", "content": [{"toolUse": {}}]}),
-            r#"content.0 is an object with "toolUse", not text, or a part with a "type" and its "text""#,
+            concat!(
+                r#"content.0 is an object with "toolUse", "#,
+                r#"not text, or a part with a "type" and its "text""#
+            ),
         ),
         (
             json!({"message": {"role": "assistant", "tool_calls": [{"function": {"name": 1}}]}}),
@@ -203,7 +206,10 @@ fn reads_bare_calls() {
         (json!({"name": "f", "city": "Oslo"}), r#"the value has "city", but no "arguments""#),
         (
             json!({"name": "f", "args": {}, "input": {}}),
-            r#"the value is an object with "args", "input", "name", not a call with one set of arguments"#,
+            concat!(
+                r#"the value is an object with "args", "input", "name", "#,
+                "not a call with one set of arguments"
+            ),
         ),
     ] {
         let shown = with_value(&json, |value| read_call(value).map(show_call));

@@ -173,8 +173,9 @@ impl<'py, U: Unit> Walk<'_, 'py, U> {
     }
 
     fn list(&mut self, items: usize) -> Made<'py> {
-        // SAFETY: `PyList_New` gives a new list of this many empty places, or null with an exception
-        // set. Each place takes over an item's reference. A list with empty places may be freed.
+        // SAFETY: `PyList_New` gives a new list of this many empty places, or null with an
+        // exception set. Each place takes over an item's reference. A list with empty places may be
+        // freed.
         unsafe {
             let list = Bound::from_owned_ptr_or_opt(self.py, ffi::PyList_New(items.cast_signed()))?;
             for index in 0..items.cast_signed() {

@@ -180,7 +180,8 @@ fn push_conversation(entries: &Bound<PyList>, tape: &mut Tape) -> PyResult<()> {
     Ok(())
 }
 
-/// Whether `entry` is a dict in a role that is not the model's, with no calls for the reader to refuse.
+/// Whether `entry` is a dict in a role that is not the model's, with no calls for the reader to
+/// refuse.
 fn is_others(entry: &Bound<PyAny>) -> bool {
     let get =
         |key| entry.cast::<PyDict>().ok()?.get_item(key).ok()?.filter(|value| !value.is_none());

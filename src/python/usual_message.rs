@@ -1,7 +1,7 @@
 //! A shortcut for the message that servers send most: a dict in OpenAI's chat shape.
 //!
-//! Its strings are read where they are, with no copy on a tape. Anything else in it leaves the whole
-//! message to [`crate::message`], and the tests hold the two ways to the same result.
+//! Its strings are read where they are, with no copy on a tape. Anything else in it leaves the
+//! whole message to [`crate::message`], and the tests hold the two ways to the same result.
 
 use pyo3::intern;
 use pyo3::prelude::*;

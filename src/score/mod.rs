@@ -97,8 +97,8 @@ pub enum Method {
 }
 
 impl Method {
-    /// Whether responses in `format` are parsed with their tools. A preset's original checks nothing
-    /// as it decodes, so then tools only serve to give raw values their types.
+    /// Whether responses in `format` are parsed with their tools. A preset's original checks
+    /// nothing as it decodes, so then tools only serve to give raw values their types.
     pub fn parses_with_tools(&self, format: &Format) -> bool {
         let has_raw_values = |form: &Form| matches!(form.body, Body::Tagged(_) | Body::Elements(_));
         matches!(self, Self::Rules(_)) || format.forms.iter().any(has_raw_values)
@@ -113,8 +113,8 @@ impl Method {
         }
     }
 
-    /// What is wrong, if anything. `verdict` is what [`Self::score`] gave for `truth`, and `attempt`
-    /// gives one of the calls that it was given. Only [`Verdict::attempt`] is asked for.
+    /// What is wrong, if anything. `verdict` is what [`Self::score`] gave for `truth`, and
+    /// `attempt` gives one of the calls that it was given. Only [`Verdict::attempt`] is asked for.
     pub fn explain<'a>(
         &self,
         verdict: &Verdict,

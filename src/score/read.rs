@@ -93,7 +93,8 @@ pub struct Reader<'a, D> {
 }
 
 impl<'a, D: Data> Reader<'a, D> {
-    /// `rules` are the parser's. `listed` are the tools as the user gave them, for the preset `bfcl`.
+    /// `rules` are the parser's. `listed` are the tools as the user gave them, for the preset
+    /// `bfcl`.
     pub fn new(method: Method, rules: &Rules<'a>, listed: Option<&'a D>) -> Self {
         // A parser is made strict, or told why a reply ended, to judge the model, not the dataset.
         let Rules { format, tools, calls_in_reasoning, .. } = *rules;
@@ -200,7 +201,8 @@ fn is_bare_answer(value: Value) -> bool {
 /// Whether text that is not JSON was meant to be, or is missing altogether.
 fn seems_json(text: Text) -> bool {
     let marks = with_units!(text, units => {
-        let mut marks = chars(units).filter_map(char::from_u32).filter(|char| !char.is_whitespace());
+        let mut marks =
+            chars(units).filter_map(char::from_u32).filter(|char| !char.is_whitespace());
         [marks.next(), marks.next()]
     });
     matches!(marks, [None | Some('{'), _] | [Some('['), Some('{' | '[' | '(') | None])

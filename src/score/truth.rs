@@ -43,7 +43,8 @@ impl Truth {
         if *method == Method::ToolRl { Err(BadTruth::wildcard_in_preset()) } else { Ok(()) }
     }
 
-    /// Expects copies of `calls`, whatever their status. The preset `bfcl` needs [`Self::set_bfcl`] instead.
+    /// Expects copies of `calls`, whatever their status. The preset `bfcl` needs [`Self::set_bfcl`]
+    /// instead.
     pub fn set_calls(&mut self, method: &Method, calls: &[Call]) -> Result<(), BadTruth> {
         self.clear();
         assert!(!matches!(method, Method::Bfcl { .. }), "BFCL's answers are not plain calls");

@@ -72,7 +72,9 @@ impl Scorer {
 #[pymethods]
 impl Scorer {
     #[new]
-    #[pyo3(signature = (parser=None, *, order="any", calls="exact", arguments="exact", tolerance=0.0, normalize=None))]
+    #[pyo3(signature = (
+        parser=None, *, order="any", calls="exact", arguments="exact", tolerance=0.0, normalize=None
+    ))]
     fn new(
         py: Python,
         parser: Option<&Bound<PyAny>>,
@@ -175,7 +177,9 @@ impl Scorer {
     ///
     /// `expected` has one item for each row. The other arguments are as for `Parser.parse_batch`.
     /// A response that is None gives None.
-    #[pyo3(signature = (responses, expected, tools=None, *, prompt=None, finish_reason=None, threads=None))]
+    #[pyo3(signature = (
+        responses, expected, tools=None, *, prompt=None, finish_reason=None, threads=None
+    ))]
     fn score_batch<'py>(
         &self,
         responses: &Bound<'py, PyAny>,
@@ -193,7 +197,9 @@ impl Scorer {
     ///
     /// Pass the result to `pyarrow.table` or `polars.DataFrame`. The other arguments are as for
     /// `score_batch`.
-    #[pyo3(signature = (responses, expected, tools=None, *, prompt=None, finish_reason=None, threads=None))]
+    #[pyo3(signature = (
+        responses, expected, tools=None, *, prompt=None, finish_reason=None, threads=None
+    ))]
     fn score_arrow<'py>(
         &self,
         responses: &Bound<'py, PyAny>,

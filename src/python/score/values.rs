@@ -18,7 +18,8 @@ impl From<BadTruth> for PyErr {
     }
 }
 
-/// The [`Convert`](crate::python::to_tape::Convert) for the objects in a response or in ground truth.
+/// The [`Convert`](crate::python::to_tape::Convert) for the objects in a response or in ground
+/// truth.
 pub fn to_data<'py>(object: &Bound<'py, PyAny>) -> PyResult<Bound<'py, PyAny>> {
     helper(intern!(object.py(), "to_data"))?.call1((object,))
 }
