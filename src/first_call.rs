@@ -5,10 +5,11 @@
 use std::ops::Range;
 
 use crate::builtin;
+use crate::call::read_single;
 use crate::document::{Attempt, Document, Ending};
 use crate::format::declaration::{Declaration, Turns};
 use crate::format::{Form, Format, Scope};
-use crate::grammar::Rules;
+use crate::grammar::{ReadArguments, Rules, past_blanks};
 use crate::repair::Repairs;
 use crate::scan::{Goal, Scanner, Start};
 use crate::text::{Cursor, Input, Marker, Unit, trim};
@@ -23,6 +24,16 @@ const REPAIRS: Repairs = Repairs::PYTHON_LITERAL
     .union(Repairs::UNCLOSED_REASONING)
     .union(Repairs::EXTRA_KEYS);
 
+/// What a look at the usual layout shows.
+pub enum Glance<C> {
+    /// This is the first call.
+    Call(C),
+    /// There is none.
+    NoCall,
+    /// It takes the scanner to tell.
+    Unsure,
+}
+
 /// A list of preferred tags, compiled.
 #[derive(Debug)]
 pub struct Tags {
@@ -32,6 +43,7 @@ pub struct Tags {
     format: Format,
     /// For a tag that marks reasoning: a format with no reasoning, in which it is like any other.
     without_reasoning: Option<(usize, Format)>,
+    reasoning_opener: Marker,
     reasoning_closer: Marker,
 }
 
@@ -66,9 +78,59 @@ impl Tags {
             });
         Self {
             names,
+            reasoning_opener: Marker::new(&reasoning.open),
             reasoning_closer: Marker::new(&reasoning.close[0]),
             without_reasoning,
             format: compile(declaration),
+        }
+    }
+
+    /// Looks for the first call where nearly every response has it: in the first marker after any
+    /// reasoning. That takes none of the scanner's state, which costs as much as a short call does.
+    /// A call is given as the range of its name, and its arguments.
+    #[inline(always)]
+    pub fn glance<U: Unit, A>(
+        &self,
+        text: &[U],
+        arguments: impl ReadArguments<A>,
+    ) -> Glance<(Range<usize>, A)> {
+        let (form, markers) = (&self.format.forms[0], &self.format.markers);
+        let has_reasoning = self.reasoning_opener.is_at(text, 0) == Some(true);
+        let mut at = 0;
+        if has_reasoning {
+            let mut cursor = Cursor::new(text, self.reasoning_opener.length::<U>());
+            if markers.next(&mut cursor).is_none_or(|(_, (_, meaning))| meaning.closes == 0) {
+                return Glance::Unsure;
+            }
+            at = cursor.at;
+        }
+        at = past_blanks(text, at).map_or(at, |(_, next)| next);
+        if form.open.is_at(text, at) != Some(true) {
+            match markers.next(&mut Cursor::new(text, at)) {
+                None => return Glance::NoCall,
+                // Anywhere but at the start of a line, it could be a mention.
+                Some((start, (marker, _)))
+                    if *marker == form.open && text[start - 1].byte() == b'\n' =>
+                {
+                    at = start
+                }
+                Some(_) => return Glance::Unsure,
+            }
+        }
+        let Some((object, closer)) =
+            read_single(text, at + form.open.length::<U>(), form, arguments)
+        else {
+            return Glance::Unsure;
+        };
+        // A later closer would show that the prompt opened reasoning, and that this is a draft.
+        let end = closer + form.close.length::<U>();
+        let is_draft = !has_reasoning
+            && end < text.len()
+            && Cursor::new(text, end).seek(&self.reasoning_closer);
+        if is_draft || !REPAIRS.contains(object.repairs) {
+            Glance::Unsure
+        } else {
+            Glance::Call((object.name, object.arguments))
         }
     }
 

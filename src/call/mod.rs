@@ -8,10 +8,8 @@ mod ending;
 use crate::document::Ending;
 use crate::fault::{Cause, Fault};
 use crate::format::{Body, Form, Role};
-use crate::grammar::{self, OtherMessage, Reading, WholeObject, eat_fence};
-use crate::literal::RepeatedKeys;
+use crate::grammar::{self, OtherMessage, ReadArguments, Reading, WholeObject, eat_fence};
 use crate::repair::Repairs;
-use crate::tape::Tape;
 use crate::text::{Cursor, Unit};
 
 /// How many times an opener may be repeated in a row, and still open one call.
@@ -138,16 +136,14 @@ fn eat_repeats<U: Unit>(cursor: &mut Cursor<U>, form: &Form) -> bool {
 /// Reads a block that is one well-formed JSON call between its two markers, as nearly all are, and
 /// so needs no state. The opener ends at offset `at`. This also gives where the closer starts.
 #[inline(always)]
-pub fn read_single<U: Unit>(
+pub fn read_single<U: Unit, A>(
     units: &[U],
-    as_str: &str,
     at: usize,
     form: &Form,
-    keys: RepeatedKeys,
-    tape: &mut Tape,
-) -> Option<(WholeObject, usize)> {
+    arguments: impl ReadArguments<A>,
+) -> Option<(WholeObject<A>, usize)> {
     let Body::Json(json) = &form.body else { return None };
-    let object = json.read_whole(units, as_str, at, keys, tape)?;
+    let object = json.read_whole(units, at, arguments)?;
     let (_, closer) = grammar::past_blanks(units, object.end)?;
     form.close.is_at(units, closer)?.then_some((object, closer))
 }

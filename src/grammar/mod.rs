@@ -20,7 +20,7 @@ mod text;
 mod value_end;
 
 pub use message::OtherMessage;
-pub use object::{WholeObject, past_blanks};
+pub use object::{ReadArguments, WholeObject, onto_tape, past_blanks};
 pub use reading::{Finish, Reading, Rules};
 
 use crate::fault::Fault;

@@ -16,22 +16,47 @@ use crate::tape::Tape;
 use crate::text::{Cursor, Unit};
 
 /// What a well-formed object holds.
-pub struct WholeObject {
-    name: usize,
-    arguments: usize,
-    arguments_span: Range<usize>,
-    repairs: Repairs,
+pub struct WholeObject<A> {
+    /// Where the name is in the text.
+    pub name: Range<usize>,
+    /// What has been made of the arguments.
+    pub arguments: A,
+    /// Where they are in the text.
+    pub arguments_span: Range<usize>,
+    /// What had to be forgiven.
+    pub repairs: Repairs,
     /// Where the object ends.
     pub end: usize,
 }
 
-impl WholeObject {
-    /// Makes it the contents of `attempt`.
+impl WholeObject<usize> {
+    /// Makes it the contents of `attempt`. The arguments are at their index of `tape`.
     #[inline(always)]
-    pub fn give_to(self, attempt: &mut Attempt) {
-        (attempt.name, attempt.arguments) = (Some(self.name), Some(self.arguments));
+    pub fn give_to(self, attempt: &mut Attempt, tape: &mut Tape) {
+        (attempt.name, attempt.arguments) =
+            (Some(tape.push_source(self.name)), Some(self.arguments));
         attempt.arguments_span = Some(self.arguments_span);
         attempt.repairs |= self.repairs;
+    }
+}
+
+/// Reads the arguments at an offset and notes their repairs. It gives them, and their end.
+pub trait ReadArguments<A>: FnMut(usize, &mut Repairs) -> Option<(A, usize)> {}
+
+impl<A, F: FnMut(usize, &mut Repairs) -> Option<(A, usize)>> ReadArguments<A> for F {}
+
+/// Reads arguments onto `tape`, and gives their index. `as_str` is as in [`crate::text::Input`].
+#[inline(always)]
+pub fn onto_tape<U: Unit>(
+    units: &[U],
+    as_str: &str,
+    keys: RepeatedKeys,
+    tape: &mut Tape,
+) -> impl ReadArguments<usize> {
+    #[inline(always)]
+    move |at: usize, repairs: &mut Repairs| {
+        let index = tape.next_index();
+        Some((index, literal::read_object(units, as_str, at, keys, repairs, tape)?))
     }
 }
 
@@ -43,14 +68,13 @@ impl Grammar for JsonBody {
     #[inline(never)]
     fn read<U: Unit>(&self, call: &mut Reading<U>) -> Result<(), Fault> {
         let (start, keys) = (call.tape.next_index(), call.rules.repeated_keys());
-        let Some(object) =
-            self.read_whole(call.cursor.units, call.as_str, call.cursor.at, keys, call.tape)
-        else {
+        let arguments = onto_tape(call.cursor.units, call.as_str, keys, call.tape);
+        let Some(object) = self.read_whole(call.cursor.units, call.cursor.at, arguments) else {
             call.tape.truncate(start);
             return object_members::read(self, call);
         };
         (call.cursor.at, call.has_arguments) = (object.end, true);
-        object.give_to(call.attempt);
+        object.give_to(call.attempt, call.tape);
         Ok(())
     }
 }
@@ -68,18 +92,15 @@ pub fn past_blanks<U: Unit>(units: &[U], mut at: usize) -> Option<(u8, usize)> {
 }
 
 impl JsonBody {
-    /// Reads the object at offset `at`, if it is well formed. Otherwise, what has been added to
-    /// `tape` means nothing. The position is a local, and no cursor, so that it stays in a
-    /// register.
+    /// Reads the object at offset `at`, if it is well formed. The position is a local, and no
+    /// cursor, so that it stays in a register.
     #[inline(always)]
-    pub fn read_whole<U: Unit>(
+    pub fn read_whole<U: Unit, A>(
         &self,
         units: &[U],
-        as_str: &str,
         at: usize,
-        keys: RepeatedKeys,
-        tape: &mut Tape,
-    ) -> Option<WholeObject> {
+        mut read_arguments: impl ReadArguments<A>,
+    ) -> Option<WholeObject<A>> {
         let (mut name, mut arguments, mut repairs) = (None, None, Repairs::empty());
         let (mut separator, mut end) = past_blanks(units, at).filter(|_| !self.name_is_key)?;
         for expected in *b"{," {
@@ -96,7 +117,7 @@ impl JsonBody {
                 }
                 let mut cursor = Cursor::new(units, start + 1);
                 (cursor.seek_string_stop(quote)? == quote && cursor.at > start + 1).then_some(())?;
-                (name, end) = (Some(tape.push_source(start + 1..cursor.at)), cursor.at + 1);
+                (name, end) = (Some(start + 1..cursor.at), cursor.at + 1);
             } else {
                 let mut key = arguments_key;
                 if !key.is_at(units, at)? {
@@ -105,9 +126,8 @@ impl JsonBody {
                 }
                 let (_, start) =
                     past_blanks(units, at + key.length::<U>()).filter(|&(next, _)| next == b'{')?;
-                let index = tape.next_index();
-                end = literal::read_object(units, as_str, start, keys, &mut repairs, tape)?;
-                arguments = Some((index, start..end));
+                let (read, arguments_end) = read_arguments(start, &mut repairs)?;
+                (arguments, end) = (Some((read, start..arguments_end)), arguments_end);
             }
             (separator, end) = past_blanks(units, end)?;
         }

@@ -1,4 +1,4 @@
-//! Valid JSON, read by `serde_json` straight onto the tape.
+//! Valid JSON, read by `serde_json` straight into a [`Sink`], which is mostly a tape.
 //!
 //! `serde_json` differs from Python's `json` on large integers, `-0`, non-finite numbers, lone
 //! surrogates and control characters. Each of those is declined, as is a long body.
@@ -17,9 +17,85 @@ const MAX_BODY: usize = 1024;
 /// `serde_json` recurses, so deeper values are left to a reader that is safe on a small stack.
 const MAX_RECURSION: usize = 12;
 
-/// Reads the object at offset `at` of `source` and gives its end, or declines.
+/// Takes values as they are read. `None` declines the whole text.
+pub trait Sink {
+    /// A whole value.
+    type Value;
+    /// A list or map that is being filled.
+    type Open;
+
+    /// A scalar, or a string that is a part of the source.
+    fn token(&mut self, token: Token, is_key: bool) -> Option<Self::Value>;
+    /// A string that had escapes.
+    fn text(&mut self, text: &str) -> Option<Self::Value>;
+    /// Starts a map or a list.
+    fn open(&mut self, is_map: bool) -> Option<Self::Open>;
+    /// Adds a member, or with no key an item.
+    fn add(
+        &mut self,
+        open: &Self::Open,
+        key: Option<Self::Value>,
+        value: Self::Value,
+    ) -> Option<()>;
+    /// Ends a map or a list that has had `count` additions.
+    fn close(&mut self, open: Self::Open, is_map: bool, count: usize) -> Option<Self::Value>;
+}
+
+struct OntoTape<'t> {
+    tape: &'t mut Tape,
+    source: &'t [u8],
+    keys: RepeatedKeys,
+}
+
+impl Sink for OntoTape<'_> {
+    type Value = ();
+    type Open = usize;
+
+    #[inline]
+    fn token(&mut self, token: Token, _is_key: bool) -> Option<()> {
+        self.tape.push(token);
+        Some(())
+    }
+
+    fn text(&mut self, text: &str) -> Option<()> {
+        self.tape.push_text(text.into());
+        Some(())
+    }
+
+    #[inline]
+    fn open(&mut self, _is_map: bool) -> Option<usize> {
+        Some(self.tape.open())
+    }
+
+    #[inline]
+    fn add(&mut self, _open: &usize, _key: Option<()>, (): ()) -> Option<()> {
+        Some(())
+    }
+
+    #[inline]
+    fn close(&mut self, index: usize, is_map: bool, count: usize) -> Option<()> {
+        if is_map {
+            return keys::close_map(self.tape, index, count, self.source, self.keys, 0).ok();
+        }
+        self.tape.close_list(index, count);
+        Some(())
+    }
+}
+
+/// Reads the object at offset `at` of `source` onto `tape` and gives its end, or declines.
 #[inline(never)]
 pub fn read_valid(source: &str, at: usize, keys: RepeatedKeys, tape: &mut Tape) -> Option<usize> {
+    let start = tape.next_index();
+    let read = read_valid_into(source, at, OntoTape { tape, source: source.as_bytes(), keys });
+    if read.is_none() {
+        tape.truncate(start);
+    }
+    read.map(|((), end)| end)
+}
+
+/// The same for any sink. This also gives the object.
+#[inline(always)]
+pub fn read_valid_into<S: Sink>(source: &str, at: usize, sink: S) -> Option<(S::Value, usize)> {
     let mut body = source.get(at..)?;
     // An error costs an allocation, so a body in single quotes is not even tried.
     if !matches!(body.as_bytes(), [b'{', next, ..] if *next != b'\'') {
@@ -30,37 +106,40 @@ pub fn read_valid(source: &str, at: usize, keys: RepeatedKeys, tape: &mut Tape) 
         let stop = memchr::memchr2(b'<', b'\\', &body.as_bytes()[..MAX_BODY])?;
         body = body[stop..].starts_with('<').then(|| &body[..stop])?;
     }
-    let (start, mut deserializer) = (tape.next_index(), serde_json::Deserializer::from_str(body));
-    let mut target = Target { source, tape, keys, depth: 0 };
-    if deserializer.deserialize_map(Seed::<false>(&mut target)).is_err() {
-        tape.truncate(start);
-        return None;
-    }
-    Some(at + deserializer.into_iter::<IgnoredAny>().byte_offset())
+    let mut deserializer = serde_json::Deserializer::from_str(body);
+    let mut target = Target { sink, source_address: source.as_ptr().addr(), depth: 0 };
+    let object = deserializer.deserialize_map(Seed::<_, false>(&mut target)).ok()?;
+    Some((object, at + deserializer.into_iter::<IgnoredAny>().byte_offset()))
 }
 
-struct Target<'t> {
-    source: &'t str,
-    tape: &'t mut Tape,
-    keys: RepeatedKeys,
+struct Target<S> {
+    sink: S,
+    source_address: usize,
     depth: usize,
 }
 
-/// Puts one key or value on the tape.
-struct Seed<'s, 't, const IS_KEY: bool>(&'s mut Target<'t>);
+/// Gives one key or value to the sink.
+struct Seed<'s, S, const IS_KEY: bool>(&'s mut Target<S>);
 
-impl<const IS_KEY: bool> Seed<'_, '_, IS_KEY> {
-    #[inline]
-    fn open<E: Error>(&mut self) -> Result<usize, E> {
+impl<S: Sink, const IS_KEY: bool> Seed<'_, S, IS_KEY> {
+    #[inline(always)]
+    fn open<E: Error>(&mut self, is_map: bool) -> Result<S::Open, E> {
         self.0.depth += 1;
-        if self.0.depth > MAX_RECURSION { Err(decline()) } else { Ok(self.0.tape.open()) }
+        (self.0.depth <= MAX_RECURSION)
+            .then(|| self.0.sink.open(is_map))
+            .flatten()
+            .ok_or_else(decline)
     }
 
-    #[inline]
-    #[expect(clippy::unnecessary_wraps, reason = "the visitor's methods return this")]
-    fn push<E>(self, token: Token) -> Result<(), E> {
-        self.0.tape.push(token);
-        Ok(())
+    #[inline(always)]
+    fn close<E: Error>(self, open: S::Open, is_map: bool, count: usize) -> Result<S::Value, E> {
+        self.0.depth -= 1;
+        self.0.sink.close(open, is_map, count).ok_or_else(decline)
+    }
+
+    #[inline(always)]
+    fn push<E: Error>(self, token: Token) -> Result<S::Value, E> {
+        self.0.sink.token(token, IS_KEY).ok_or_else(decline)
     }
 }
 
@@ -69,39 +148,39 @@ fn decline<E: Error>() -> E {
     E::custom("")
 }
 
-impl<'de, const IS_KEY: bool> DeserializeSeed<'de> for Seed<'_, '_, IS_KEY> {
-    type Value = ();
+impl<'de, S: Sink, const IS_KEY: bool> DeserializeSeed<'de> for Seed<'_, S, IS_KEY> {
+    type Value = S::Value;
 
     #[inline]
-    fn deserialize<D: Deserializer<'de>>(self, deserializer: D) -> Result<(), D::Error> {
+    fn deserialize<D: Deserializer<'de>>(self, deserializer: D) -> Result<S::Value, D::Error> {
         if IS_KEY { deserializer.deserialize_str(self) } else { deserializer.deserialize_any(self) }
     }
 }
 
-impl<'de, const IS_KEY: bool> Visitor<'de> for Seed<'_, '_, IS_KEY> {
-    type Value = ();
+impl<'de, S: Sink, const IS_KEY: bool> Visitor<'de> for Seed<'_, S, IS_KEY> {
+    type Value = S::Value;
 
     fn expecting(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
         formatter.write_str("a JSON value")
     }
 
-    fn visit_unit<E>(self) -> Result<(), E> {
+    fn visit_unit<E: Error>(self) -> Result<S::Value, E> {
         self.push(Token::Null)
     }
 
-    fn visit_bool<E>(self, value: bool) -> Result<(), E> {
+    fn visit_bool<E: Error>(self, value: bool) -> Result<S::Value, E> {
         self.push(Token::Bool(value))
     }
 
-    fn visit_i64<E>(self, value: i64) -> Result<(), E> {
+    fn visit_i64<E: Error>(self, value: i64) -> Result<S::Value, E> {
         self.push(Token::Int(value))
     }
 
-    fn visit_u64<E: Error>(self, value: u64) -> Result<(), E> {
+    fn visit_u64<E: Error>(self, value: u64) -> Result<S::Value, E> {
         self.push(Token::Int(value.try_into().map_err(|_| decline())?))
     }
 
-    fn visit_f64<E: Error>(self, value: f64) -> Result<(), E> {
+    fn visit_f64<E: Error>(self, value: f64) -> Result<S::Value, E> {
         // These may have been written as integers, which a visitor cannot see.
         if value.abs() >= 2_f64.powi(63) || (value == 0.0 && value.is_sign_negative()) {
             return Err(decline());
@@ -110,35 +189,32 @@ impl<'de, const IS_KEY: bool> Visitor<'de> for Seed<'_, '_, IS_KEY> {
     }
 
     #[inline]
-    fn visit_borrowed_str<E>(self, value: &'de str) -> Result<(), E> {
-        let start = value.as_ptr().addr() - self.0.source.as_ptr().addr();
+    fn visit_borrowed_str<E: Error>(self, value: &'de str) -> Result<S::Value, E> {
+        let start = value.as_ptr().addr() - self.0.source_address;
         self.push(Token::Source(start, start + value.len()))
     }
 
-    fn visit_str<E>(self, value: &str) -> Result<(), E> {
-        self.0.tape.push_text(value.into());
-        Ok(())
+    fn visit_str<E: Error>(self, value: &str) -> Result<S::Value, E> {
+        self.0.sink.text(value).ok_or_else(decline)
     }
 
-    fn visit_seq<A: SeqAccess<'de>>(mut self, mut items: A) -> Result<(), A::Error> {
-        let (index, mut count) = (self.open()?, 0);
-        while items.next_element_seed(Seed::<false>(self.0))?.is_some() {
+    fn visit_seq<A: SeqAccess<'de>>(mut self, mut items: A) -> Result<S::Value, A::Error> {
+        let (list, mut count) = (self.open(false)?, 0);
+        while let Some(item) = items.next_element_seed(Seed::<_, false>(self.0))? {
+            self.0.sink.add(&list, None, item).ok_or_else(decline)?;
             count += 1;
         }
-        self.0.depth -= 1;
-        self.0.tape.close_list(index, count);
-        Ok(())
+        self.close(list, false, count)
     }
 
     #[inline]
-    fn visit_map<A: MapAccess<'de>>(mut self, mut entries: A) -> Result<(), A::Error> {
-        let (index, mut count) = (self.open()?, 0);
-        while entries.next_key_seed(Seed::<true>(self.0))?.is_some() {
-            entries.next_value_seed(Seed::<false>(self.0))?;
+    fn visit_map<A: MapAccess<'de>>(mut self, mut entries: A) -> Result<S::Value, A::Error> {
+        let (map, mut count) = (self.open(true)?, 0);
+        while let Some(key) = entries.next_key_seed(Seed::<_, true>(self.0))? {
+            let value = entries.next_value_seed(Seed::<_, false>(self.0))?;
+            self.0.sink.add(&map, Some(key), value).ok_or_else(decline)?;
             count += 1;
         }
-        let Target { source, tape, keys, depth } = self.0;
-        *depth -= 1;
-        keys::close_map(tape, index, count, source.as_bytes(), *keys, 0).map_err(|_| decline())
+        self.close(map, true, count)
     }
 }

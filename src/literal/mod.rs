@@ -12,7 +12,7 @@ pub mod number;
 mod string;
 
 pub use dialect::{Dialect, keyword, separator_fault, skip_blanks};
-pub use json::read_valid;
+pub use json::{Sink, read_valid, read_valid_into};
 pub use keys::{OpenMap, are_identical};
 pub use lenient::Reader;
 

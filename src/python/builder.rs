@@ -15,6 +15,7 @@ use super::key_cache::KeyCache;
 use super::strings;
 use super::tools::Validators;
 use crate::document::{Attempt, Document};
+use crate::literal::Sink;
 use crate::tape::{Pool, Tape, Token, Value};
 use crate::text::{Text, Unit};
 use crate::with_units;
@@ -145,17 +146,9 @@ impl<'py, U: Unit> Walk<'_, 'py, U> {
     #[inline(always)]
     fn item(&mut self) -> Made<'py> {
         match *self.tokens.next()? {
-            Token::Source(start, end) => {
-                strings::try_new_at(self.py, self.source, start..end).map(Bound::into_any)
+            plain @ (Token::Source(..) | Token::Int(_) | Token::Float(_)) => {
+                plain_scalar(self.py, self.source, plain)
             }
-            // SAFETY: the function returns a new reference, or null with an exception set.
-            Token::Int(value) => unsafe {
-                Bound::from_owned_ptr_or_opt(self.py, ffi::PyLong_FromLongLong(value))
-            },
-            // SAFETY: as above.
-            Token::Float(value) if !value.is_nan() => unsafe {
-                Bound::from_owned_ptr_or_opt(self.py, ffi::PyFloat_FromDouble(value))
-            },
             Token::Map(members, _) => self.map(members),
             ref other => self.rare_value(other),
         }
@@ -165,10 +158,11 @@ impl<'py, U: Unit> Walk<'_, 'py, U> {
     fn rare_value(&mut self, token: &Token) -> Made<'py> {
         match *token {
             Token::List(items, _) => self.list(items),
-            Token::Source(start, end) => {
-                strings::try_new_at(self.py, self.source, start..end).map(Bound::into_any)
+            Token::Pooled(pool, start, end) => {
+                with_units!(self.tape.pooled(pool, start..end), units => strings::try_new(self.py, units)).map(Bound::into_any)
             }
-            other => scalar(self.py, self.tape, other),
+            Token::BigInt(start, end) => big_int(self.py, self.tape.pooled(Pool::Utf8, start..end)),
+            plain => plain_scalar(self.py, self.source, plain),
         }
     }
 
@@ -208,26 +202,102 @@ impl<'py, U: Unit> Walk<'_, 'py, U> {
     }
 }
 
-/// The object for a token that is no container, and no part of the source.
-fn scalar<'py>(py: Python<'py>, tape: &Tape, token: Token) -> Made<'py> {
+/// Makes objects of valid JSON as it is read, with no tape between. Of equal keys, the last counts.
+pub struct Objects<'a, 'py> {
+    py: Python<'py>,
+    keys: &'a mut KeyCache,
+    source: &'a [u8],
+}
+
+impl<'a, 'py> Objects<'a, 'py> {
+    #[inline(always)]
+    pub fn new(py: Python<'py>, keys: &'a mut KeyCache, source: &'a str) -> Self {
+        Self { py, keys, source: source.as_bytes() }
+    }
+}
+
+impl<'py> Sink for Objects<'_, 'py> {
+    type Value = Bound<'py, PyAny>;
+    type Open = Bound<'py, PyAny>;
+
+    #[inline(always)]
+    fn token(&mut self, token: Token, is_key: bool) -> Made<'py> {
+        match token {
+            Token::Source(start, end) if is_key => {
+                self.keys.get(self.py, self.source, start..end).map(Bound::into_any)
+            }
+            token => plain_scalar(self.py, self.source, token),
+        }
+    }
+
+    fn text(&mut self, text: &str) -> Made<'py> {
+        strings::try_new(self.py, text.as_bytes()).map(Bound::into_any)
+    }
+
+    #[inline(always)]
+    fn open(&mut self, is_map: bool) -> Made<'py> {
+        // SAFETY: both functions return a new reference, or null with an exception set.
+        unsafe {
+            Bound::from_owned_ptr_or_opt(
+                self.py,
+                if is_map { ffi::PyDict_New() } else { ffi::PyList_New(0) },
+            )
+        }
+    }
+
+    #[inline(always)]
+    fn add(&mut self, open: &Self::Open, key: Made<'py>, value: Self::Value) -> Option<()> {
+        // SAFETY: the objects are alive, and both functions check the type of the first.
+        let status = unsafe {
+            match &key {
+                Some(key) => ffi::PyDict_SetItem(open.as_ptr(), key.as_ptr(), value.as_ptr()),
+                None => ffi::PyList_Append(open.as_ptr(), value.as_ptr()),
+            }
+        };
+        (status == 0).then_some(())
+    }
+
+    #[inline(always)]
+    fn close(&mut self, open: Self::Open, _is_map: bool, _count: usize) -> Made<'py> {
+        Some(open)
+    }
+}
+
+/// The object for a token that is no container, and needs no pool.
+#[inline(always)]
+fn plain_scalar<'py, U: Unit>(py: Python<'py>, source: &[U], token: Token) -> Made<'py> {
     // One object for every NaN, as in the `json` module, so that equal results compare equal.
     static NAN: PyOnceLock<Py<PyFloat>> = PyOnceLock::new();
-    let made = match token {
-        Token::Bool(value) => Ok(PyBool::new(py, value).to_owned().into_any()),
-        Token::Int(value) => Ok(PyInt::new(py, value).into_any()),
+    match token {
+        Token::Source(start, end) => {
+            strings::try_new_at(py, source, start..end).map(Bound::into_any)
+        }
+        // SAFETY: the function returns a new reference, or null with an exception set.
+        Token::Int(value) => unsafe {
+            Bound::from_owned_ptr_or_opt(py, ffi::PyLong_FromLongLong(value))
+        },
         Token::Float(value) if value.is_nan() => {
-            Ok(NAN.get_or_init(py, || PyFloat::new(py, value).unbind()).bind(py).clone().into_any())
+            std::hint::cold_path();
+            Some(
+                NAN.get_or_init(py, || PyFloat::new(py, value).unbind())
+                    .bind(py)
+                    .clone()
+                    .into_any(),
+            )
         }
-        Token::Float(value) => Ok(PyFloat::new(py, value).into_any()),
-        Token::Pooled(pool, start, end) => {
-            strings::from_text(py, tape.pooled(pool, start..end)).map(Bound::into_any)
-        }
-        Token::BigInt(start, end) => {
-            let number = BigInt::parse_bytes(&tape.pooled(Pool::Utf8, start..end).to_utf8(), 10);
-            // Hexadecimal is exempt from `sys.set_int_max_str_digits`.
-            py.get_type::<PyInt>().call1((number.expect("these are digits").to_str_radix(16), 16))
-        }
-        _ => Ok(py.None().into_bound(py)),
-    };
+        // SAFETY: as above.
+        Token::Float(value) => unsafe {
+            Bound::from_owned_ptr_or_opt(py, ffi::PyFloat_FromDouble(value))
+        },
+        Token::Bool(value) => Some(PyBool::new(py, value).to_owned().into_any()),
+        _ => Some(py.None().into_bound(py)),
+    }
+}
+
+#[cold]
+fn big_int<'py>(py: Python<'py>, decimal: Text) -> Made<'py> {
+    let number = BigInt::parse_bytes(&decimal.to_utf8(), 10).expect("these are digits");
+    // Hexadecimal is exempt from `sys.set_int_max_str_digits`.
+    let made = py.get_type::<PyInt>().call1((number.to_str_radix(16), 16));
     made.map_err(|error| error.restore(py)).ok()
 }

@@ -10,11 +10,16 @@ use pyo3::prelude::*;
 use pyo3::types::{PyDict, PyList, PyString};
 
 use super::available::is_available;
-use super::builder::{Builder, Scratch};
+use super::builder::{Builder, Objects, Scratch};
 use super::options::text_argument;
 use super::{log, strings};
+use crate::document::Document;
 use crate::fault::Cause;
-use crate::first_call::Tags;
+use crate::first_call::{Glance, Tags};
+use crate::literal::{RepeatedKeys, read_object, read_valid_into};
+use crate::repair::Repairs;
+use crate::text::{Input, Unit};
+use crate::with_units;
 
 /// How many lists of custom tags each thread keeps compiled.
 const CACHED_TAGS: usize = 8;
@@ -54,30 +59,104 @@ pub fn parse_tool_call<'py>(
 ) -> PyResult<Parsed<'py>> {
     let (py, input) = (response.py(), strings::input(text_argument("response", response)?)?);
     let custom = custom_tags(preferred_tags)?;
-    let tags = custom.as_deref().unwrap_or_else(|| &DEFAULT_TAGS);
-    Scratch::with(|Scratch { document, keys }| {
-        let Some(first) = tags.first_call(input, document) else {
-            return failure(py, None, || {
-                "The response has no closed tool call tag outside reasoning.".into()
-            });
+    Scratch::with(|scratch| {
+        // Custom tags can begin alike, or be those of reasoning, which only the scanner sorts out.
+        let glance = match custom {
+            None => with_units!(input.text, text => glance(py, text, input.as_str, scratch)),
+            Some(_) => Glance::Unsure,
         };
-        let (attempt, tape) = (&document.attempts[first], &document.tape);
-        let reason = || attempt.error(tape, input.text).unwrap_or_default();
-        // As in the original, a call with no name keeps its arguments if the tools can be read.
-        if attempt.fault.as_ref().is_some_and(|fault| fault.cause != Cause::MissingName) {
-            return failure(py, None, reason);
-        }
-        let mut builder = Builder { py, keys, tape, source: input.text };
-        let (name, arguments) = (builder.name(attempt)?, builder.arguments(attempt)?);
-        match available_tools.map_or(Ok(true), |tools| is_available(&name, tools)) {
-            Err(error) => unreadable_tools(py, error),
-            Ok(_) if attempt.fault.is_some() => failure(py, Some(arguments), reason),
-            Ok(true) => Ok((name.into_any(), arguments, false)),
-            Ok(false) => failure(py, Some(arguments), || {
-                Cause::UnknownTool.at(attempt.span.start).message(name.to_string_lossy().as_bytes())
-            }),
+        match glance {
+            Glance::Call((name, arguments)) => checked(name, arguments, available_tools),
+            Glance::NoCall => no_call(py),
+            Glance::Unsure => scanned(
+                py,
+                custom.as_deref().unwrap_or(&DEFAULT_TAGS),
+                input,
+                available_tools,
+                scratch,
+            ),
         }
     })
+}
+
+type Call<'py> = (Bound<'py, PyString>, Bound<'py, PyAny>);
+
+/// The call in the usual layout. Where `serde_json` reads its arguments, no tape is needed.
+#[inline(never)]
+fn glance<'py, U: Unit>(
+    py: Python<'py>,
+    text: &[U],
+    as_str: &str,
+    scratch: &mut Scratch,
+) -> Glance<Call<'py>> {
+    let Scratch { document: Document { tape, .. }, keys } = scratch;
+    let arguments = |at: usize, repairs: &mut Repairs| {
+        if U::IS_UTF8
+            && let Some(read) = read_valid_into(as_str, at, Objects::new(py, keys, as_str))
+        {
+            return Some(read);
+        }
+        tape.clear();
+        let end = read_object(text, "", at, RepeatedKeys::Kept, repairs, tape)?;
+        Some((Builder { py, keys, tape, source: U::view(text) }.value(0).ok()?, end))
+    };
+    match DEFAULT_TAGS.glance(text, arguments) {
+        Glance::Call((name, arguments)) => {
+            keys.get(py, text, name).map_or(Glance::Unsure, |name| Glance::Call((name, arguments)))
+        }
+        Glance::NoCall => Glance::NoCall,
+        Glance::Unsure => Glance::Unsure,
+    }
+}
+
+#[inline(never)]
+fn scanned<'py>(
+    py: Python<'py>,
+    tags: &Tags,
+    input: Input,
+    tools: Option<&Bound<'py, PyAny>>,
+    scratch: &mut Scratch,
+) -> PyResult<Parsed<'py>> {
+    // A glance that could not make an object has left the error.
+    PyErr::take(py).map_or(Ok(()), Err)?;
+    let Scratch { document, keys } = scratch;
+    let Some(first) = tags.first_call(input, document) else { return no_call(py) };
+    let (attempt, tape) = (&document.attempts[first], &document.tape);
+    let reason = || attempt.error(tape, input.text).unwrap_or_default();
+    // As in the original, a call with no name keeps its arguments if the tools can be read.
+    if attempt.fault.as_ref().is_some_and(|fault| fault.cause != Cause::MissingName) {
+        return failure(py, None, reason);
+    }
+    let mut builder = Builder { py, keys, tape, source: input.text };
+    let (name, arguments) = (builder.name(attempt)?, builder.arguments(attempt)?);
+    if attempt.fault.is_none() {
+        return checked(name, arguments, tools);
+    }
+    match tools.map(|tools| is_available(&name, tools)) {
+        Some(Err(error)) => unreadable_tools(py, error),
+        _ => failure(py, Some(arguments), reason),
+    }
+}
+
+/// The answer for a call, which must be to one of `tools` if there are any.
+#[inline(always)]
+fn checked<'py>(
+    name: Bound<'py, PyString>,
+    arguments: Bound<'py, PyAny>,
+    tools: Option<&Bound<'py, PyAny>>,
+) -> PyResult<Parsed<'py>> {
+    let py = name.py();
+    match tools.map_or(Ok(true), |tools| is_available(&name, tools)) {
+        Ok(true) => Ok((name.into_any(), arguments, false)),
+        Ok(false) => failure(py, Some(arguments), || {
+            format!("The call names {:?}, which is not an available tool.", name.to_string_lossy())
+        }),
+        Err(error) => unreadable_tools(py, error),
+    }
+}
+
+fn no_call(py: Python) -> PyResult<Parsed> {
+    failure(py, None, || "The response has no closed tool call tag outside reasoning.".into())
 }
 
 #[cold]

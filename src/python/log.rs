@@ -33,24 +33,28 @@ fn listening_logger(py: Python<'_>) -> PyResult<Option<&Bound<'_, PyAny>>> {
         py.import("logging")?.call_method1("getLogger", ("tool_call_parser",)).map(Bound::unbind)
     })?;
     let logger = logger.bind(py);
-    let is_enabled = effective_level(logger)? <= DEBUG
+    let is_enabled = may_listen(logger)?
         && logger.call_method1(intern!(py, "isEnabledFor"), (DEBUG,))?.is_truthy()?;
     Ok(is_enabled.then_some(logger))
 }
 
-/// `logger.getEffectiveLevel()`. Calling that would take as long as searching 4 KB of text.
-#[inline(always)]
-fn effective_level(logger: &Bound<PyAny>) -> PyResult<i64> {
-    let (py, mut logger) = (logger.py(), logger.clone());
-    loop {
+/// False if the levels of the logger and the root show that it is not enabled for DEBUG. Asking it
+/// would take as long as searching 4 KB of text, so this reads the two objects' dicts.
+#[inline]
+fn may_listen(logger: &Bound<PyAny>) -> PyResult<bool> {
+    static FIELDS: PyOnceLock<[Py<PyDict>; 2]> = PyOnceLock::new();
+    let py = logger.py();
+    let fields =
+        |logger: &Bound<PyAny>| PyResult::Ok(logger.getattr("__dict__")?.cast_into()?.unbind());
+    for fields in FIELDS.get_or_try_init(py, || {
+        PyResult::Ok([fields(logger)?, fields(&logger.getattr("root")?)?])
+    })? {
         // A level that is no int counts as unset, so that it cannot make a failed parse raise here.
-        let level = logger.getattr(intern!(py, "level"))?.extract().unwrap_or(NOT_SET);
-        if level != NOT_SET {
-            return Ok(level);
-        }
-        logger = logger.getattr(intern!(py, "parent"))?;
-        if logger.is_none() {
-            return Ok(NOT_SET);
+        let level =
+            fields.bind(py).get_item(intern!(py, "level"))?.and_then(|level| level.extract().ok());
+        if let Some(level) = level.filter(|&level: &i64| level != NOT_SET) {
+            return Ok(level <= DEBUG);
         }
     }
+    Ok(true)
 }

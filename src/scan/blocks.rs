@@ -7,7 +7,7 @@ use crate::call::{self, Block, Outcome};
 use crate::document::{Attempt, Document, Ending};
 use crate::fault::{Cause, Status};
 use crate::format::Meaning;
-use crate::grammar::{OtherMessage, Reading};
+use crate::grammar::{OtherMessage, Reading, onto_tape};
 use crate::text::{Cursor, Unit};
 
 impl<U: Unit> Pass<'_, U> {
@@ -21,15 +21,18 @@ impl<U: Unit> Pass<'_, U> {
         {
             let Document { tape, attempts, .. } = &mut *self.document;
             let (tape_start, keys) = (tape.next_index(), self.rules.repeated_keys());
-            if let Some((object, closer)) =
-                call::read_single(self.text, self.as_str, span.end, form, keys, tape)
-            {
+            if let Some((object, closer)) = call::read_single(
+                self.text,
+                span.end,
+                form,
+                onto_tape(self.text, self.as_str, keys, tape),
+            ) {
                 state.skip_to(closer + form.close.length::<U>());
                 state.first_form.get_or_insert(index);
                 let attempt = attempts.push_mut(Attempt::default());
                 (attempt.span, attempt.form) = (span.start..state.at, Some(index));
                 (attempt.is_opened, attempt.ending) = (true, Ending::Closer(closer));
-                object.give_to(attempt);
+                object.give_to(attempt, tape);
                 attempt.note_deviations(state.repairs | form.needs, form.customary);
                 return self.conclude_attempt();
             }
