@@ -31,7 +31,7 @@ fn same(one: &Value, other: &Value) -> bool {
 
 libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
     for framing in [Framing::Lines, Framing::Values] {
-        Records::from_json(bytes.into(), framing, 0);
+        Records::from_json(&[], Box::new(bytes.to_vec()), 0..bytes.len(), framing, 0);
     }
     let Ok(text) = str::from_utf8(bytes) else { return };
     let read = rewritten(bytes);
