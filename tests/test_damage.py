@@ -6,8 +6,8 @@ import pytest
 
 from mutations import MARKER, mutations, random_calls
 from render import RENDERERS, format_of, render, tools_for
-from support import calls, statuses
-from tool_call_parser import Parser
+from support import calls, chunkings, run_stream, statuses
+from tool_call_parser import Format, Parser
 
 
 # Their markers are ordinary prose too, so one that no call follows is only text.
@@ -71,6 +71,56 @@ def test_one_damaged_marker_changes_no_call_and_hides_none(spelling, has_tools):
 def test_damage_in_a_list_fails_its_own_call_only(format, text, expected):
     result = Parser(format).parse(text)
     assert (statuses(result), result.content) == (expected, "")
+
+
+SEARCH = Format.tags({"search": "query", "answer": "text"})
+XML = "<tool_call>\n<function=w>\n{}\n</function>\n</tool_call>".format
+INVOKE = "<minimax:tool_call>\n{}\n</invoke>\n</minimax:tool_call>".format
+LIST = '[{"name": "w", "arguments": {}}]'
+
+
+@pytest.mark.parametrize(
+    ("format", "text", "expected"),
+    [
+        # A value or a name would be wrong.
+        ("minimax_m2", INVOKE('<invoke name="w">\n<parameter name="p" value="a"/>'), "malformed"),
+        ("minimax_m2", INVOKE('<invoke name="w" p="a">'), "malformed"),
+        ("minimax_m2", INVOKE('<invoke name="w"><parameter name=“p”>a</parameter>'), "malformed"),
+        ("qwen3_xml", XML("<parameter=p>\na\n</paramter>\n</parameter>"), "malformed"),
+        ("qwen3_xml", XML("<parameter=p>\na\n</param>\n<param=c>\n</parameter>"), "malformed"),
+        ("qwen3_xml", XML("<parameter=p>\n<param>\na\n</param>\n</parameter>"), "ok"),
+        ("qwen3_xml", XML("<parameter=p>>\na\n</parameter>"), "malformed"),
+        ("qwen3_xml", XML("<parameter=p=a>\n</parameter>"), "malformed"),
+        (SEARCH, "<search> a </serch>\n<search> b </search>", "malformed ok"),
+        (SEARCH, "<search>a</search</search>", "malformed"),
+        (SEARCH, "<answer>use <search> for it</answer>", "ok"),
+        ("llama", "<|python_tag|><function=w>{}</function>", "malformed ok"),
+        ("pythonic", r'[w(p="C:\apps\data")]', "malformed"),
+        ("mistral", "[TOOL_CALLS]wARGS]{}", "malformed"),
+        ("mistral", '[TOOL_CALLS]w[ARGS]{"p": 1}{"p": 2}', "bad_arguments"),
+        ("harmony", " to=functions.v<|channel|>commentary to=functions.w<|message|>{}", "malformed"),
+        ("harmony", "<|channel|>analysis to=python<|message|>print(1", "truncated"),
+        ("harmony", "<|channel|>analysis to=python<|message|>print(1)<|call|>", "ok"),
+        ("react", "Action: `w`\nAction Input: {}", "malformed"),
+        ("pythonic", '[w(p="a")], n=3)]', "malformed"),
+        # A call would vanish.
+        ("pythonic", "[w()], [v()]", "ok ok"),
+        ("mistral", f"[TOOL_CALLS]{LIST}\n{LIST}", "ok ok"),
+        ("hermes", f"<tool_call>{LIST}</tool_call>\n{LIST}", "ok ok"),
+        ("react", "Thought: hm. Action: w\nAction Input: {}", "malformed"),
+        ("harmony", '<|channel|>analysis<|message|>hm {"p": 1}<|call|>', "malformed"),
+        # Prose would be a call.
+        ("llama", "Use `<function=f>` there", ""),
+        ("glm", "Put calls in <tool_call> and </tool_call> tags.", "malformed"),
+        ("auto", '/// <param name="x">the x</param> <arguments>a</arguments>', ""),
+        ("hermes", f"<tool_call>{LIST}</tool_call>\n[1, 2], (a)", "ok"),
+    ],
+)
+def test_other_damage(format, text, expected):
+    result = Parser(format).parse(text)
+    assert statuses(result) == expected.split()
+    for chunks in chunkings(text).values():
+        assert run_stream(Parser(format), chunks).result == result
 
 
 @pytest.mark.parametrize("spelling", RENDERERS)

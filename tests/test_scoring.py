@@ -468,3 +468,9 @@ def test_cycles_through_tools_are_collected():
     del held, scorer
     gc.collect()
     assert reference() is None
+
+
+def test_ground_truth_that_is_not_utf_8_names_its_row():
+    expected = pa.array([b"[]", b"\x80"]).view(pa.string())
+    with pytest.raises(ValueError, match="row 1"):
+        Scorer().score_arrow(pa.array(["a", "b"]), expected)

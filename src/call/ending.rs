@@ -61,6 +61,18 @@ pub(super) fn find<U: Unit>(
     // Where the form has no closer, only what follows can show that the item is not whole.
     let has_own_end =
         [bracket, fence, closer] != [None; 3] || form.body.is_raw() || call.text_key.is_some();
+    if matches!((bracket, fence, closer), (Some(Some(_)), None, None))
+        && recover::argument_follows_comma(&mut call.cursor)
+    {
+        call.attempt.fault.get_or_insert_with(|| Cause::TrailingText.at(call.cursor.at));
+    } else if !has_own_end
+        && matches!(form.body, Body::Arguments(_))
+        && call.cursor.peek() == Some(b'{')
+    {
+        call.attempt
+            .fault
+            .get_or_insert_with(|| Cause::StrayArgument("arguments".into()).at(call.cursor.at));
+    }
     if !has_own_end && recover::eat_early_end(call, item_end) {
         call.attempt.fault.get_or_insert_with(|| Cause::TrailingText.at(item_end));
         if recovers(call) {

@@ -71,7 +71,8 @@ impl Format {
         Self {
             declaration,
             guesses: unmarked.len() + recoverable.len() + at_start.clone().count() > 0
-                || json_in_section.is_some(),
+                || json_in_section.is_some()
+                || (scope == Scope::Damage && forms.iter().any(|form| form.body.comes_in_lists())),
             guesses_at_tags: at_start.clone().count() > 0
                 || unmarked
                     .iter()

@@ -110,6 +110,10 @@ impl Roles<'_> {
         if text.is_empty() || (is_mixture && !text.starts_with(['<', '[', ']', '{'])) {
             return None;
         }
+        // Inner tags such as `<arguments>` are common in XML, too.
+        if is_mixture && role == Role::Inner && !text.contains(['|', '｜', '=', ':', '[']) {
+            return None;
+        }
         let known = self.entries.iter().position(|(marker, _)| marker.as_str() == text);
         let index = known.unwrap_or_else(|| {
             let starts_line = self.members[owner].line_markers.iter().any(|marker| marker == text);
@@ -162,6 +166,8 @@ impl Roles<'_> {
                 (&member.weak_end_of_turn, Role::WeakEnd),
                 (&member.turns.other, Role::OtherTurn),
                 (&member.turns.assistant, Role::OwnTurn),
+                // A marker for lines that has no other role is a part of a head.
+                (&member.line_markers, Role::Inner),
             ];
             for (markers, role) in lists {
                 for marker in markers {
@@ -190,10 +196,6 @@ impl Roles<'_> {
             for marker in form.inner_markers() {
                 self.add(marker.as_str(), Role::Inner, form.owner);
             }
-        }
-        // A marker for lines that has no other role is a part of a head.
-        for (owner, member) in self.members.iter().enumerate() {
-            member.line_markers.iter().for_each(|marker| _ = self.add(marker, Role::Inner, owner));
         }
         for &index in recoverable {
             let Body::Json(json) = &forms[index].body else { continue };

@@ -150,6 +150,7 @@ pub(super) fn read<U: Unit>(patterns: &[Vec<Part>], call: &mut Reading<U>) -> Re
     let name =
         call.unquoted(if is_plain_name { fields.name.clone() } else { fields.name_range(units) })?;
     call.set_name(name);
+    call.check_name()?;
     call.attempt.id = fields.id.map(|id| call.tape.push_source(id));
     call.attempt.server = fields.server.map(|server| call.tape.push_source(server));
     call.cursor.skip_space();

@@ -28,6 +28,8 @@ struct Header {
     channel: Option<Range<usize>>,
     /// The recipient, unless it counts as none.
     recipient: Option<Range<usize>>,
+    /// Whether it names another before that.
+    has_two_recipients: bool,
     is_whole: bool,
     /// Should the header never end, the text after this offset is no markup.
     markup_end: usize,
@@ -57,6 +59,9 @@ fn eat<U: Unit>(syntax: &MessageHead, cursor: &mut Cursor<U>) -> Header {
         if is_recipient
             && !is_among(cursor.units, Some(&label), &syntax.declared.content_recipients)
         {
+            let differs =
+                |first: &Range<usize>| cursor.units[first.clone()] != cursor.units[label.clone()];
+            header.has_two_recipients |= header.recipient.as_ref().is_some_and(differs);
             // A name at the end of the text may have been cut short.
             header.recipient =
                 Some(if cursor.starved { label.start..label.start } else { label.clone() });
@@ -130,16 +135,18 @@ pub(super) fn read<'r, U: Unit>(
     if header.is_whole && matches!(call.form.body, Body::Calls) {
         return Err(OtherMessage::Calls);
     }
-    let has_prefix = word(&units[recipient.clone()]).starts_with(words.name_prefix.as_bytes());
-    let prefix =
-        if U::IS_UTF8 { words.name_prefix.len() } else { words.name_prefix.chars().count() };
-    let name = call.unquoted(recipient.start + if has_prefix { prefix } else { 0 }..recipient.end);
     call.resync_from = call.cursor.at;
-    Ok(name.and_then(|name| {
-        call.set_name(name);
+    Ok(call.unquoted(recipient).and_then(|recipient| {
+        let prefix = &words.name_prefix;
+        let has_prefix = word(&units[recipient.clone()]).starts_with(prefix.as_bytes());
+        let length = if U::IS_UTF8 { prefix.len() } else { prefix.chars().count() };
+        call.set_name(recipient.start + if has_prefix { length } else { 0 }..recipient.end);
         if !header.is_whole {
             return Err(call.cursor.lacks(&syntax.body));
+        } else if header.has_two_recipients {
+            return Err(Cause::Expected("one recipient").at(recipient.start));
         }
+        call.check_name()?;
         // With the channel's token lost, the channel has run into the name before it.
         let name = word(&units[recipient.clone()]);
         let has_channel_in_name =

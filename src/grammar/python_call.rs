@@ -38,10 +38,10 @@ fn eat_name<U: Unit>(cursor: &mut Cursor<U>) -> Option<Range<usize>> {
 
 impl Grammar for Python {
     fn fits<U: Unit>(&self, cursor: &mut Cursor<U>, form: &Form) -> bool {
-        if form.next_with_opener.is_none() || self.name_suffix.is_empty() {
+        if form.next_with_opener.is_none() || self.name_suffix.is_empty() || cursor.follows("[") {
             return eat_name(cursor).is_some();
         }
-        // Where calls have a suffix, that alone tells them from code.
+        // Where calls have a suffix, that alone tells one with no brackets around it from code.
         identifier(cursor).is_some_and(|name| {
             memchr::memmem::find(&word(&cursor.units[name]), self.name_suffix.as_bytes()).is_some()
         })

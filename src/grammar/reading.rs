@@ -152,13 +152,23 @@ impl<'r, 't, U: Unit> Reading<'r, 't, U> {
         };
         let units = &self.cursor.units[label.clone()];
         match (quote(units.first()), quote(units.last())) {
-            (None, None | Some(b'\'')) => Ok(label),
-            (first, last) if first == last && units.len() > 1 => {
+            (None, None | Some(b'\'')) if !starts_with_other_quote(units) => Ok(label),
+            (first @ Some(_), last) if first == last && units.len() > 1 => {
                 self.attempt.repairs |= Repairs::DAMAGED_TAG;
                 Ok(label.start + 1..label.end - 1)
             }
             _ => Err(Cause::Expected("a name without a stray quote").at(label.start)),
         }
+    }
+
+    /// Fails if the tool's name has what is left of a marker in it.
+    #[inline]
+    pub(super) fn check_name(&self) -> Result<(), Fault> {
+        let is_markup = |byte: &u8| matches!(byte, b'[' | b']' | b'|' | b'>');
+        if self.name().with_utf8(|name| name.iter().any(is_markup)) && !self.is_declared() {
+            return Err(Cause::Expected("a name without markup").at(self.attempt.span.start));
+        }
+        Ok(())
     }
 
     /// A reader of literals at the cursor.
@@ -200,4 +210,10 @@ impl<'r, 't, U: Unit> Reading<'r, 't, U> {
             span.end = at;
         }
     }
+}
+
+#[inline]
+fn starts_with_other_quote<U: Unit>(label: &[U]) -> bool {
+    label.first().is_some_and(|unit| unit.byte() >= b'`')
+        && matches!(U::first_char(label), Some((0x60 | 0x2018 | 0x201C, _)))
 }

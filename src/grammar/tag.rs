@@ -38,7 +38,8 @@ fn rest_of_opening<U: Unit>(cursor: &mut Cursor<U>, tag: &Tag) -> Option<Opening
                 cursor.eat_byte(b'\n');
                 cursor.label_before(b"<>{[(")
             }
-            Some(b'<') => cursor.label_before(b"<"),
+            Some(b'<') => cursor.label_before(b"<>"),
+            Some(b'>') if tag.open.as_str().ends_with('=') => cursor.label_before(b"<>="),
             Some(b'>') => cursor.label_before(b"<>"),
             Some(_) => {
                 Some(cursor.label_before_marker(b"<>", [&tag.end, &tag.open])).filter(|name| {
@@ -80,6 +81,9 @@ fn rest_of_opening<U: Unit>(cursor: &mut Cursor<U>, tag: &Tag) -> Option<Opening
             opening.stated = Some(if equals(value, "false") { Stated::Json } else { Stated::Text });
         } else if equals(attribute, "type") {
             opening.stated = stated_type(value);
+        } else if !(equals(attribute, "index") || equals(attribute, "id")) {
+            // Any other attribute may hold a value, which must not be dropped.
+            return None;
         }
     }
     None

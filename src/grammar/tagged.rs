@@ -63,9 +63,12 @@ impl Grammar for TaggedBody {
 
         // With nothing to end the name, a sentence in the tags must not pass for one.
         let is_endless = self.call.as_ref().is_some_and(|tag| tag.end.is_empty());
+        let is_prose =
+            |name: &[u8]| name.contains(&b' ') || name.iter().all(u8::is_ascii_punctuation);
+        let is_set_off = start > 0 && call.cursor.units[start - 1].byte() == b' ';
         if is_endless
             && arguments.map.members == 0
-            && call.name().with_utf8(|name| name.contains(&b' '))
+            && (call.name().with_utf8(is_prose) || is_set_off)
             && !call.is_declared()
         {
             call.attempt.name = None;

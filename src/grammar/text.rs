@@ -27,6 +27,7 @@ impl Grammar for Plain {
 pub(super) fn resembles_json<U: Unit>(cursor: &mut Cursor<U>) -> bool {
     cursor.skip_space();
     eat_fence(cursor);
+    cursor.eat_byte(b'`');
     if !cursor.eat_byte(b'"') {
         return matches!(cursor.peek(), Some(b'{' | b'}'));
     }
@@ -45,7 +46,8 @@ pub(super) fn read_as_argument<U: Unit>(key: &str, call: &mut Reading<U>) -> Res
         else {
             let end = call.cursor.at;
             let is_whole = match call.rules.finish {
-                Finish::Unknown => ends_with_text,
+                // Nothing in plain text shows that it is whole.
+                Finish::Unknown => form.close.is_empty(),
                 finish => finish == Finish::Stop,
             };
             if !is_whole || trim(call.cursor.units, start..end).is_empty() {
@@ -61,6 +63,9 @@ pub(super) fn read_as_argument<U: Unit>(key: &str, call: &mut Reading<U>) -> Res
         }
         let is_markup = if meaning.starts_line {
             setting::before(call.cursor.units, start, at) == Side::LineEnd
+        } else if call.cursor.units[start].byte() == b' ' && !form.close.is_empty() {
+            // Where the markers themselves are set off by spaces, those prove nothing.
+            !setting::is_quoted(&mut call.cursor, at..at + marker.length::<U>())
         } else {
             !setting::is_word(&mut call.cursor, start, at)
         };
@@ -96,7 +101,10 @@ pub(super) fn read_as_argument<U: Unit>(key: &str, call: &mut Reading<U>) -> Res
     let piece =
         (text.start..text.end).rev().take(form.close.as_str().len()).find(|&at| has_piece(at));
     call.cursor.at = end;
-    if let Some(at) = piece.filter(|_| !is_closed) {
+    if text.is_empty() && !is_closed {
+        call.resync_from = end;
+        return Err(Cause::Expected("a value").at(end));
+    } else if let Some(at) = piece.filter(|at| !is_closed || text.end - at > 2) {
         call.resync_from = end;
         return Err(Cause::MarkupInValue.at(at));
     }

@@ -13,7 +13,7 @@ use crate::fault::{Cause, Fault};
 use crate::format::{Markup, Role, TaggedBody};
 use crate::repair::Repairs;
 use crate::text::setting::{self, Side};
-use crate::text::{Cursor, Resemblance, Unit, trim};
+use crate::text::{Cursor, Resemblance, Unit, trim, word};
 use crate::tools::{Parameters, ValueSchema};
 
 /// What is known about the call being read.
@@ -53,6 +53,8 @@ struct Seen {
     first_key: Option<usize>,
     /// The first damage.
     damage: Option<usize>,
+    /// Whether an element has opened whose name is much like the closing tag's.
+    has_similar_element: bool,
 }
 
 impl State<'_> {
@@ -76,7 +78,12 @@ impl State<'_> {
             }
             let here = call.cursor.at;
             call.reach(here);
-            let Some(markup) = eat_markup(&mut call.cursor, body) else { continue };
+            let markup = eat_markup(&mut call.cursor, body);
+            let Some(markup) =
+                markup.or_else(|| seen.eat_misspelled_closer(&mut call.cursor, body, here))
+            else {
+                continue;
+            };
             match markup {
                 Markup::Close(level) if seen.open[level] > 0 => seen.open[level] -= 1,
                 Markup::Close(0) if !self.is_mention_of_closer(start, here, call) => {
@@ -157,6 +164,12 @@ impl State<'_> {
     ) -> ValueEnd {
         let units = call.cursor.units;
         let mut damage = seen.damage.or((seen.open != [0; 3]).then_some(raw.start));
+        if self.body.pads_values && self.is_on_lines {
+            // A bracket on a tag's own line is a doubled part of that tag.
+            let (mut first, last) = (Cursor::new(units, raw.start), Cursor::new(units, raw.end));
+            let is_doubled = first.eat(">\n") || first.eat(">\r") || last.follows("\n<");
+            damage = damage.or(is_doubled.then_some(raw.start));
+        }
         if !argument.has_opener {
             // White space before the value could be the template's, and a tag a piece of the
             // opener.
@@ -296,6 +309,31 @@ impl State<'_> {
             _ if call.cursor.starved => Err(call.cursor.fault(Cause::Cut)),
             _ => Ok(self.damaged(later.unwrap_or(raw.end), call.cursor.at, call)),
         }
+    }
+}
+
+impl Seen {
+    /// Steps over a closing tag at offset `here` whose name is nearly that of the value's own, unless
+    /// it may close an element of the value.
+    #[cold]
+    fn eat_misspelled_closer<U: Unit>(
+        &mut self,
+        cursor: &mut Cursor<U>,
+        body: &TaggedBody,
+        here: usize,
+    ) -> Option<Markup> {
+        let own = body.key.close.as_str().strip_prefix("</")?.strip_suffix('>')?;
+        cursor.try_to(|ahead| {
+            ahead.at = here;
+            ahead.eat_byte(b'<').then_some(())?;
+            let is_closer = ahead.eat_byte(b'/');
+            let name = ahead.take_while(|byte| byte.is_ascii_alphabetic() || byte == b'_');
+            let name = Some(name).filter(|name| (5..own.len() + 3).contains(&name.len()))?;
+            let name = String::from_utf8_lossy(&word(&ahead.units[name])).into_owned();
+            (own.starts_with(&name) || strsim::osa_distance(own, &name) <= 2).then_some(())?;
+            self.has_similar_element |= !is_closer;
+            (!self.has_similar_element && ahead.eat_byte(b'>')).then_some(Markup::Token)
+        })
     }
 }
 

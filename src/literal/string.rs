@@ -84,11 +84,13 @@ struct Decoder<'d, U> {
     wide: Vec<u32>,
 }
 
-/// Whether the text of a string has one of `\b \f \n \r \t`.
-fn has_control_escape<U: Unit>(written: &[U]) -> bool {
+/// Whether the text of a string has one of `\b \f \n \r \t`, or in Python also `\a`, `\v` or an
+/// octal escape.
+fn has_control_escape<U: Unit>(written: &[U], is_python: bool) -> bool {
+    let letters: &[u8] = if is_python { b"bfnrtav01234567" } else { b"bfnrt" };
     let mut bytes = written.iter().map(|unit| unit.byte());
     while bytes.any(|byte| byte == b'\\') {
-        if bytes.next().is_some_and(|letter| b"bfnrt".contains(&letter)) {
+        if bytes.next().is_some_and(|letter| letters.contains(&letter)) {
             return true;
         }
     }
@@ -123,7 +125,9 @@ impl<U: Unit> Decoder<'_, U> {
             skip_blanks(cursor, self.dialect);
             self.literal(cursor, repairs)?;
         }
-        if self.has_unknown_escape && has_control_escape(&cursor.units[start..cursor.at]) {
+        if self.has_unknown_escape
+            && has_control_escape(&cursor.units[start..cursor.at], *self.is_python)
+        {
             return Err(Cause::UnclearEscapes.at(start));
         }
         Ok(())

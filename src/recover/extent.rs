@@ -125,6 +125,11 @@ pub fn argument_follows<U: Unit>(cursor: &mut Cursor<U>) -> bool {
     })
 }
 
+/// The same after a comma.
+pub fn argument_follows_comma<U: Unit>(cursor: &mut Cursor<U>) -> bool {
+    cursor.look(|ahead| ahead.eat_byte(b',') && argument_follows(ahead))
+}
+
 /// Whether the item that ends at `item_end` was closed too early. If so, the cursor moves to the
 /// rest of it.
 pub fn eat_early_end<U: Unit>(call: &mut Reading<U>, item_end: usize) -> bool {

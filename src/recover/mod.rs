@@ -11,8 +11,8 @@ mod skim;
 
 pub use brace::{forgive_lacking_brace, forgive_surplus_brace};
 pub use extent::{
-    Extent, argument_follows, eat_early_end, eat_later_closer, end_of_open_call, skip,
-    skip_broken_item,
+    Extent, argument_follows, argument_follows_comma, eat_early_end, eat_later_closer,
+    end_of_open_call, skip, skip_broken_item,
 };
 pub use orphan::{eat_lookalike, eat_orphaned_markup, lacks_only_opener};
 pub use skim::{Skim, Token};

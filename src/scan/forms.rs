@@ -9,9 +9,9 @@ use super::{Expecting, Flow, GO_ON, Pass};
 use crate::call::{self, Block};
 use crate::fault::Cause;
 use crate::format::Meaning;
-use crate::recover;
 use crate::repair::Repairs;
 use crate::text::{Cursor, Unit};
+use crate::{grammar, recover};
 
 impl<U: Unit> Pass<'_, U> {
     /// Starts a block in the first form with this opener that fits the text after it.
@@ -124,6 +124,18 @@ impl<U: Unit> Pass<'_, U> {
             self.state.expecting = Expecting::Nothing;
             return GO_ON;
         }
+        if self.state.expecting == Expecting::MoreCalls
+            && !in_section
+            && start >= self.state.tried_until
+        {
+            let more = self.more_of_a_list(&mut cursor);
+            self.settled(&cursor)?;
+            if let Some(block) = more {
+                self.state.skip_to(cursor.at);
+                return self.begin(block, cursor.at);
+            }
+            cursor.at = start;
+        }
         let next = cursor.peek();
         let may_be_call =
             self.state.expecting == Expecting::AnyCall || matches!(next, Some(b'[' | b'{'));
@@ -160,6 +172,22 @@ impl<U: Unit> Pass<'_, U> {
         };
         self.text_until(start);
         self.begin(block, start)
+    }
+
+    /// After a call: moves to another list of calls, or to more calls after a separator.
+    fn more_of_a_list(&self, cursor: &mut Cursor<U>) -> Option<Block> {
+        let forms = &self.rules.format.forms;
+        let mut candidates = self.state.first_form.into_iter().chain(0..forms.len());
+        let index = candidates.find(|&index| forms[index].body.comes_in_lists())?;
+        let (form, is_separated) = (&forms[index], cursor.eat_byte(b',') || cursor.eat_byte(b';'));
+        cursor.skip_space();
+        let is_list = cursor.peek() == Some(b'[');
+        // A list that is a form of its own is found as any other.
+        let is_due = is_separated || (is_list && !form.open.is_empty());
+        (is_due && grammar::fits(cursor, form, true)).then(|| {
+            if form.open.is_empty() { self.block(index) } else { self.without_opener(index) }
+                .guessed()
+        })
     }
 
     fn without_opener(&self, form: usize) -> Block {

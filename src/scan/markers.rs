@@ -4,7 +4,8 @@ use std::ops::{ControlFlow, Range};
 
 use super::{Expecting, Flow, GO_ON, Goal, Pass, Scanner, Section, Start};
 use crate::document::{Channel, PieceKind};
-use crate::format::{Meaning, Role};
+use crate::format::{Head, Meaning, Role};
+use crate::recover;
 use crate::repair::Repairs;
 use crate::text::setting::{self, Side};
 use crate::text::{Cursor, Unit, trim};
@@ -54,7 +55,7 @@ impl<U: Unit> Pass<'_, U> {
             _ => false,
         };
         let may_be_quoted = !in_reasoning || meaning.role.ends_reply();
-        !(is_mention || (may_be_quoted && setting::is_quoted(cursor, start..cursor.at)))
+        !(is_mention || (may_be_quoted && setting::is_quoted_tag(cursor, start)))
     }
 
     /// Whether the start of an argument's tag, up to the cursor, is only a word or a part of one.
@@ -198,6 +199,17 @@ impl<U: Unit> Pass<'_, U> {
                 }
                 return self.open_block(form, meaning, span);
             }
+            // Such markup cannot stand in reasoning, so a call has lost its start.
+            Role::Inner if self.rules.format.reasoning[kind].ends_at_call => {
+                return self.orphan_after_reasoning(meaning, span);
+            }
+            Role::Closer(form)
+                if matches!(self.rules.format.forms[form].head, Head::Message(_))
+                    && !state.has_draft
+                    && meaning.closes == 0 =>
+            {
+                return self.orphan_after_reasoning(meaning, span);
+            }
             role if role.ends_reply() && state.has_draft => return self.reread_drafts(),
             role if role.ends_reply() => {
                 state.drop_drafts();
@@ -229,6 +241,16 @@ impl<U: Unit> Pass<'_, U> {
             _ => (state.at, state.drafts_end) = (span.end, Some(span.end)),
         }
         GO_ON
+    }
+
+    fn orphan_after_reasoning(&mut self, meaning: &Meaning, span: Range<usize>) -> Flow {
+        let mut cursor = Cursor::new(self.text, span.end);
+        recover::eat_orphaned_markup(&mut cursor, self.rules.format, meaning.role);
+        self.settled(&cursor)?;
+        self.state.drop_drafts();
+        self.text_until(span.start);
+        self.close_reasoning(span.start..span.start);
+        self.orphan(meaning.role, span)
     }
 
     fn end_reply(&mut self, role: Role, span: Range<usize>) -> Flow {

@@ -70,6 +70,18 @@ pub fn is_quoted<U: Unit>(cursor: &mut Cursor<U>, span: Range<usize>) -> bool {
         })
 }
 
+/// As [`is_quoted`] from offset `at` to the cursor, or else to the end of the tag that that starts.
+pub fn is_quoted_tag<U: Unit>(cursor: &mut Cursor<U>, at: usize) -> bool {
+    let has_quote = at > 0 && QUOTES.contains(&cursor.units[at - 1].byte());
+    has_quote
+        && (is_quoted(cursor, at..cursor.at)
+            || (!cursor.follows(">")
+                && cursor.look(|ahead| {
+                    ahead.label_before(b"<>");
+                    ahead.eat_byte(b'>') && is_quoted(ahead, at..ahead.at)
+                })))
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

@@ -17,7 +17,7 @@ CAUSES = {
     "python_literal": "a Python literal",
     "unpaired_quotes": "quotes that do not pair",
     "closer_in_string": "the closing tag inside a string",
-    "reasoning": "a call drafted, or the tag mentioned, in reasoning",
+    "reasoning": "a call drafted in reasoning, or the tag only mentioned",
     "parameters_key": "arguments under parameters",
     "arguments_string": "arguments as a string, or null",
     "bad_arguments": "arguments that are no object, or not under a key",

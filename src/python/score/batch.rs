@@ -231,7 +231,15 @@ fn expected_rows<'py>(
     expected: &Bound<'py, PyAny>,
     count: usize,
 ) -> PyResult<Vec<Bound<'py, PyAny>>> {
-    let rows = rows::items(ONE_FOR_EACH, expected)?;
+    // Arrow's own check names the row that is not UTF-8.
+    let rows = rows::items(ONE_FOR_EACH, expected).map_err(|error| {
+        let is_undecodable =
+            error.is_instance_of::<pyo3::exceptions::PyUnicodeDecodeError>(expected.py());
+        is_undecodable
+            .then(|| arrow_import::string_chunks(expected).err())
+            .flatten()
+            .unwrap_or(error)
+    })?;
     check_length("expected", &rows, count)?;
     Ok(rows.iter().collect())
 }
