@@ -6,6 +6,7 @@ use crate::builtin;
 use crate::document::{Attempt, Channel, Document};
 use crate::format::{Form, Format, Head, Role};
 use crate::grammar::Rules;
+use crate::repair::Repairs;
 use crate::scan::{Start, parse};
 use crate::text::{Cursor, Input, Unit};
 use crate::with_units;
@@ -42,7 +43,8 @@ pub fn detect_format(input: Input, document: &mut Document) -> Option<&'static s
         });
         let sum = |count: fn(&Attempt) -> u32| document.attempts.iter().map(count).sum::<u32>();
         let whole = sum(|attempt| attempt.is_whole().into());
-        let repairs = sum(|attempt| attempt.repairs.bits().count_ones());
+        let repairs =
+            sum(|attempt| attempt.repairs.difference(Repairs::SEVERAL_CALLS).bits().count_ones());
         let customary = sum(|attempt| attempt.customary.bits().count_ones());
         (Reverse(whole), document.attempts.len(), repairs, content, customary)
     })

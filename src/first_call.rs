@@ -12,7 +12,7 @@ use crate::format::{Form, Format, Scope};
 use crate::grammar::{ReadArguments, Rules, past_blanks};
 use crate::repair::Repairs;
 use crate::scan::{Goal, Scanner, Start};
-use crate::text::{Cursor, Input, Marker, Unit, trim};
+use crate::text::{Cursor, Input, Marker, MarkerSet, Unit, trim};
 use crate::with_units;
 
 /// What the drop-in forgives: what the original accepted, or silently got wrong.
@@ -44,6 +44,8 @@ pub struct Tags {
     /// For a tag that marks reasoning: a format with no reasoning, in which it is like any other.
     without_reasoning: Option<(usize, Format)>,
     reasoning_opener: Marker,
+    /// The closer, which means true, and the first tag's opener: all that a glance minds in reasoning.
+    in_reasoning: MarkerSet<bool>,
     reasoning_closer: Marker,
 }
 
@@ -78,6 +80,13 @@ impl Tags {
             });
         Self {
             names,
+            in_reasoning: MarkerSet::new(
+                vec![
+                    (Marker::new(&reasoning.close[0]), true),
+                    (Marker::new(&declaration.calls[0].open), false),
+                ],
+                |_| false,
+            ),
             reasoning_opener: Marker::new(&reasoning.open),
             reasoning_closer: Marker::new(&reasoning.close[0]),
             without_reasoning,
@@ -99,7 +108,7 @@ impl Tags {
         let mut at = 0;
         if has_reasoning {
             let mut cursor = Cursor::new(text, self.reasoning_opener.length::<U>());
-            if markers.next(&mut cursor).is_none_or(|(_, (_, meaning))| meaning.closes == 0) {
+            if !matches!(self.in_reasoning.next(&mut cursor), Some((_, (_, true)))) {
                 return Glance::Unsure;
             }
             at = cursor.at;

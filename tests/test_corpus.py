@@ -74,10 +74,11 @@ def test_toolrl_gives_all_its_calls():
         assert_identical(calls(Parser().parse(text)), [tuple(call.values()) for call in written])
 
 
-def test_the_one_failed_hermes_attempt_is_really_broken():
+def test_the_two_failed_hermes_attempts_are_really_wrong():
     results = Parser().parse_batch(responses(*HERMES_FILES))
-    [failed] = [a for result in results for a in result.attempts if a.status != "ok"]
-    assert '"vqa_pipeline": <output_of_load_model>' in failed.raw
+    broken, late = [a for result in results for a in result.attempts if a.status != "ok"]
+    assert '"vqa_pipeline": <output_of_load_model>' in broken.raw
+    assert (late.name, late.status) == ("apply_move", "out_of_turn")
 
 
 def python_calls(text):
@@ -91,8 +92,14 @@ def python_calls(text):
         yield ast.unparse(call.func), arguments
 
 
+def with_one_value_a_key(members):
+    if any(dict(members)[key] != value for key, value in members):
+        raise ValueError(members)
+    return dict(members)
+
+
 def json_calls(text):
-    value = json.loads(text)
+    value = json.loads(text, object_pairs_hook=with_one_value_a_key)
     for call in value if isinstance(value, list) else [value]:
         yield call["name"], dict(call["arguments" if "arguments" in call else "parameters"])
 
@@ -128,9 +135,10 @@ def test_auto_gives_the_calls_of_the_format_that_was_written():
                 assert (found, detected) == (own, format)
             verdicts["own" if own else f"{format} as {detected}" if found else "none"] += 1
     assert verdicts == {
-        "own": 12056,
-        "none": 2626,
-        "hermes as json": 3,
+        "own": 12055,
+        "none": 2627,
+        "hermes as json": 2,
+        "hermes as llama3_json": 1,
         "hermes as pythonic": 139,
         "json as pythonic": 376,
     }

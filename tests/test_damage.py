@@ -127,8 +127,8 @@ def test_other_damage(format, text, expected):
 def test_values_that_mention_markers_or_quote_a_call_come_back(spelling):
     quoted = render(spelling, [("erase", {"what": "all"})])
     mentions = [f"write {marker} here" for marker in sorted(set(markup_in(quoted)))]
-    # These formats have no way to write their own quote or prefix inside a value.
-    unwritable = '<|"|>', "<escape>", "]<]minimax[>["
+    # These formats have no way to write their own quote, prefix or header inside a value.
+    unwritable = '<|"|>', "<escape>", "]<]minimax[>[", "<|start|>"
     for value in [*mentions, f"Like so:\n{quoted}\nSee?"]:
         made = [("f", {"a": value, "b": "y"}), ("g", {})]
         result = Parser(format_of(spelling), tools_for(made)).parse(render(spelling, made))

@@ -39,6 +39,7 @@ pub(super) fn resembles_json<U: Unit>(cursor: &mut Cursor<U>) -> bool {
 pub(super) fn read_as_argument<U: Unit>(key: &str, call: &mut Reading<U>) -> Result<(), Fault> {
     let (start, form) = (call.cursor.at, call.form);
     call.attempt.arguments_span = Some(start..start);
+    let is_padded = call.cursor.follows(" ");
     let ends_with_text = form.close.is_empty() || form.customary.contains(Repairs::MISSING_CLOSER);
     let end = loop {
         let Some((at, (marker, meaning))) =
@@ -63,7 +64,7 @@ pub(super) fn read_as_argument<U: Unit>(key: &str, call: &mut Reading<U>) -> Res
         }
         let is_markup = if meaning.starts_line {
             setting::before(call.cursor.units, start, at) == Side::LineEnd
-        } else if call.cursor.units[start].byte() == b' ' && !form.close.is_empty() {
+        } else if is_padded && !form.close.is_empty() {
             // Where the markers themselves are set off by spaces, those prove nothing.
             !setting::is_quoted(&mut call.cursor, at..at + marker.length::<U>())
         } else {

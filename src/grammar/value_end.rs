@@ -103,6 +103,7 @@ impl State<'_> {
                 }
                 Markup::Call => seen.open[1] += 1,
                 Markup::Element(level) | Markup::Open(level) => seen.open[level] += 1,
+                Markup::Token if seen.open[1] > 0 => {}
                 Markup::Token => _ = seen.damage.get_or_insert(here),
                 Markup::Close(_) | Markup::End => {
                     if let Some(found) =

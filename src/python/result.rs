@@ -49,7 +49,7 @@ pub struct ParseResult {
 
 impl ParseResult {
     /// The result for `response`, which `builder` has the values of.
-    #[inline]
+    #[inline(always)]
     pub fn of<'py>(
         response: &Bound<'py, PyString>,
         found: &[Attempt],
@@ -68,7 +68,7 @@ impl ParseResult {
         )
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn attempts_of(
         response: &Bound<PyString>,
         found: &[Attempt],

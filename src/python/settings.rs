@@ -62,7 +62,7 @@ impl Settings {
     }
 
     /// Parses a whole response into `document`.
-    #[inline]
+    #[inline(always)]
     pub fn parse_into(
         &self,
         input: Input,

@@ -206,7 +206,8 @@ impl<U: Unit> Pass<'_, U> {
             Role::Closer(form)
                 if matches!(self.rules.format.forms[form].head, Head::Message(_))
                     && !state.has_draft
-                    && meaning.closes == 0 =>
+                    && meaning.closes == 0
+                    && setting::before(self.text, state.markup_end, span.start) != Side::Space =>
             {
                 return self.orphan_after_reasoning(meaning, span);
             }

@@ -31,7 +31,7 @@ use crate::text::{Cursor, Input, Marker, Unit, trim};
 use crate::with_units;
 
 /// Parses a whole response into `document`, in place of what that held.
-#[inline]
+#[inline(always)]
 pub fn parse(input: Input, start: Start, rules: &Rules, document: &mut Document) {
     document.clear();
     Scanner::new(start).advance(input, Goal::End, rules, document);

@@ -138,7 +138,7 @@ fn position<U: Unit, S: Simd, M: SimdMask<S> + BitOr<Output = M>>(
     let (mut rest, mut other_rest) = (units.get(from..)?, others.get(from..)?);
     // The first step is shortened, so that no later load spans two cache lines.
     let mut step = 2 * M::LEN - rest.as_ptr().addr() / size_of::<U>() % M::LEN;
-    while rest.len() > 2 * M::LEN {
+    while rest.len() > 2 * M::LEN && other_rest.len() > 2 * M::LEN {
         let (low, high) =
             (test(load(simd, [rest, other_rest], 0)), test(load(simd, [rest, other_rest], M::LEN)));
         if (low | high).any_true()

@@ -74,7 +74,7 @@ pub trait Unit: Pod + Eq + std::hash::Hash + Send + Sync {
     /// The unit if it is ASCII, and otherwise some byte that is not.
     #[inline]
     fn byte(self) -> u8 {
-        u8::try_from(self.code()).unwrap_or(u8::MAX)
+        self.code().min(u8::MAX.into()).to_le_bytes()[0]
     }
 
     /// The first character, and how many units it takes.
