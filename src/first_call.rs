@@ -44,7 +44,8 @@ pub struct Tags {
     /// For a tag that marks reasoning: a format with no reasoning, in which it is like any other.
     without_reasoning: Option<(usize, Format)>,
     reasoning_opener: Marker,
-    /// The closer, which means true, and the first tag's opener: all that a glance minds in reasoning.
+    /// The closer, which means true, and the first tag's opener: all that a glance minds in
+    /// reasoning.
     in_reasoning: MarkerSet<bool>,
     reasoning_closer: Marker,
 }
@@ -121,7 +122,7 @@ impl Tags {
                 Some((start, (marker, _)))
                     if *marker == form.open && text[start - 1].byte() == b'\n' =>
                 {
-                    at = start
+                    at = start;
                 }
                 Some(_) => return Glance::Unsure,
             }

@@ -314,8 +314,8 @@ impl State<'_> {
 }
 
 impl Seen {
-    /// Steps over a closing tag at offset `here` whose name is nearly that of the value's own, unless
-    /// it may close an element of the value.
+    /// Steps over a closing tag at offset `here` whose name is nearly that of the value's own,
+    /// unless it may close an element of the value.
     #[cold]
     fn eat_misspelled_closer<U: Unit>(
         &mut self,

@@ -159,7 +159,8 @@ impl<'py, U: Unit> Walk<'_, 'py, U> {
         match *token {
             Token::List(items, _) => self.list(items),
             Token::Pooled(pool, start, end) => {
-                with_units!(self.tape.pooled(pool, start..end), units => strings::try_new(self.py, units)).map(Bound::into_any)
+                let text = self.tape.pooled(pool, start..end);
+                with_units!(text, units => strings::try_new(self.py, units)).map(Bound::into_any)
             }
             Token::BigInt(start, end) => big_int(self.py, self.tape.pooled(Pool::Utf8, start..end)),
             plain => plain_scalar(self.py, self.source, plain),
