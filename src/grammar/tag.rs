@@ -38,9 +38,8 @@ fn rest_of_opening<U: Unit>(cursor: &mut Cursor<U>, tag: &Tag) -> Option<Opening
                 cursor.eat_byte(b'\n');
                 cursor.label_before(b"<>{[(")
             }
-            Some(b'<') => cursor.label_before(b"<>"),
             Some(b'>') if tag.open.as_str().ends_with('=') => cursor.label_before(b"<>="),
-            Some(b'>') => cursor.label_before(b"<>"),
+            Some(b'<' | b'>') => cursor.label_before(b"<>"),
             Some(_) => {
                 Some(cursor.label_before_marker(b"<>", [&tag.end, &tag.open])).filter(|name| {
                     let name = &cursor.units[name.clone()];
