@@ -19,19 +19,6 @@ const POWERS_OF_TEN: [u64; MAX_PLAIN_DIGITS] = {
     powers
 };
 
-/// For each power of ten from the first: 2^127 over that power shifted to the top bit, rounded
-/// down.
-#[expect(clippy::cast_possible_truncation, reason = "each divisor is above 2^63")]
-const RECIPROCALS: [u64; MAX_PLAIN_DIGITS] = {
-    let (mut reciprocals, mut exponent) = ([0; MAX_PLAIN_DIGITS], 1);
-    while exponent < MAX_PLAIN_DIGITS {
-        let power = POWERS_OF_TEN[exponent];
-        reciprocals[exponent] = ((1 << 127) / (power << power.leading_zeros()) as u128) as u64;
-        exponent += 1;
-    }
-    reciprocals
-};
-
 /// A number of any size.
 #[derive(Debug, PartialEq)]
 pub enum Number {
@@ -109,7 +96,7 @@ pub fn read_plain<U: Unit>(text: &[U]) -> Option<(Token, &[U])> {
         if places == 0 || whole + places > MAX_PLAIN_DIGITS {
             return None;
         }
-        let value = quotient(digits, whole + places, places);
+        let value = quotient(&text[..=whole + places], digits, places)?;
         Token::Float(if is_negative { -value } else { value })
     } else {
         Token::Int(if is_negative { -digits.cast_signed() } else { digits.cast_signed() })
@@ -118,26 +105,15 @@ pub fn read_plain<U: Unit>(text: &[U]) -> Option<(Token, &[U])> {
     (next == b',' || !continues_number(next)).then_some((scalar, rest))
 }
 
-/// The float nearest to `digits / 10^places`. Which way is taken depends on how many digits were
-/// written, which is easier to predict than their value.
+/// The float for the number that is `written`, which is `digits / 10^places`.
 #[inline]
-#[expect(clippy::cast_precision_loss, reason = "each cast is exact, or is the one rounding")]
-fn quotient(digits: u64, written: usize, places: usize) -> f64 {
-    let power = POWERS_OF_TEN[places];
-    if written <= f64::DIGITS as usize || digits == 0 {
-        // Both operands are exact, so the division rounds correctly.
-        return digits.cast_signed() as f64 / power.cast_signed() as f64;
+#[expect(clippy::cast_precision_loss, reason = "both casts are exact")]
+fn quotient<U: Unit>(written: &[U], digits: u64, places: usize) -> Option<f64> {
+    if written.len() > f64::DIGITS as usize + 1 {
+        return U::view(written).with_utf8(|text| str::from_utf8(text).ok()?.parse().ok());
     }
-    // Divide `digits << shift` to 62 bits or more. The estimate is right, or one too small.
-    let shift = 62 + digits.leading_zeros() - power.leading_zeros();
-    let product = u128::from(digits << digits.leading_zeros()) * u128::from(RECIPROCALS[places]);
-    let estimate = (product >> 65) as u64;
-    let remainder = digits.unbounded_shl(shift).wrapping_sub(estimate.wrapping_mul(power));
-    let whole = estimate + u64::from(remainder >= power);
-    // A set last bit stands for the remainder, and so breaks a false tie.
-    let is_inexact = remainder != 0 && remainder != power;
-    let two_to_minus_shift = f64::from_bits(u64::from(1023 - shift) << (f64::MANTISSA_DIGITS - 1));
-    (whole | u64::from(is_inexact)).cast_signed() as f64 * two_to_minus_shift
+    // Both operands are exact, so the division rounds correctly.
+    Some(digits.cast_signed() as f64 / POWERS_OF_TEN[places].cast_signed() as f64)
 }
 
 /// Reads any number.

@@ -20,7 +20,8 @@ pub struct MarkerSet<T> {
     /// Longest first.
     entries: Vec<(Marker, T)>,
     /// For text of whole characters, and for UTF-8.
-    indexes: [Index; 2],
+    /// They are boxed, so that compiling a format fits a small stack.
+    indexes: Box<[Index; 2]>,
     /// The entries whose misspellings count, and their characters without the fillers.
     skeletons: Vec<(usize, Box<[char]>)>,
     /// By the [`group`] of their second and third character: whether any skeleton has those.
@@ -132,7 +133,7 @@ impl<T> MarkerSet<T> {
             }
         }
         let indexes = [false, true].map(|is_utf8| Index::new(&entries, &other_followers, is_utf8));
-        Self { entries, indexes, skeletons, has_skeleton }
+        Self { entries, indexes: Box::new(indexes), skeletons, has_skeleton }
     }
 
     /// Every marker, with its meaning.
