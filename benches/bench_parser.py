@@ -96,7 +96,9 @@ def test_options(race, kind):
     """What an option or damage costs, against the plain parse of the same responses."""
     texts = [thinking(1500) + hermes(SMALL_CALL)] * 500
     changed = [text.replace("3}}", "3,}") for text in texts] if kind == "damaged" else texts
-    parser = Parser("auto" if kind == "auto" else "hermes", tool_list(9), validate=kind == "validate")
+    parser = Parser(
+        "auto" if kind == "auto" else "hermes", tool_list(9), validate=kind == "validate"
+    )
     assert len(parser.parse(changed[0]).calls) == 1
     ours, plain = reading(parser.parse), reading(Parser(tools=tool_list(9)).parse)
     race(

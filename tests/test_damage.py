@@ -58,7 +58,11 @@ def test_one_damaged_marker_changes_no_call_and_hides_none(spelling, has_tools):
     ("format", "text", "expected"),
     [
         ("mistral", '[TOOL_CALLS] [{"name": "f"], "arguments": {"a": 1}}]', ["malformed"] * 2),
-        ("phi4_mini", 'functools[{name: "f"}, {"name": "g", "arguments": {}}]', ["malformed", "ok"]),
+        (
+            "phi4_mini",
+            'functools[{name: "f"}, {"name": "g", "arguments": {}}]',
+            ["malformed", "ok"],
+        ),
         ("json", '[{"name": "f", "arguments"', ["truncated"]),
         ("llama3_json", '{"name": "f", "parameters": {}}, [g(a=1)]', ["ok", "malformed"]),
         (
@@ -98,7 +102,11 @@ LIST = '[{"name": "w", "arguments": {}}]'
         ("pythonic", r'[w(p="C:\apps\data")]', "malformed"),
         ("mistral", "[TOOL_CALLS]wARGS]{}", "malformed"),
         ("mistral", '[TOOL_CALLS]w[ARGS]{"p": 1}{"p": 2}', "bad_arguments"),
-        ("harmony", " to=functions.v<|channel|>commentary to=functions.w<|message|>{}", "malformed"),
+        (
+            "harmony",
+            " to=functions.v<|channel|>commentary to=functions.w<|message|>{}",
+            "malformed",
+        ),
         ("harmony", "<|channel|>analysis to=python<|message|>print(1", "truncated"),
         ("harmony", "<|channel|>analysis to=python<|message|>print(1)<|call|>", "ok"),
         ("react", "Action: `w`\nAction Input: {}", "malformed"),

@@ -300,3 +300,8 @@ def test_nothing_mutable_is_shared():
     result.to_dict()["calls"][0]["arguments"]["ports"].clear()
     result.calls[0].to_dict()["arguments"]["ports"].clear()
     assert calls(result) == [("tide", {"ports": ["Brest"]})]
+
+
+def test_a_turn_holds_a_call_that_was_cut_off_in_white_space():
+    [turn] = Parser().parse_turns("<tool_call>\n")
+    assert turn.span == turn.attempts[0].span == (0, 12)

@@ -142,7 +142,11 @@ def test_a_pickle_of_release_0_2_opens():
     assert parser == Parser(tools=tools, tags=["call"], repairs=["python_literal"], validate=True)
     text = "<think>Hm.</think>é " + "".join(attempt.raw for attempt in result.attempts)
     assert (auto, result, status) == (Parser("auto"), parser.parse(text), Status.OK)
-    assert (event.call, event.call.id, event.call.arguments) == (result.calls[0], "a1", {"port": "Cork"})
+    assert (event.call, event.call.id, event.call.arguments) == (
+        result.calls[0],
+        "a1",
+        {"port": "Cork"},
+    )
     assert (result.truncated, [part.kind for part in result.segments]) == (True, ["attempt"] * 2)
     assert pickle.loads(pickle.dumps(result)) == result
 

@@ -33,7 +33,11 @@ pub fn parse_turns<E>(
             let scanner = turns.scan(input, at, start, rules, document);
             if !(at == 0 && start == Start::Unknown && turns.is_system_prompt(&scanner)) {
                 let end = turns.cut_glued_header(document).or(scanner.reply_end);
-                take(document, trim(text, at..end.unwrap_or(text.len())))?;
+                let mut span = trim(text, at..end.unwrap_or(text.len()));
+                // A call that was cut off keeps the white space at its end.
+                let last_end = document.attempts.last().map_or(0, |last| last.span.end);
+                span.end = span.end.max(last_end);
+                take(document, span)?;
             }
             next = scanner.reply_end.and_then(|end| turns.after(end));
         }
