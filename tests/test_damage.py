@@ -9,7 +9,6 @@ from render import RENDERERS, format_of, render, tools_for
 from support import calls, chunkings, run_stream, statuses
 from tool_call_parser import Format, Parser
 
-
 # Their markers are ordinary prose too, so one that no call follows is only text.
 PROSE_MARKERS = {"json/fenced", "command_r", "functionary_v32"}
 
