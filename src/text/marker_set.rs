@@ -229,7 +229,7 @@ impl<T> MarkerSet<T> {
     pub fn eat_lookalike<U: Unit>(&self, cursor: &mut Cursor<U>) -> Option<(Resemblance, &T)> {
         let start = cursor.at;
         let opening = cursor
-            .look(|ahead| Some([next_solid(ahead)?, next_solid(ahead)?, next_solid(ahead)?]))?;
+            .look(|ahead| Some([ahead.next_char()?, next_solid(ahead)?, next_solid(ahead)?]))?;
         if !self.has_skeleton[group(opening[1].into(), opening[2].into())] {
             return None;
         }
@@ -307,6 +307,6 @@ mod tests {
         };
         assert_eq!(eaten("< ｜tool call｜>x"), Some((Resemblance::Misspelled, "< ｜tool call｜>")));
         assert_eq!(eaten("<tool_ca{"), Some((Resemblance::Piece, "<tool_ca")));
-        assert_eq!([eaten("<top>"), eaten("< invoke it")], [None; 2]);
+        assert_eq!([eaten("<top>"), eaten("< invoke it"), eaten(" <tool_call>")], [None; 3]);
     }
 }
