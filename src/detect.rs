@@ -8,7 +8,7 @@ use crate::format::{Form, Format, Head, Role};
 use crate::grammar::Rules;
 use crate::repair::Repairs;
 use crate::scan::{Start, parse};
-use crate::text::{Cursor, Input, Unit};
+use crate::text::{Cursor, Input, Unit, chars};
 use crate::with_units;
 
 /// The format of the first call in the text, or else the only format that has its markup.
@@ -39,7 +39,9 @@ pub fn detect_format(input: Input, document: &mut Document) -> Option<&'static s
         parse(input, Start::Unknown, &Rules::new(format), document);
         let mut content = 0;
         with_units!(input.text, text => {
-            document.pieces.ranges(Channel::Content, text, |range| content += range.len());
+            document.pieces.ranges(Channel::Content, text, |range| {
+                content += chars(&text[range]).count();
+            });
         });
         let sum = |count: fn(&Attempt) -> u32| document.attempts.iter().map(count).sum::<u32>();
         let whole = sum(|attempt| attempt.is_whole().into());

@@ -117,6 +117,8 @@ LIST = '[{"name": "w", "arguments": {}}]'
         ("react", "Thought: hm. Action: w\nAction Input: {}", "malformed"),
         ("harmony", '<|channel|>analysis<|message|>hm {"p": 1}<|call|>', "malformed"),
         # Prose would be a call.
+        ("mistral", "Was <s>9</s> euros. [TOOL_CALLS]w[ARGS]{}", "ok"),
+        ("mistral", "Was 9</s> euros. [TOOL_CALLS]w[ARGS]{}", "out_of_turn"),
         ("llama", "Use `<function=f>` there", ""),
         ("glm", "Put calls in <tool_call> and </tool_call> tags.", "malformed"),
         ("auto", '/// <param name="x">the x</param> <arguments>a</arguments>', ""),
@@ -161,6 +163,11 @@ def test_why_it_ended_decides(finish_reason, end, open_call, unclosed, is_trunca
     texts, reasons = [body[:-3] + end] * 2, [finish_reason, "length"]
     batch = Parser().parse_batch(texts, finish_reason=reasons)
     assert list(map(statuses, batch)) == [[open_call], ["truncated"]]
+
+
+def test_a_doubled_word_of_a_head_is_no_part_of_the_name():
+    [call] = Parser("gemma4").parse("<|tool_call>call:call:w{}<tool_call|>").calls
+    assert (call.name, call.repairs) == ("w", ("damaged_tag",))
 
 
 def test_an_unknown_finish_reason_is_refused():

@@ -20,7 +20,7 @@ pub(super) struct Fields {
     server: Option<Range<usize>>,
     /// Whether the id is of the form `functions.NAME:INDEX`.
     has_name_in_id: bool,
-    /// Whether the head's last markers are lost.
+    /// Whether the head's last markers are lost, or one is doubled.
     is_damaged: bool,
 }
 
@@ -86,6 +86,8 @@ fn eat_pattern<'p, U: Unit>(
             Part::Marker(marker) => {
                 cursor.skip_space();
                 if cursor.eat(marker) {
+                    // A second one would pass for the start of the field.
+                    fields.is_damaged |= matches!(rest, [Part::Field(_), ..]) && cursor.eat(marker);
                     continue;
                 }
                 // The arguments' brace ends the name just as well, as does the closer of a call

@@ -42,6 +42,7 @@ impl<U: Unit> Pass<'_, U> {
         let is_mention = match meaning.role {
             Role::BareBody(_) => return true,
             Role::WeakEnd => !marker_follows(cursor),
+            Role::End => self.closes_element(start..cursor.at) && !marker_follows(cursor),
             Role::Inner => {
                 !meaning.starts_line && cursor.look(|ahead| self.is_prose_tag(start, ahead))
             }
@@ -56,6 +57,16 @@ impl<U: Unit> Pass<'_, U> {
         };
         let may_be_quoted = !in_reasoning || meaning.role.ends_reply();
         !(is_mention || (may_be_quoted && setting::is_quoted_tag(cursor, start)))
+    }
+
+    /// Whether a token such as `</s>` closes an HTML element that has opened just before it.
+    fn closes_element(&self, token: Range<usize>) -> bool {
+        const REACH: usize = 256;
+        let [open, slash, name @ ..] = &self.text[token.clone()] else { return false };
+        let before =
+            &self.text[self.state.markup_end.max(token.start.saturating_sub(REACH))..token.start];
+        slash.byte() == b'/'
+            && before.windows(1 + name.len()).any(|tag| tag[0] == *open && tag[1..] == *name)
     }
 
     /// Whether the start of an argument's tag, up to the cursor, is only a word or a part of one.
