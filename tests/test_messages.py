@@ -12,7 +12,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from support import WIDTHS, calls, hermes, statuses, tagged, tool
-from tool_call_parser import Parser
+from tool_call_parser import Format, Parser
 
 parser = Parser("hermes")
 BREST = {"port": "Brest"}
@@ -305,3 +305,9 @@ def test_nothing_mutable_is_shared():
 def test_a_turn_holds_a_call_that_was_cut_off_in_white_space():
     [turn] = Parser().parse_turns("<tool_call>\n")
     assert turn.span == turn.attempts[0].span == (0, 12)
+
+
+def test_a_header_that_holds_an_opener_ends_an_empty_turn_once():
+    format = Format.json("user", "</call>", turns={"other": ["\nuser"], "assistant": ["<me>"]})
+    turns = Parser(format).parse_turns("<me>\nuser Hi<me>Yes")
+    assert [turn.content for turn in turns] == ["", "Yes"]

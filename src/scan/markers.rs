@@ -59,14 +59,13 @@ impl<U: Unit> Pass<'_, U> {
         !(is_mention || (may_be_quoted && setting::is_quoted_tag(cursor, start)))
     }
 
-    /// Whether a token such as `</s>` closes an HTML element that has opened just before it.
+    /// Whether a token such as `</s>` closes the HTML element whose tag is the last before it.
     fn closes_element(&self, token: Range<usize>) -> bool {
-        const REACH: usize = 256;
         let [open, slash, name @ ..] = &self.text[token.clone()] else { return false };
-        let before =
-            &self.text[self.state.markup_end.max(token.start.saturating_sub(REACH))..token.start];
+        let mut pieces = self.text[self.state.markup_end..token.start].rsplit(|unit| unit == open);
         slash.byte() == b'/'
-            && before.windows(1 + name.len()).any(|tag| tag[0] == *open && tag[1..] == *name)
+            && pieces.next().is_some_and(|last| last.starts_with(name))
+            && pieces.next().is_some()
     }
 
     /// Whether the start of an argument's tag, up to the cursor, is only a word or a part of one.

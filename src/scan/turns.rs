@@ -39,7 +39,9 @@ pub fn parse_turns<E>(
                 span.end = span.end.max(last_end);
                 take(document, span)?;
             }
-            next = scanner.reply_end.and_then(|end| turns.after(end));
+            // After an empty turn only a header may start another, or the same would come again.
+            let after = |end| if end > at { turns.after(end) } else { turns.next(end) };
+            next = scanner.reply_end.and_then(after);
         }
     });
     Ok(())
