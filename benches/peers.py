@@ -130,7 +130,7 @@ def arrow_table(loads, schema):
             attempts.append({**call, "status": "ok", "repairs": [], "start": start, "end": at})
         content.append(response[at:])
         reasoning = reasoning.removeprefix("<think>").strip() if closer else ""
-        return calls, attempts, "".join(content).strip(), reasoning
+        return calls, attempts, "".join(content).strip(), reasoning, start >= 0
 
     def build(column):
         columns = zip(*map(row, column.to_pylist()), strict=True)
