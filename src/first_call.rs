@@ -130,7 +130,9 @@ impl Tags {
         let Some((object, closer)) =
             read_single(text, at + form.open.length::<U>(), form, arguments)
         else {
-            return Glance::Unsure;
+            // A response that was cut off has no closed tag, so its fault need not be found.
+            let may_be_closed = self.names.len() > 1 || Cursor::new(text, at).seek(&form.close);
+            return if may_be_closed { Glance::Unsure } else { Glance::NoCall };
         };
         // A later closer would show that the prompt opened reasoning, and that this is a draft.
         let end = closer + form.close.length::<U>();
