@@ -61,8 +61,9 @@ fuzz:
 
 # CPython reads uninitialised padding of its own, so only invalid accesses and frees count.
 valgrind: build $(VENV)/.has-test
-	PYTHONMALLOC=malloc valgrind -q --error-exitcode=1 --undef-value-errors=no $(BIN)/python \
-		-m pytest -q tests/test_cases.py tests/test_drop_in.py tests/test_values.py tests/test_results.py
+	PYTHONMALLOC=malloc valgrind -q --error-exitcode=1 --undef-value-errors=no \
+		--suppressions=tests/valgrind.supp $(BIN)/python -m pytest -q \
+		tests/test_cases.py tests/test_drop_in.py tests/test_values.py tests/test_results.py
 
 build: $(VENV)/.has-demo
 	$(BIN)/maturin develop --release
