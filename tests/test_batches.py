@@ -206,6 +206,8 @@ ENDLESS = "<a" * 5_000_000
     ids=["batch", "arrow"],
 )
 def test_another_thread_runs_meanwhile_and_can_interrupt(run):
+    # A shell starts a background job with this signal ignored.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
     timer = threading.Timer(0.3, signal.raise_signal, [signal.SIGINT])
     timer.start()
     with pytest.raises(KeyboardInterrupt):
