@@ -1,5 +1,6 @@
 """What `ok` means: the text has one reading, and no call vanishes."""
 
+from itertools import product
 from random import Random
 
 import pytest
@@ -79,6 +80,7 @@ def test_damage_in_a_list_fails_its_own_call_only(format, text, expected):
 SEARCH = Format.tags({"search": "query", "answer": "text"})
 XML = "<tool_call>\n<function=w>\n{}\n</function>\n</tool_call>".format
 INVOKE = "<minimax:tool_call>\n{}\n</invoke>\n</minimax:tool_call>".format
+GEMMA = "<|tool_call>call:w{{{}}}<tool_call|>".format
 LIST = '[{"name": "w", "arguments": {}}]'
 
 
@@ -110,13 +112,21 @@ LIST = '[{"name": "w", "arguments": {}}]'
         ("harmony", "<|channel|>analysis to=python<|message|>print(1)<|call|>", "ok"),
         ("react", "Action: `w`\nAction Input: {}", "malformed"),
         ("pythonic", '[w(p="a")], n=3)]', "malformed"),
+        ("gemma4", GEMMA('p:"|>a<|"'), "malformed"),
+        ("gemma4", GEMMA('p:[<|"|>a<|"|,|"|>b<|"|>]'), "malformed"),
+        ("gemma4", GEMMA('p:<|"|>a<|"|,c:b<|"|>')[:-13] + "<tool_call|>", "malformed"),
         # A call would vanish.
         ("pythonic", "[w()], [v()]", "ok ok"),
         ("mistral", f"[TOOL_CALLS]{LIST}\n{LIST}", "ok ok"),
         ("hermes", f"<tool_call>{LIST}</tool_call>\n{LIST}", "ok ok"),
         ("react", "Thought: hm. Action: w\nAction Input: {}", "malformed"),
         ("harmony", '<|channel|>analysis<|message|>hm {"p": 1}<|call|>', "malformed"),
+        ("pythonic", "[note(below)]", "malformed"),
+        ("pythonic", "[note(a), w(p=1)]", "malformed ok"),
+        ("pythonic", "[get_tide(Cork)] Let me see.", "malformed"),
+        ("pythonic", '[tide("Cork")] Let me see.', "malformed"),
         # Prose would be a call.
+        ("pythonic", "[w(p=1)]\n[Note(s): none]", "ok"),
         ("mistral", "Was <s>9</s> euros. [TOOL_CALLS]w[ARGS]{}", "ok"),
         ("mistral", "Was 9</s> euros. [TOOL_CALLS]w[ARGS]{}", "out_of_turn"),
         ("llama", "Use `<function=f>` there", ""),
@@ -130,6 +140,48 @@ def test_other_damage(format, text, expected):
     assert statuses(result) == expected.split()
     for chunks in chunkings(text).values():
         assert run_stream(Parser(format), chunks).result == result
+
+
+@pytest.mark.parametrize(("format", "quote"), [("gemma4", '<|"|>'), ("function_gemma", "<escape>")])
+def test_two_broken_quote_tokens_do_not_join_two_strings(format, quote):
+    text = render(format, [("w", {"p": "a", "c": "b"})])
+    pieces = ["", quote[:3], quote[:-1], quote[1:], quote[-3:]]
+    for closer, opener in product(pieces, pieces):
+        damaged = text.replace(f"{quote},c:{quote}", f"{closer},c:{opener}")
+        # With both lost, this is how the template writes one string.
+        assert statuses(Parser(format).parse(damaged)) == ["malformed" if closer + opener else "ok"]
+    for code in 'split(s, "|>")', 'replace("<|", "")', "<esc>", "<shape>, <landscape>":
+        made = [("w", {"p": code})]
+        assert calls(Parser(format).parse(render(format, made))) == made
+
+
+@pytest.mark.parametrize("format", ["qwen3_xml", "minimax_m2", "glm", "seed_oss"])
+def test_a_value_that_is_closed_with_its_key_swallows_no_other(format):
+    tools = tools_for([("w", {"city": "a", "unit": "b"})])
+    damaged = [
+        "Cork</city><unit>m",
+        "Cork\n</city>\n<unit>\nm",
+        "Cork </city> <unit>m",
+        "Cork</city>",
+    ]
+    whole = ["<city>Cork</city><unit>m</unit>", "end with </city> here", "Cork</town><unit>m"]
+    for parser, value in product([Parser(format), Parser(format, tools)], damaged + whole):
+        text = render(format, made := [("w", {"city": value})])
+        result = parser.parse(text)
+        assert (calls(result), len(result.attempts)) == (made if value in whole else [], 1)
+        assert run_stream(parser, list(text)).result == result
+
+
+@pytest.mark.parametrize(
+    "text", ["[Note(s): none]", "[see(1)] for more", "[Author(s), 2020]", "[f(x)](notes.md)"]
+)
+def test_a_word_with_an_aside_is_prose_unless_it_names_a_tool(text):
+    for parser in map(Parser, ["pythonic", "llama", "auto"]):
+        result = parser.parse(text)
+        assert (statuses(result), result.content) == ([], text)
+        assert run_stream(parser, list(text)).result == result
+    tools = tools_for([(text[1 : text.index("(")], {})])
+    assert statuses(Parser("pythonic", tools).parse(text))[0] == "malformed"
 
 
 @pytest.mark.parametrize("spelling", RENDERERS)

@@ -8,6 +8,7 @@ use crate::format::Body;
 use crate::grammar::{self, FENCE, Finish, Reading};
 use crate::recover::{self, Extent};
 use crate::repair::Repairs;
+use crate::text::setting::{self, Side};
 use crate::text::{Cursor, Needle, Unit};
 
 /// Reads what follows an item, and gives the end of its span. `None` means that a guess at an
@@ -21,6 +22,9 @@ pub(super) fn find<U: Unit>(
     let own_ending = call.attempt.ending;
     if call.lacks_brace {
         recover::forgive_lacking_brace(call, block.in_list);
+    }
+    if is_guess && is_aside(call) {
+        return None;
     }
     if let Some(fault) = &call.attempt.fault {
         if fault.cause == Cause::Cut {
@@ -103,6 +107,28 @@ pub(super) fn find<U: Unit>(
         }
     }
     Some((call.cursor.at, ending))
+}
+
+/// Whether what started as a Python call is a word and its aside, as in `[Note(s): none]`: there
+/// are only words in the parentheses, and the line goes on as no list of calls does.
+fn is_aside<U: Unit>(call: &mut Reading<U>) -> bool {
+    let is_positional = call.attempt.fault.as_ref().is_some_and(|it| it.cause == Cause::Positional);
+    if !is_positional || call.has_arguments || call.is_declared() {
+        return false;
+    }
+    let is_word = call.name().with_utf8(|name| !name.contains(&b'_') && !name.contains(&b'.'));
+    let (form, markers) = (call.form, &call.rules.format.markers);
+    let goes_on_as_prose = |ahead: &mut Cursor<U>| {
+        ahead.label_before(b"()[{=\"'");
+        ahead.eat_byte(b')').then_some(())?;
+        if !ahead.eat_byte(b']') {
+            _ = ahead.eat_byte(b',') || ahead.eat_byte(b';');
+        }
+        (setting::after(ahead) != Side::LineEnd).then(|| ahead.skip_space())?;
+        let is_bracket = matches!(ahead.peek()?, b'[' | b']' | b')' | b',' | b';');
+        Some(!is_bracket && markers.sees(ahead).is_none() && !grammar::starts_body(ahead, form))
+    };
+    is_word && call.cursor.look(goes_on_as_prose) == Some(true)
 }
 
 /// Whether the end of a broken item matters.

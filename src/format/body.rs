@@ -45,6 +45,8 @@ pub struct JsonBody {
 pub struct ArgumentsBody {
     /// The token that strings stand between.
     pub quote: Marker,
+    /// That token and its pieces, each with how many characters it lacks.
+    pub quote_pieces: MarkerSet<usize>,
     /// The argument that plain text is given as.
     pub text_key: String,
 }
@@ -110,6 +112,8 @@ pub enum Markup {
     End,
     /// Neither opens nor closes anything.
     Token,
+    /// Starts any other closing tag.
+    OtherCloser,
 }
 
 /// See [`declaration::Elements`].
@@ -184,9 +188,12 @@ impl TaggedBody {
             }
         }
         let ends = member.end_of_turn.iter().chain(&member.turns.other);
-        let is_token = |end: &&String| !member.line_markers.contains(end) && !end.starts_with('\n');
+        let is_token =
+            |end: &&String| !member.line_markers.contains(end) && !end.starts_with(['\r', '\n']);
         markup.extend(ends.filter(is_token).map(|end| (end.clone(), Markup::End)));
         markup.push((tagged.after_name.clone(), Markup::Token));
+        markup
+            .extend(tagged.key.close.starts_with("</").then(|| ("</".into(), Markup::OtherCloser)));
 
         let markup = markup.into_iter().map(|(text, kind)| (Marker::new(&text), kind)).collect();
         let (type_open, type_close) = tagged.type_markers.clone().unwrap_or_default();
@@ -207,12 +214,23 @@ impl TaggedBody {
     }
 }
 
+/// `token`, and each start and end of it that has three characters or more.
+fn pieces(token: &str) -> MarkerSet<usize> {
+    let chars: Vec<_> = token.chars().collect();
+    let lacking = |lost| {
+        [&chars[lost..], &chars[..chars.len() - lost]]
+            .map(|piece| (Marker::new(&String::from_iter(piece)), lost))
+    };
+    MarkerSet::new((0..chars.len().saturating_sub(2)).flat_map(lacking).collect(), |_| false)
+}
+
 impl Body {
     pub(super) fn new(form: &declaration::Form, member: &Declaration) -> Self {
         match &form.body {
             declaration::Body::Json(json) => Self::Json(JsonBody::new(json)),
             declaration::Body::Arguments(arguments) => Self::Arguments(ArgumentsBody {
                 quote: Marker::new(&arguments.quote),
+                quote_pieces: pieces(&arguments.quote),
                 text_key: arguments.text_key.clone(),
             }),
             declaration::Body::Tagged(tagged) => {

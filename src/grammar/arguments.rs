@@ -5,7 +5,8 @@ use crate::fault::{Cause, Fault};
 use crate::format::{ArgumentsBody, Form};
 use crate::literal::{CALL_DEPTH, Dialect};
 use crate::repair::Repairs;
-use crate::text::{Cursor, Unit};
+use crate::tape::Token;
+use crate::text::{Cursor, Unit, setting};
 
 impl Grammar for ArgumentsBody {
     fn fits<U: Unit>(&self, cursor: &mut Cursor<U>, _form: &Form) -> bool {
@@ -31,7 +32,15 @@ impl Grammar for ArgumentsBody {
             if self.quote.is_empty() { Dialect::Json } else { Dialect::Quoted(&self.quote) };
         match call.cursor.peek() {
             _ if call.cursor.starved => Err(call.cursor.fault(Cause::Cut)),
-            Some(b'{') => read_object(dialect, call),
+            Some(b'{') if self.quote.is_empty() => read_object(dialect, call),
+            Some(b'{') => {
+                let (start, index) = (call.cursor.at, call.tape.next_index());
+                let read = read_object(dialect, call);
+                if (read.is_ok() || call.lacks_brace) && has_angle_bracket(index, call) {
+                    call.objection = self.broken_quote(&call.cursor.units[..call.cursor.at], start);
+                }
+                read
+            }
             _ if call.cursor.sees(&call.form.close) || call.cursor.sees(&call.form.tail) => Ok(()),
             _ if !self.quote.is_empty() => {
                 Err(call.cursor.fault(Cause::ExpectedMarker("{".into())))
@@ -45,6 +54,41 @@ impl Grammar for ArgumentsBody {
             }
         }
     }
+}
+
+impl ArgumentsBody {
+    /// Finds a piece of the quote token, from offset `start` on. Where the token that ends a string
+    /// and the one that starts the next are both broken, the two read as one string.
+    #[cold]
+    fn broken_quote<U: Unit>(&self, units: &[U], start: usize) -> Option<Fault> {
+        let mut cursor = Cursor::new(units, start);
+        let is_in_key = |byte: u8| byte.is_ascii_alphanumeric() || b"_-".contains(&byte);
+        while let Some((at, &(_, lost))) = self.quote_pieces.next(&mut cursor) {
+            // Code can have a short piece too, so that counts only where a token would stand.
+            let mut back = units[start..at].iter().rev().map(|unit| unit.byte());
+            let follows_key = back.next() == Some(b':')
+                && matches!(back.find(|&byte| !is_in_key(byte)), Some(b'{' | b','));
+            let key_follows = cursor.look(|ahead| {
+                ahead.eat_byte(b',') && !ahead.label(is_in_key).is_empty() && ahead.sees(":")
+            });
+            if (lost > 0 && (follows_key || key_follows))
+                || (lost == 1 && !setting::is_word(&mut cursor, start, at))
+            {
+                return Some(Cause::MarkupInValue.at(at));
+            }
+        }
+        None
+    }
+}
+
+/// Whether a string on the tape, from `index` on, may have `<` or `>` in it. Few have.
+fn has_angle_bracket<U: Unit>(index: usize, call: &Reading<U>) -> bool {
+    // With no early exit, the loop is vector code.
+    let or_bracket = |found, unit: &U| found | matches!(unit.byte(), b'<' | b'>');
+    call.tape.tokens()[index..].iter().any(|token| match *token {
+        Token::Source(start, end) => call.cursor.units[start..end].iter().fold(false, or_bracket),
+        other => matches!(other, Token::Pooled(..)),
+    })
 }
 
 /// Reads the object at the cursor as the arguments, and notes if only its last brace is lacking.

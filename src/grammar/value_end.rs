@@ -55,6 +55,8 @@ struct Seen {
     damage: Option<usize>,
     /// Whether an element has opened whose name is much like the closing tag's.
     has_similar_element: bool,
+    /// Whether one has opened whose name is the argument's key.
+    has_key_element: bool,
 }
 
 impl State<'_> {
@@ -82,6 +84,7 @@ impl State<'_> {
             let Some(markup) =
                 markup.or_else(|| seen.eat_misspelled_closer(&mut call.cursor, body, here))
             else {
+                self.note_closer_with_key(argument, start..here, &mut seen, call);
                 continue;
             };
             match markup {
@@ -104,7 +107,7 @@ impl State<'_> {
                 Markup::Call => seen.open[1] += 1,
                 Markup::Element(level) | Markup::Open(level) => seen.open[level] += 1,
                 Markup::Token if seen.open[1] > 0 => {}
-                Markup::Token => _ = seen.damage.get_or_insert(here),
+                Markup::Token | Markup::OtherCloser => _ = seen.damage.get_or_insert(here),
                 Markup::Close(_) | Markup::End => {
                     if let Some(found) =
                         self.at_end_of_call(argument, start..here, markup, &mut seen, call)
@@ -137,6 +140,44 @@ impl State<'_> {
                     || body.call.as_ref().is_some_and(|tag| ahead.sees(&tag.close))
                     || ahead.sees(&call.form.close)
             })
+    }
+
+    /// Notes damage if a tag such as `</city>` follows `raw` and has closed the value of `city`:
+    /// the value opens no such element, and its end or another argument comes next.
+    #[cold]
+    fn note_closer_with_key<U: Unit>(
+        &self,
+        argument: &Argument,
+        raw: Range<usize>,
+        seen: &mut Seen,
+        call: &mut Reading<U>,
+    ) {
+        let (units, body) = (call.cursor.units, self.body);
+        let is_key = |ahead: &mut Cursor<U>, stops| {
+            units[ahead.label_before(stops)] == units[argument.key.clone()]
+        };
+        let ends_value = |ahead: &mut Cursor<U>| {
+            ahead.at = raw.end;
+            (ahead.eat("</") && is_key(ahead, b"<>") && ahead.eat_byte(b'>')).then_some(())?;
+            let is_word = setting::is_word(ahead, raw.start, raw.end);
+            ahead.skip_space();
+            if ahead.sees(&body.key.open) || (!is_word && ahead.sees(&body.key.close)) {
+                return Some(true);
+            }
+            ahead.eat_byte(b'<').then_some(())?;
+            let name = U::view(&units[ahead.label_before(b"<>/= ")]);
+            let schema = self.parameters.filter(|parameters| parameters.names_any());
+            Some(schema.map_or(!name.is_empty(), |all| name.with_utf8(|name| all.names(name))))
+        };
+        if seen.damage.is_none()
+            && !seen.has_key_element
+            && call.cursor.look(ends_value) == Some(true)
+        {
+            let opens =
+                |at| units[at] == U::ascii(b'<') && is_key(&mut Cursor::new(units, at + 1), b"<> ");
+            seen.has_key_element = raw.clone().any(opens);
+            seen.damage = (!seen.has_key_element).then_some(raw.end);
+        }
     }
 
     /// Whether the tag of a declared parameter starts a line at offset `here`.
@@ -356,8 +397,8 @@ fn eat_markup<U: Unit>(cursor: &mut Cursor<U>, body: &TaggedBody) -> Option<Mark
         Some(&(_, markup @ (Markup::Key | Markup::Call | Markup::Element(_)))) => {
             eat_opening_markup(cursor, body, here, markup)
         }
+        Some((_, Markup::OtherCloser)) | None => None,
         Some(&(_, markup)) => return Some(markup),
-        None => None,
     };
     match found {
         Some(markup) => markup,
