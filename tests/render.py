@@ -255,7 +255,11 @@ RENDERERS = {
     "apertus": each(
         '{{"{name}": {arguments}}}', separator=", ", around="<|tools_prefix|>[{}]<|tools_suffix|>"
     ),
-    "dots": invokes("dots_function_call"),
+    "dots": each(
+        '<dots_function_call>\n<invoke name="{name}">\n{arguments}</invoke>\n</dots_function_call>',
+        pairs('<parameter name="{key}">\n{value}\n</parameter>\n'),
+        separator="\n",
+    ),
     "dots/json": json_calls("<dots_function_call>", "</dots_function_call>"),
     "step3": each(
         '<｜tool_call_begin｜>function<｜tool_sep｜><steptml:invoke name="{name}">\n'

@@ -46,6 +46,18 @@ LAYOUTS = {
         "<|assistant|>\n{}",
         "<|observation|>\n{}",
     ),
+    "dots": (
+        "<|system|>{}<|endofsystem|>",
+        "<|user|>{}<|endofuser|>",
+        "<|assistant|>{}<|endofassistant|>",
+        "<|user|>\n<dots_function_response>\n{}\n</dots_function_response><|endofuser|>",
+    ),
+    "longcat": (
+        "<longcat_tool_declare>\n{}</longcat_tool_declare>",
+        "<longcat_user>{}",
+        "<longcat_assistant>{}</longcat_s>",
+        "<longcat_observation><longcat_tool_response>tide\n{}</longcat_tool_response>",
+    ),
     "gemma4": (
         "<|turn>system\n{}<turn|>\n",
         "<|turn>user\n{}<turn|>\n<|turn>model\n",
@@ -95,11 +107,61 @@ def test_a_trajectory_starts_in_the_models_turn(format):
 
 
 @pytest.mark.parametrize("joint", ["<|im_end|>\n", "<|im_end|>"])
-def test_chatml_without_its_special_tokens(joint):
+@pytest.mark.parametrize("newline", ["\n", "\r\n"])
+@pytest.mark.parametrize("format", ["hermes", "auto"])
+def test_chatml_without_its_special_tokens(joint, newline, format):
     # An agent loop puts the tool's turn directly after the model's last token.
     whole = conversation("hermes").replace("</tool_call><|im_end|>\n", f"</tool_call>{joint}")
     for text in map(stripped, [whole, whole[whole.index(render("hermes", ONE)) :]]):
-        assert_are_the_turns(Parser().parse_turns(text), text)
+        text = text.replace("\n", newline)
+        assert_are_the_turns(Parser(format).parse_turns(text), text)
+
+
+@pytest.mark.parametrize(
+    ("format", "role"), [("pythonic", "environment"), ("qwen3_xml", "tool_response")]
+)
+def test_chatml_with_another_name_for_the_tools_role(format, role):
+    text = f"{render(format, ONE)}\n{role}\n06:12\nassistant\nAt six."
+    turns = Parser(format).parse_turns(text)
+    assert [(calls(turn), turn.content) for turn in turns] == [(ONE, ""), ([], "At six.")]
+
+
+@pytest.mark.parametrize(
+    ("format", "between"),
+    [
+        ("glm", "\n</assistant>\n<user>Hi</user>\n<assistant>"),
+        (
+            "gigachat3",
+            "<|message_sep|>\n\nuser<|role_sep|>\nHi<|message_sep|>\n\nassistant<|role_sep|>",
+        ),
+        (
+            "deepseek_dsml",
+            f"{DEEPSEEK_END}<function_results>\n<result>6</result>\n</function_results>",
+        ),
+    ],
+)
+def test_a_header_with_a_line_break_may_have_crlf(format, between):
+    text = f"{render(format, ONE)}{between}At six.".replace("\n", "\r\n")
+    turns = Parser(format).parse_turns(text)
+    assert [(calls(turn), turn.content.strip()) for turn in turns] == [(ONE, ""), ([], "At six.")]
+
+
+def test_responses_in_brackets_end_a_turn():
+    one, two, quote = (render("apertus", made) for made in (ONE, TWO, QUOTED))
+    text = f"<|user_start|>Hi<|user_end|><|assistant_start|>{one}[{quote}]{two}[[6], 7]At six."
+    for parser in Parser("apertus"), Parser("auto"):
+        assert_are_the_turns(parser.parse_turns(text), text)
+    made = [("note", {"text": f"{one}[6]"})]
+    assert [calls(turn) for turn in parser.parse_turns(render("apertus", made))] == [made]
+
+
+@pytest.mark.parametrize("start", ["", "SYSTEM:Be brief. ", "# Tools\nYou have access to these. "])
+def test_headers_that_are_plain_words_count_only_between_turns(start):
+    one, two, quote = (render("longcat", made) for made in (ONE, TWO, QUOTED))
+    replies = [f" ASSISTANT:{reply}</longcat_s>" for reply in (one, two, "At six.")]
+    text = f"{start}[Round 0] USER:{quote}" + f" TOOL:{quote}".join(replies)
+    assert_are_the_turns(Parser("longcat").parse_turns(text), text)
+    assert Parser("longcat").parse("Write ASSISTANT: first.").content == "Write ASSISTANT: first."
 
 
 @pytest.mark.parametrize("format", ["hermes", "mistral", "deepseek_v31"])
@@ -143,6 +205,8 @@ def test_a_header_can_be_the_token_that_ends_a_turn():
 def test_a_message_with_no_header_is_a_turn_of_its_own():
     text = f"Looking.<turn|>\n{render('gemma4', ONE)}"
     assert [calls(turn) for turn in Parser("gemma4").parse_turns(text)] == [[], ONE]
+    turns = Parser("gemma4").parse_turns("Looking.<turn|>\nAt six.<turn|>\n<|turn>user\nThanks.")
+    assert [turn.content for turn in turns] == ["Looking.", "At six."]
 
 
 @pytest.mark.parametrize("decode", [str, stripped])

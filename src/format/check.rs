@@ -147,6 +147,11 @@ fn meanings(declaration: &Declaration) -> Result<Vec<(&String, &'static str)>, S
         )?;
         all.extend(markers.iter().map(|marker| (marker, meaning)));
     }
+    let super::declaration::Turns { before_assistant, before_responses, .. } = &declaration.turns;
+    require(
+        !before_assistant.iter().chain(before_responses).any(String::is_empty),
+        "a marker in turns is empty: leave it out",
+    )?;
     Ok(all)
 }
 

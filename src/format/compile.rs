@@ -3,7 +3,7 @@
 use std::sync::OnceLock;
 
 use super::check::check;
-use super::declaration::{self, Declaration, Reasoning};
+use super::declaration::{self, Declaration, Reasoning, Turns};
 use super::roles::{Role, Roles, TurnRole};
 use super::{Body, Form, Format, Head, ReasoningKind, Scope};
 use crate::text::{Marker, MarkerSet};
@@ -18,7 +18,8 @@ impl Format {
     /// The format that reads all of `members`, which are known to work.
     pub fn of_members(declaration: Declaration, members: &[Declaration], scope: Scope) -> Self {
         let is_mixture = members.len() > 1;
-        let members: Vec<_> = members.iter().flat_map(with_each_suffix).collect();
+        let mut members: Vec<_> = members.iter().flat_map(with_each_suffix).collect();
+        members.iter_mut().filter(|_| scope == Scope::Damage).for_each(add_crlf_spellings);
         let mut roles = Roles { members: &members, entries: Vec::new() };
         let kinds = reasoning_kinds(&mut roles);
         let (forms, json_in_section) = forms(&members, &kinds, scope);
@@ -37,6 +38,9 @@ impl Format {
             let turns = &member.turns;
             turn_markers
                 .extend(turns.assistant.iter().map(|text| (Marker::new(text), TurnRole::Own)));
+            let with_bracket =
+                |closer| (Marker::new(&format!("{closer}[")), TurnRole::BareResponses);
+            turn_markers.extend(turns.before_responses.iter().map(with_bracket));
             let others = turns.other.iter().chain(&turns.start);
             turn_markers.extend(others.map(|text| (Marker::new(text), TurnRole::Other)));
         }
@@ -123,6 +127,24 @@ fn with_each_suffix(declaration: &Declaration) -> impl Iterator<Item = Declarati
         copy
     };
     [declaration.clone()].into_iter().chain(declaration.suffixes.iter().map(with_suffix))
+}
+
+/// Adds a spelling with CRLF for the headers and openers that have a line break in them.
+fn add_crlf_spellings(member: &mut Declaration) {
+    let with_crlf = |marker: &String| {
+        (marker.contains('\n') && !marker.contains('\r')).then(|| marker.replace('\n', "\r\n"))
+    };
+    let Declaration { turns, ignored, ignored_at_start, reasoning, calls, .. } = member;
+    let Turns { assistant, other, start, stripped_other, .. } = turns;
+    let lists = [assistant, other, start, stripped_other, ignored, ignored_at_start];
+    for list in lists.into_iter().chain(reasoning.iter_mut().map(|kind| &mut kind.close)) {
+        list.extend(list.iter().filter_map(with_crlf).collect::<Vec<_>>());
+    }
+    let respelled = |form: &declaration::Form| {
+        let close = with_crlf(&form.close).unwrap_or_else(|| form.close.clone());
+        Some(declaration::Form { open: with_crlf(&form.open)?, close, ..form.clone() })
+    };
+    calls.extend(calls.iter().filter_map(respelled).collect::<Vec<_>>());
 }
 
 /// The distinct kinds of reasoning. Their markers are added to `roles`.

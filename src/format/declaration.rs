@@ -93,6 +93,10 @@ sparse_structs! {
         pub start: Vec<String>,
         /// Those of `other` that can end a system prompt which has no header of its own.
         pub after_system: Vec<String>,
+        /// Those of `end_of_turn` after which the model's next message has no header.
+        pub before_assistant: Vec<String>,
+        /// Closers of a call after which tools' responses stand in square brackets, with no header.
+        pub before_responses: Vec<String>,
         /// What is left of `assistant` in a conversation whose special tokens were stripped.
         pub stripped_assistant: Vec<String>,
         /// What is left of `other` there.
@@ -335,7 +339,8 @@ impl Declaration {
             .reasoning
             .iter_mut()
             .flat_map(|kind| kind.close.iter_mut().chain([&mut kind.open]));
-        let Turns { assistant, other, start, .. } = &mut self.turns;
+        let Turns { assistant, other, start, before_assistant, before_responses, .. } =
+            &mut self.turns;
         let lists = [
             &mut self.end_of_turn,
             &mut self.weak_end_of_turn,
@@ -345,6 +350,8 @@ impl Declaration {
             assistant,
             other,
             start,
+            before_assistant,
+            before_responses,
         ];
         tags.chain(pairs.flat_map(|(open, close)| [open, close]))
             .chain(reasoning)

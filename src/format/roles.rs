@@ -69,6 +69,8 @@ pub enum TurnRole {
     Other,
     /// Opens this kind of tool response.
     ResponseOpener(usize),
+    /// Closes a call, and with its last character opens the square brackets around responses.
+    BareResponses,
 }
 
 impl Role {
@@ -107,7 +109,13 @@ impl Roles<'_> {
         } else {
             role
         };
-        if text.is_empty() || (is_mixture && !text.starts_with(['<', '[', ']', '{'])) {
+        let is_prose = match (text.chars().next()?, role) {
+            // A header such as ` ASSISTANT:` is looked for only between turns.
+            (' ', Role::OwnTurn) => true,
+            ('<' | '[' | ']' | '{', _) | ('\r' | '\n', Role::OtherTurn) => false,
+            _ => is_mixture,
+        };
+        if is_prose {
             return None;
         }
         // Inner tags such as `<arguments>` are common in XML, too.

@@ -6,7 +6,7 @@
 use std::ops::Range;
 
 use super::{Goal, Scanner, Start};
-use crate::document::{Document, Piece, PieceKind};
+use crate::document::{Attempt, Document, Ending, Piece, PieceKind};
 use crate::format::{Format, Role, TurnRole};
 use crate::grammar::{Finish, Rules};
 use crate::text::setting::{self, Side};
@@ -26,7 +26,7 @@ pub fn parse_turns<E>(
         let stripped = rules.format.stripped().filter(|_| !has_turn_tokens(text, rules.format));
         let format = stripped.unwrap_or(rules.format);
         let (rules, is_stripped) = (&Rules { format, ..*rules }, stripped.is_some());
-        let mut turns = Turns { text, format, is_stripped, has_closers: true, swallowed_until: 0 };
+        let mut turns = Turns::new(text, format, is_stripped);
         let mut next = turns.first();
         while let Some(at) = next {
             let start = if at == 0 { start } else { Start::Unknown };
@@ -71,9 +71,27 @@ struct Turns<'t, U> {
     /// How far a broken call has run past its turn. Up to there every header ends a turn, even a
     /// quoted one, which also keeps time linear.
     swallowed_until: usize,
+    /// The last responses with only brackets around them that have ended a turn.
+    responses: Range<usize>,
+    /// How far more of those have been looked for.
+    searched_until: usize,
 }
 
-impl<U: Unit> Turns<'_, U> {
+impl<'t, U: Unit> Turns<'t, U> {
+    fn new(text: &'t [U], format: &'t Format, is_stripped: bool) -> Self {
+        let has_none = format.members.iter().all(|member| member.turns.before_responses.is_empty());
+        let (searched_until, responses) = (if has_none { usize::MAX } else { 0 }, 0..0);
+        Self {
+            text,
+            format,
+            is_stripped,
+            has_closers: true,
+            swallowed_until: 0,
+            responses,
+            searched_until,
+        }
+    }
+
     /// Parses the turn at offset `at`, and gives the scanner at its end.
     fn scan(
         &mut self,
@@ -100,6 +118,19 @@ impl<U: Unit> Turns<'_, U> {
         if let Some(end) = self.turn_end_in(at..self.swallowed_until.max(at)) {
             return scan_until(end, document);
         }
+        if let Some(responses) = self.bare_responses(at) {
+            let scanner = scan_until(responses.start, document);
+            // Otherwise the closer is only quoted, in an argument or in reasoning.
+            let is_closed = |last: &Attempt| matches!(last.ending, Ending::Closer(_));
+            if document
+                .attempts
+                .last()
+                .is_some_and(|last| is_closed(last) && last.span.end == responses.start)
+            {
+                self.responses = responses;
+                return scanner;
+            }
+        }
         let scanner = scan(self.text.len(), Finish::Unknown, document);
         let mut broken = document.attempts.iter().filter(|attempt| !attempt.is_whole());
         if let Some(end) = broken.find_map(|attempt| self.turn_end_in(attempt.span.clone())) {
@@ -113,6 +144,23 @@ impl<U: Unit> Turns<'_, U> {
             return scan(self.text.len(), rules.finish, document);
         }
         scanner
+    }
+
+    /// The first responses that have only brackets around them, as Apertus's, between offset `at`
+    /// and the next header.
+    fn bare_responses(&mut self, at: usize) -> Option<Range<usize>> {
+        (at >= self.searched_until).then_some(())?;
+        let (markers, mut cursor) = (&self.format.turn_markers, Cursor::new(self.text, at));
+        let found = markers.next(&mut cursor);
+        self.searched_until = cursor.at;
+        found.filter(|(_, (_, role))| *role == TurnRole::BareResponses)?;
+        let (start, mut depth) = (cursor.at - 1, 0);
+        let limit = markers.next(&mut cursor).map_or(self.text.len(), |(next, _)| next);
+        let last = self.text[start..limit].iter().position(|unit| {
+            depth += isize::from(unit.byte() == b'[') - isize::from(unit.byte() == b']');
+            depth == 0
+        })?;
+        Some(start..start + last + 1)
     }
 
     /// Where the first turn that ends in `range` does so, if another's header is in it too.
@@ -166,7 +214,7 @@ impl<U: Unit> Turns<'_, U> {
         match header {
             Some(TurnRole::Own) => self.unless_blank(cursor.at),
             Some(TurnRole::Other) => self.next(0),
-            Some(TurnRole::ResponseOpener(_)) | None => self.unless_blank(0),
+            _ => self.unless_blank(0),
         }
     }
 
@@ -186,10 +234,16 @@ impl<U: Unit> Turns<'_, U> {
 
     /// The turn after one that has ended at offset `end`.
     fn after(&mut self, end: usize) -> Option<usize> {
+        if end == self.responses.start {
+            return self.unless_blank(self.responses.end);
+        }
         let mut cursor = Cursor::new(self.text, end);
         let ends_in_header = |(header, role): &(Marker, TurnRole)| {
             *role == TurnRole::Other && Cursor::new(self.text, end).follows(header.as_str())
         };
+        let mut tokens =
+            self.format.members.iter().flat_map(|member| &member.turns.before_assistant);
+        let needs_no_header = tokens.any(|token| cursor.follows(token));
         cursor.skip_space();
         // Templates such as Gemma's write no header between two messages of the model's.
         match self.format.markers.sees(&mut cursor).map(|meaning| meaning.role) {
@@ -197,6 +251,9 @@ impl<U: Unit> Turns<'_, U> {
                 if !self.format.turn_markers.entries().iter().any(ends_in_header) =>
             {
                 Some(end)
+            }
+            None if needs_no_header && self.format.turn_markers.sees(&mut cursor).is_none() => {
+                self.unless_blank(end)
             }
             _ => self.next(end),
         }
@@ -221,7 +278,7 @@ impl<U: Unit> Turns<'_, U> {
                     self.has_closers =
                         cursor.try_to(|ahead| ahead.seek(closer).then_some(())).is_some();
                 }
-                TurnRole::Other | TurnRole::ResponseOpener(_) => {}
+                _ => {}
             }
         }
     }
