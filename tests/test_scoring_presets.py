@@ -364,6 +364,11 @@ def test_toolrl_rewards(response, value, reason):
     assert (score.value, score.reason) == (value, reason)
 
 
+def test_toolrl_passes_over_a_tag_that_the_reasoning_mentions():
+    reply = toolrl_reply([("f", {"x": 1})]).replace("So.", "It goes in the <tool_call> block.")
+    assert TOOLRL.score(reply, reply).value == 3
+
+
 def test_toolrl_gives_zero_where_no_call_is_expected():
     scores = [TOOLRL.score(response, []) for response in ("No.", hermes())]
     assert [(score.value, score.ok) for score in scores] == [(0, True), (0, False)]
