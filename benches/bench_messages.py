@@ -52,7 +52,7 @@ def test_parse_message(race, workload, shape):
     def ours(messages, parse=parser.parse_message):
         for message in messages:
             for call in parse(message).calls:
-                call.name, call.arguments  # noqa: B018 - reading them is what is timed
+                _name, _arguments = call.name, call.arguments
 
     def by_hand(messages):
         for message in messages:

@@ -24,7 +24,7 @@ def reading(parse):
     def run(texts):
         for text in texts:
             for call in parse(text).calls:
-                call.name, call.arguments  # noqa: B018 - reading them is what is timed
+                _name, _arguments = call.name, call.arguments
 
     return run
 

@@ -10,7 +10,7 @@ use std::thread;
 
 use crate::document::{Attempt, Document, Pieces};
 use crate::grammar::Rules;
-use crate::scan::{Goal, Scanner, Start};
+use crate::scan::{self, Start};
 use crate::tape::Tape;
 use crate::text::Input;
 
@@ -54,7 +54,7 @@ impl Parsed {
             (Document::default(), Vec::with_capacity(rows.size_hint().0));
         let rows = rows.map(|row| {
             let ((input, start, rules), first) = (row?, attempts.len());
-            Scanner::new(start).advance(input, Goal::End, &rules, &mut document);
+            scan::parse_more(input, start, &rules, &mut document);
             attempts.append(&mut document.attempts);
             Some((first..attempts.len(), std::mem::take(&mut document.pieces)))
         });

@@ -11,7 +11,7 @@ use crate::format::declaration::{Declaration, Turns};
 use crate::format::{Form, Format, Scope};
 use crate::grammar::{ReadArguments, Rules, past_blanks};
 use crate::repair::Repairs;
-use crate::scan::{Goal, Scanner, Start};
+use crate::scan::{Goal, Scanner, Start, usual};
 use crate::text::{Cursor, Input, Marker, MarkerSet, Unit, trim};
 use crate::with_units;
 
@@ -44,9 +44,8 @@ pub struct Tags {
     /// For a tag that marks reasoning: a format with no reasoning, in which it is like any other.
     without_reasoning: Option<(usize, Format)>,
     reasoning_opener: Marker,
-    /// The closer, which means true, and the first tag's opener: all that a glance minds in
-    /// reasoning.
-    in_reasoning: MarkerSet<bool>,
+    /// The closer and the first tag's opener: all that a glance minds in reasoning.
+    in_reasoning: MarkerSet<()>,
     reasoning_closer: Marker,
 }
 
@@ -83,10 +82,10 @@ impl Tags {
             names,
             in_reasoning: MarkerSet::new(
                 vec![
-                    (Marker::new(&reasoning.close[0]), true),
-                    (Marker::new(&declaration.calls[0].open), false),
+                    (Marker::new(&reasoning.close[0]), ()),
+                    (Marker::new(&declaration.calls[0].open), ()),
                 ],
-                |_| false,
+                |()| false,
             ),
             reasoning_opener: Marker::new(&reasoning.open),
             reasoning_closer: Marker::new(&reasoning.close[0]),
@@ -108,11 +107,11 @@ impl Tags {
         let has_reasoning = self.reasoning_opener.is_at(text, 0) == Some(true);
         let mut at = 0;
         if has_reasoning {
-            let mut cursor = Cursor::new(text, self.reasoning_opener.length::<U>());
-            if !matches!(self.in_reasoning.next(&mut cursor), Some((_, (_, true)))) {
+            let (start, closer) = (self.reasoning_opener.length::<U>(), &self.reasoning_closer);
+            let Ok(end) = usual::reasoning_end(text, start, closer, &self.in_reasoning) else {
                 return Glance::Unsure;
-            }
-            at = cursor.at;
+            };
+            at = end + closer.length::<U>();
         }
         at = past_blanks(text, at).map_or(at, |(_, next)| next);
         if form.open.is_at(text, at) != Some(true) {
@@ -127,12 +126,15 @@ impl Tags {
                 Some(_) => return Glance::Unsure,
             }
         }
+        // A response that was cut off has no closed tag, so its body need not be read.
+        let is_cut = || self.names.len() == 1 && !Cursor::new(text, at).seek(&form.close);
+        if text[text.len() - 1].byte() != b'>' && is_cut() {
+            return Glance::NoCall;
+        }
         let Some((object, closer)) =
             read_single(text, at + form.open.length::<U>(), form, arguments)
         else {
-            // A response that was cut off has no closed tag, so its fault need not be found.
-            let may_be_closed = self.names.len() > 1 || Cursor::new(text, at).seek(&form.close);
-            return if may_be_closed { Glance::Unsure } else { Glance::NoCall };
+            return Glance::Unsure;
         };
         // A later closer would show that the prompt opened reasoning, and that this is a draft.
         let end = closer + form.close.length::<U>();

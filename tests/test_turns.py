@@ -234,3 +234,17 @@ def test_an_empty_turn_counts_but_a_last_header_does_not(decode):
     )
     assert len(Parser().parse_turns(decode(f"{text}<|im_start|>assistant\n"))) == 1
     assert Parser().parse_turns("") == []
+
+
+@pytest.mark.parametrize("format", ["pythonic", "llama", "auto"])
+@pytest.mark.parametrize(
+    ("before", "status"),
+    [
+        ("<think>Hm.<|eot_id|>", "out_of_turn"),
+        ("<think>Hm.<|eot_id|> So.</think>\n", "out_of_turn"),
+        ("Done.<|eot_id|>", "out_of_turn"),
+        ("<think>Hm.</think></think>", "ok"),
+    ],
+)
+def test_an_unmarked_call_after_a_stray_token_is_an_attempt(format, before, status):
+    assert statuses(Parser(format).parse(before + render("pythonic", ONE))) == [status]

@@ -95,7 +95,7 @@ impl Attempt {
         if !refused.is_empty() && self.is_whole() {
             self.fault = Some(Cause::Refused(refused).at(self.span.start));
         } else if let (None, Some(tools)) = (&self.fault, tools)
-            && !self.name_text(tape, source).with_utf8(|name| tools.declares(name))
+            && !tools.has(self.name_text(tape, source))
         {
             self.fault = Some(Cause::UnknownTool.at(self.span.start));
         }

@@ -82,6 +82,14 @@ impl Pieces {
         }
     }
 
+    /// Adds a piece as it is, unless it is empty.
+    #[inline(always)]
+    pub fn add(&mut self, kind: PieceKind, Range { start, end }: Range<usize>) {
+        if start < end {
+            self.list.push(Piece { kind, start, end });
+        }
+    }
+
     /// Forgets every piece.
     #[inline]
     pub fn clear(&mut self) {

@@ -4,7 +4,7 @@ use std::sync::OnceLock;
 
 use super::check::check;
 use super::declaration::{self, Declaration, Reasoning, Turns};
-use super::roles::{Role, Roles, TurnRole};
+use super::roles::{Meaning, Role, Roles, TurnRole};
 use super::{Body, Form, Format, Head, ReasoningKind, Scope};
 use crate::text::{Marker, MarkerSet};
 
@@ -72,8 +72,18 @@ impl Format {
         };
         let at_start =
             members.iter().filter(|_| !is_mixture).flat_map(|member| &member.ignored_at_start);
+        let markers = roles.exact_set();
+        let content_markers = roles.content_set(&forms, &recoverable, scope);
+        let has_usual_calls = forms.first().is_some_and(|form| {
+            let meaning = content_markers.sure_meaning(&form.open);
+            form.is_plain_json && meaning.is_some_and(|meaning| meaning.role == Role::Opener(0))
+        });
         Self {
             declaration,
+            usual_reasoning: kinds.first().and_then(|kind| usual_reasoning(kind, &content_markers)),
+            has_usual_calls,
+            has_usual_prose: unmarked.len() + at_start.clone().count() == 0
+                && recoverable.iter().all(|&index| matches!(forms[index].body, Body::Json(_))),
             guesses: unmarked.len() + recoverable.len() + at_start.clone().count() > 0
                 || json_in_section.is_some()
                 || (scope == Scope::Damage && forms.iter().any(|form| form.body.comes_in_lists())),
@@ -82,8 +92,8 @@ impl Format {
                     .iter()
                     .chain(&recoverable)
                     .any(|&index| forms[index].may_go_on_with_tag()),
-            markers: roles.exact_set(),
-            content_markers: roles.content_set(&forms, &recoverable, scope),
+            markers,
+            content_markers,
             turn_markers: MarkerSet::new(turn_markers, |_| false),
             reasoning: kinds.iter().map(kind).collect(),
             response_closers,
@@ -171,6 +181,16 @@ fn reasoning_kinds<'m>(roles: &mut Roles<'m>) -> Vec<&'m Reasoning> {
         }
     }
     kinds
+}
+
+/// See [`Format::usual_reasoning`].
+fn usual_reasoning(first: &Reasoning, markers: &MarkerSet<Meaning>) -> Option<[Marker; 2]> {
+    let [open, close] = [&first.open, first.close.first()?].map(|text| Marker::new(text));
+    let means = |marker, role| {
+        markers.sure_meaning(marker).is_some_and(|it| it.role == role && !it.starts_line)
+    };
+    (means(&open, Role::ReasoningOpener(0)) && means(&close, Role::ReasoningCloser(0)))
+        .then_some([open, close])
 }
 
 /// The declared forms, and then those for JSON in their markers. Of those, the number of the

@@ -22,6 +22,7 @@ use declaration::Declaration;
 
 /// A compiled format.
 #[derive(Debug)]
+#[expect(clippy::struct_excessive_bools, reason = "the flags are independent")]
 pub struct Format {
     /// What it was compiled from. That of `auto` has only a name.
     pub declaration: Declaration,
@@ -51,6 +52,12 @@ pub struct Format {
     pub guesses: bool,
     /// Whether what it looks for then can start with `<`.
     pub guesses_at_tags: bool,
+    /// The opener and closer of the first kind of reasoning, if they can mean nothing else.
+    pub usual_reasoning: Option<[Marker; 2]>,
+    /// Whether the first form is just a JSON object between two markers that always count.
+    pub has_usual_calls: bool,
+    /// Whether every call starts with a marker or, if that is lost, with a bracket.
+    pub has_usual_prose: bool,
     /// The same format for a conversation whose special tokens were stripped.
     stripped: OnceLock<Option<Box<Format>>>,
 }

@@ -7,7 +7,7 @@
 use std::ops::Range;
 
 use super::{Grammar, Reading, object_members};
-use crate::document::Attempt;
+use crate::document::{Attempt, Ending};
 use crate::fault::Fault;
 use crate::format::{Form, JsonBody};
 use crate::literal::{self, RepeatedKeys};
@@ -37,6 +37,23 @@ impl WholeObject<usize> {
             (Some(tape.push_source(self.name)), Some(self.arguments));
         attempt.arguments_span = Some(self.arguments_span);
         attempt.repairs |= self.repairs;
+    }
+
+    /// Adds it to `attempts` as all that is at `span` of the text: a call in form number `form`,
+    /// whose closer starts at offset `closer`.
+    #[inline(always)]
+    pub fn add_to<'a>(
+        self,
+        attempts: &'a mut Vec<Attempt>,
+        tape: &mut Tape,
+        form: usize,
+        (span, closer): (Range<usize>, usize),
+    ) -> &'a mut Attempt {
+        let attempt = attempts.push_mut(Attempt::default());
+        (attempt.span, attempt.form) = (span, Some(form));
+        (attempt.is_opened, attempt.ending) = (true, Ending::Closer(closer));
+        self.give_to(attempt, tape);
+        attempt
     }
 }
 
@@ -69,12 +86,18 @@ impl Grammar for JsonBody {
     fn read<U: Unit>(&self, call: &mut Reading<U>) -> Result<(), Fault> {
         let (start, keys) = (call.tape.next_index(), call.rules.repeated_keys());
         let arguments = onto_tape(call.cursor.units, call.as_str, keys, call.tape);
-        let Some(object) = self.read_whole(call.cursor.units, call.cursor.at, arguments) else {
+        // Formats that list their calls give each an id. Elsewhere it could be a stray argument.
+        let has_ids = call.form.customary.contains(Repairs::SEVERAL_CALLS);
+        let (units, at) = (call.cursor.units, call.cursor.at);
+        let id = has_ids.then(|| self.read_id(units, at)).flatten();
+        let (at, sign) = id.as_ref().map_or((at, b'{'), |id| (id.end + 1, b','));
+        let Some(object) = self.read_members(units, (at, sign), arguments) else {
             call.tape.truncate(start);
             return object_members::read(self, call);
         };
         (call.cursor.at, call.has_arguments) = (object.end, true);
         object.give_to(call.attempt, call.tape);
+        call.attempt.id = id.map(|id| call.tape.push_source(id));
         Ok(())
     }
 }
@@ -91,19 +114,47 @@ pub fn past_blanks<U: Unit>(units: &[U], mut at: usize) -> Option<(u8, usize)> {
     }
 }
 
+/// The text of the string whose `quote` is at offset `at`, if it has some and needs no decoding.
+#[inline(always)]
+fn plain_text<U: Unit>(units: &[U], at: usize, quote: u8) -> Option<Range<usize>> {
+    let mut cursor = Cursor::new(units, at + 1);
+    (cursor.seek_string_stop(quote)? == quote && cursor.at > at + 1).then_some(at + 1..cursor.at)
+}
+
 impl JsonBody {
-    /// Reads the object at offset `at`, if it is well formed. The position is a local, and no
-    /// cursor, so that it stays in a register.
+    /// Reads the object at offset `at`, if it is well formed.
     #[inline(always)]
     pub fn read_whole<U: Unit, A>(
         &self,
         units: &[U],
         at: usize,
+        read_arguments: impl ReadArguments<A>,
+    ) -> Option<WholeObject<A>> {
+        self.read_members(units, (at, b'{'), read_arguments)
+    }
+
+    /// Where the text of the id is, if that is the first member of the object at offset `at`.
+    fn read_id<U: Unit>(&self, units: &[U], at: usize) -> Option<Range<usize>> {
+        let (key, (_, brace)) =
+            (&self.quoted_keys[0][3], past_blanks(units, at).filter(|it| it.0 == b'{')?);
+        let (_, at) =
+            past_blanks(units, brace + 1).filter(|it| key.is_at(units, it.1) == Some(true))?;
+        let (_, start) = past_blanks(units, at + key.length::<U>()).filter(|it| it.0 == b'"')?;
+        plain_text(units, start, b'"')
+    }
+
+    /// Reads the name and the arguments, which `sign` at offset `at` leads to, and the last brace.
+    /// The position is a local, and no cursor, so that it stays in a register.
+    #[inline(always)]
+    fn read_members<U: Unit, A>(
+        &self,
+        units: &[U],
+        (at, sign): (usize, u8),
         mut read_arguments: impl ReadArguments<A>,
     ) -> Option<WholeObject<A>> {
         let (mut name, mut arguments, mut repairs) = (None, None, Repairs::empty());
         let (mut separator, mut end) = past_blanks(units, at).filter(|_| !self.name_is_key)?;
-        for expected in *b"{," {
+        for expected in [sign, b','] {
             let (quote, at) = past_blanks(units, end + 1).filter(|_| separator == expected)?;
             let is_python = quote == b'\'';
             if is_python {
@@ -115,9 +166,8 @@ impl JsonBody {
                 if quote != b'"' {
                     repairs |= (quote == b'\'').then_some(Repairs::PYTHON_LITERAL)?;
                 }
-                let mut cursor = Cursor::new(units, start + 1);
-                (cursor.seek_string_stop(quote)? == quote && cursor.at > start + 1).then_some(())?;
-                (name, end) = (Some(start + 1..cursor.at), cursor.at + 1);
+                let text = plain_text(units, start, quote)?;
+                (end, name) = (text.end + 1, Some(text));
             } else {
                 let mut key = arguments_key;
                 if !key.is_at(units, at)? {
@@ -131,7 +181,8 @@ impl JsonBody {
             }
             (separator, end) = past_blanks(units, end)?;
         }
-        let (arguments, arguments_span) = arguments.filter(|_| separator == b'}')?;
+        (separator == b'}').then_some(())?;
+        let (arguments, arguments_span) = arguments?;
         Some(WholeObject { name: name?, arguments, arguments_span, repairs, end: end + 1 })
     }
 }

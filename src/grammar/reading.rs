@@ -75,6 +75,12 @@ impl<'a> Rules<'a> {
         self.tools.is_some_and(|tools| tools.declares(name))
     }
 
+    /// Whether a well-formed call passes, if it has this name and needs these repairs.
+    #[inline(always)]
+    pub fn accepts(&self, name: Text, repairs: Repairs) -> bool {
+        self.allowed.contains(repairs) && self.tools.is_none_or(|tools| tools.has(name))
+    }
+
     /// What becomes of a key that is there twice.
     #[inline]
     pub fn repeated_keys(&self) -> RepeatedKeys {

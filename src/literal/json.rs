@@ -83,7 +83,7 @@ impl Sink for OntoTape<'_> {
 }
 
 /// Reads the object at offset `at` of `source` onto `tape` and gives its end, or declines.
-#[inline(never)]
+#[inline]
 pub fn read_valid(source: &str, at: usize, keys: RepeatedKeys, tape: &mut Tape) -> Option<usize> {
     let start = tape.next_index();
     let read = read_valid_into(source, at, OntoTape { tape, source: source.as_bytes(), keys });

@@ -25,6 +25,7 @@ mod unreadable;
 
 pub use call::{Arguments, Call, read_call};
 pub use joined::Joined;
+pub use parse::{begin, is_cut, rules_for_part};
 pub use shape::{Speaker, is_others_role, speaker};
 pub use turn::{Part, Turn};
 pub use turns::{read_turn, read_turns};

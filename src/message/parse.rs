@@ -9,7 +9,7 @@ use super::call::{Arguments, Call, read_call};
 use super::fields::fields;
 use super::joined::Joined;
 use super::turn::{Part, Turn};
-use crate::document::{Attempt, Channel, Document, Piece, PieceKind};
+use crate::document::{Attempt, Channel, Document, Piece, PieceKind, Pieces};
 use crate::fault::{Cause, Located, Status};
 use crate::grammar::{Finish, Rules};
 use crate::literal::{self, RepeatedKeys};
@@ -18,6 +18,30 @@ use crate::scan::{self, Start};
 use crate::tape::{Tape, Value};
 use crate::text::{Cursor, Input, Text};
 use crate::with_units;
+
+const REASONING_APART: Piece = Piece { kind: PieceKind::ReasoningApart, start: 0, end: 0 };
+
+/// Gives the empty `pieces` of a turn what is known before its content is read, and says where
+/// that starts. `has_reasoned` is whether reasoning was set apart.
+#[inline(always)]
+pub fn begin(has_reasoned: bool, start: Start, rules: &Rules, pieces: &mut Pieces) -> Start {
+    pieces.is_truncated = rules.finish == Finish::Length;
+    if !has_reasoned {
+        return start;
+    }
+    pieces.list.push(REASONING_APART);
+    Start::AfterReasoning
+}
+
+/// The rules for one part of a turn. Only the last can have been cut off.
+pub fn rules_for_part<'a>(rules: &Rules<'a>, is_last: bool) -> Rules<'a> {
+    Rules { finish: if is_last { rules.finish } else { Finish::Stop }, ..*rules }
+}
+
+/// Whether a last attempt with this status shows that its turn was cut off.
+pub fn is_cut(status: Status, rules: &Rules) -> bool {
+    rules.finish == Finish::Unknown && status == Status::Truncated
+}
 
 impl<'a> Turn<'a> {
     /// The text of the reply, without what was set apart.
@@ -56,12 +80,10 @@ impl<'a> Turn<'a> {
             }
         }
         let has_reasoned = !reasoning.text().is_empty();
-        if end == 0 {
-            document.clear();
-            document.pieces.is_truncated = finish == Finish::Length;
-        } else {
-            let start = if has_reasoned { Start::AfterReasoning } else { start };
-            scan::parse(content, start, rules, document);
+        document.clear();
+        let start = begin(has_reasoned, start, rules, &mut document.pieces);
+        if end > 0 {
+            scan::parse_more(content, start, rules, document);
         }
         let in_content = document.attempts.len();
         if has_reasoned && rules.calls_in_reasoning {
@@ -69,9 +91,7 @@ impl<'a> Turn<'a> {
         }
         let in_texts = document.attempts.len();
         for (index, part) in self.parts.iter().enumerate() {
-            // Only the last part can have been cut off.
-            let finish = if index + 1 == self.parts.len() { finish } else { Finish::Stop };
-            let rules = &Rules { finish, ..*rules };
+            let rules = &rules_for_part(rules, index + 1 == self.parts.len());
             match *part {
                 Part::Call(call) => call.add_to(document, end, rules),
                 Part::EncodedCalls(text) => add_encoded(text, end, rules, &mut reasoning, document),
@@ -80,11 +100,10 @@ impl<'a> Turn<'a> {
         }
         let Document { attempts, pieces, .. } = document;
         attempts[..in_texts].rotate_left(in_content);
-        if has_reasoned || !reasoning.text().is_empty() {
-            pieces.list.insert(0, Piece { kind: PieceKind::ReasoningApart, start: 0, end: 0 });
+        if !has_reasoned && !reasoning.text().is_empty() {
+            pieces.list.insert(0, REASONING_APART);
         }
-        pieces.is_truncated |= finish == Finish::Unknown
-            && attempts.last().is_some_and(|last| last.status() == Status::Truncated);
+        pieces.is_truncated |= attempts.last().is_some_and(|last| is_cut(last.status(), rules));
         reasoning
     }
 }

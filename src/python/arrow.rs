@@ -2,17 +2,17 @@
 
 use std::num::NonZeroUsize;
 
-use arrow_array::cast::AsArray;
 use arrow_array::ffi_stream::FFI_ArrowArrayStream;
-use arrow_array::{Array, ArrayRef, RecordBatch, RecordBatchIterator};
-use arrow_schema::{DataType, SchemaRef};
+use arrow_array::{RecordBatch, RecordBatchIterator};
+use arrow_schema::SchemaRef;
 use pyo3::prelude::*;
 use pyo3::types::PyCapsule;
 
+use super::arrow_rows::Rows;
 use super::builder::{Builder, Scratch};
 use super::settings::Settings;
 use super::{arrow_import, rows};
-use crate::batch::{self, Parsed};
+use crate::batch::Parsed;
 use crate::table;
 
 /// The weight of the rows in one record batch of the result.
@@ -56,24 +56,10 @@ impl ArrowResults {
     }
 }
 
-/// The strings of a column.
-pub fn texts(chunks: &[ArrayRef]) -> Vec<Option<&str>> {
-    let mut texts = Vec::with_capacity(chunks.iter().map(Array::len).sum());
-    for chunk in chunks {
-        match chunk.data_type() {
-            DataType::Utf8 => texts.extend(chunk.as_string::<i32>()),
-            DataType::LargeUtf8 => texts.extend(chunk.as_string::<i64>()),
-            DataType::Utf8View => texts.extend(chunk.as_string_view()),
-            _ => texts.resize(texts.len() + chunk.len(), None),
-        }
-    }
-    texts
-}
-
 /// Validators are Python functions, so rows that need them come back unwritten.
-enum Done {
+enum Done<'a> {
     Written(RecordBatch),
-    Unvalidated(Parsed),
+    Unvalidated(Parsed, Vec<Option<&'a str>>),
 }
 
 pub fn parse<'py>(
@@ -86,37 +72,32 @@ pub fn parse<'py>(
 ) -> PyResult<ArrowResults> {
     let py = column.py();
     let chunks = arrow_import::string_chunks(column)?;
-    let texts = texts(&chunks);
-    let context = rows::contexts(parser, prompt, finish_reason, texts.len())?;
-    let tools = rows::prepare(py, parser, &rows::tool_lists(tools, texts.len())?)?;
-    let runs =
-        batch::runs(texts.iter().map(|text| batch::weight(text.map_or(0, str::len))), RUN_WEIGHT);
+    let column = Rows::of(&chunks)?;
+    let context = rows::contexts(parser, prompt, finish_reason, column.len())?;
+    let tools = rows::prepare(py, parser, &rows::tool_lists(tools, column.len())?)?;
+    let runs = column.runs(RUN_WEIGHT);
 
     let work = |job: usize| {
-        let run = runs[job].clone();
-        let parsed = Parsed::of(run.clone().map(|row| {
-            Some((
-                texts[row]?.into(),
-                context(row).start,
-                parser.rules(tools.get(row).as_tools(), context(row).finish),
-            ))
+        let texts = column.texts(runs[job].clone())?;
+        let parsed = Parsed::of(runs[job].clone().zip(&texts).map(|(row, text)| {
+            let rules = parser.rules(tools.get(row).as_tools(), context(row).finish);
+            Some(((*text)?.into(), context(row).start, rules))
         }));
-        if parser.validate {
-            Done::Unvalidated(parsed)
+        PyResult::Ok(if parser.validate {
+            Done::Unvalidated(parsed, texts)
         } else {
-            Done::Written(table::record_batch(&parsed, &texts[run]))
-        }
+            Done::Written(table::record_batch(&parsed, &texts))
+        })
     };
-    let mut batches = vec![None; runs.len()];
+    let mut batches = Vec::with_capacity(runs.len());
     rows::share(py, runs.len(), threads, &work, &mut |job, done| {
-        let run = runs[job].clone();
-        batches[job] = Some(match done {
+        batches.push(match done? {
             Done::Written(batch) => batch,
-            Done::Unvalidated(mut parsed) => {
+            Done::Unvalidated(mut parsed, texts) => {
                 let Parsed { tape, attempts, rows } = &mut parsed;
-                for (row, found) in run.clone().zip(rows) {
+                for ((row, found), &text) in runs[job].clone().zip(rows).zip(&texts) {
                     if let (Some((own, _)), Some(text), Some(validators)) =
-                        (found, texts[row], &tools.get(row).validators)
+                        (found, text, &tools.get(row).validators)
                     {
                         Scratch::with(|Scratch { keys, .. }| {
                             Builder { py, keys, tape, source: text.into() }
@@ -124,10 +105,10 @@ pub fn parse<'py>(
                         })?;
                     }
                 }
-                table::record_batch(&parsed, &texts[run])
+                table::record_batch(&parsed, &texts)
             }
         });
         Ok(())
     })?;
-    Ok(ArrowResults { schema: table::schema(), batches: batches.into_iter().flatten().collect() })
+    Ok(ArrowResults { schema: table::schema(), batches })
 }

@@ -7,43 +7,21 @@ use std::sync::Arc;
 
 use arrow_array::ffi::{FFI_ArrowArray, FFI_ArrowSchema, from_ffi_and_data_type};
 use arrow_array::ffi_stream::FFI_ArrowArrayStream;
-use arrow_array::{Array, ArrayRef, LargeStringArray, NullArray, StringArray, StringViewArray};
+use arrow_array::{ArrayRef, LargeStringArray, NullArray, StringArray, StringViewArray};
 use arrow_data::ArrayData;
 use arrow_schema::DataType;
 use pyo3::exceptions::{PyTypeError, PyValueError};
 use pyo3::prelude::*;
 use pyo3::types::PyCapsule;
 
-use super::{arrow_check, wrong_type};
-use crate::batch;
+use super::wrong_type;
 
 /// The name of a capsule that holds an `ArrowArrayStream`.
 pub const STREAM: &CStr = c"arrow_array_stream";
 
-/// Checking this many bytes takes a few milliseconds. Other threads and Ctrl-C then get a turn.
-const BYTES_AT_A_TIME: usize = 32 << 20;
-
-/// The chunks of `column`, each of one of the three string types or of the null type.
-///
-/// Every row is null or valid UTF-8.
+/// The chunks of `column`, each of one of the three string types or of the null type. Their bytes
+/// may be anything, until [`super::arrow_rows`] has checked them.
 pub fn string_chunks(column: &Bound<PyAny>) -> PyResult<Vec<ArrayRef>> {
-    let chunks = import(column)?;
-    let mut first_row = 0;
-    let weights = chunks.iter().map(arrow_check::size);
-    for run in batch::runs(weights, BYTES_AT_A_TIME) {
-        let run = &chunks[run];
-        let is_long = run.iter().map(arrow_check::size).sum::<usize>() >= BYTES_AT_A_TIME;
-        let check = || arrow_check::first_flaw(run);
-        if let Some((row, flaw)) = if is_long { column.py().detach(check) } else { check() } {
-            return Err(invalid(format!("row {} {flaw}", first_row + row)));
-        }
-        first_row += run.iter().map(Array::len).sum::<usize>();
-        column.py().check_signals()?;
-    }
-    Ok(chunks)
-}
-
-fn import(column: &Bound<PyAny>) -> PyResult<Vec<ArrayRef>> {
     if let Some(export) = column.getattr_opt("__arrow_c_array__")? {
         return with_array(&export, |array, schema| Ok(vec![chunk(array, string_type(schema)?)?]));
     }
@@ -153,6 +131,6 @@ fn import_data(array: FFI_ArrowArray, data_type: DataType) -> PyResult<ArrayData
     Ok(data)
 }
 
-fn invalid(reason: impl std::fmt::Display) -> PyErr {
+pub fn invalid(reason: impl std::fmt::Display) -> PyErr {
     PyValueError::new_err(format!("the Arrow column cannot be read: {reason}"))
 }

@@ -2,15 +2,13 @@
 
 #![allow(unsafe_code)]
 
-use std::ptr::null_mut;
-
+use pyo3::intern;
 use pyo3::prelude::*;
 use pyo3::sync::critical_section::with_critical_section;
 use pyo3::types::{PyDict, PyList, PyString};
-use pyo3::{ffi, intern};
 
+use super::containers::next_entry;
 use super::strings;
-use crate::text::Text;
 
 /// Whether `tools` is empty or has this name. Like the original, this passes over entries that
 /// are no dicts, and fails on a bad entry wherever it stands.
@@ -146,30 +144,12 @@ enum Key {
 impl Key {
     #[inline(never)]
     fn spelled(key: &Bound<PyAny>) -> Option<Self> {
-        let Text::Latin1(units) = strings::view(key.cast_exact().ok()?).ok()? else { return None };
-        match bytemuck::cast_slice::<_, u8>(units) {
+        match strings::ascii(key) {
             b"name" => Some(Self::Name),
             b"type" => Some(Self::Type),
             b"function" => Some(Self::Function),
             _ => None,
         }
-    }
-}
-
-/// The key and value at `position`, which moves on.
-///
-/// # Safety
-/// The dict must not change while they are in use.
-#[inline(always)]
-unsafe fn next_entry<'a, 'py>(
-    dict: &'a Bound<'py, PyDict>,
-    position: &mut isize,
-) -> Option<(Borrowed<'a, 'py, PyAny>, Borrowed<'a, 'py, PyAny>)> {
-    let (py, mut key, mut value) = (dict.py(), null_mut(), null_mut());
-    // SAFETY: the function lends references that the dict keeps alive, or leaves them null.
-    unsafe {
-        ffi::PyDict_Next(dict.as_ptr(), position, &raw mut key, &raw mut value);
-        Some((Borrowed::from_ptr_or_opt(py, key)?, Borrowed::from_ptr_or_opt(py, value)?))
     }
 }
 

@@ -97,13 +97,12 @@ pub fn parse<'py>(
                     let builder = Builder { py, keys, tape: &tape, source: input.text };
                     ParseResult::of(
                         text,
-                        &attempts[own],
-                        pieces,
+                        (&attempts[own], pieces),
                         builder,
                         tools.validators.as_ref(),
                     )
                 });
-                list.set_item(row, result?)?;
+                list.set_item(row, result?.finish())?;
             }
             pause(finished)?;
         }

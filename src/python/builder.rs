@@ -11,11 +11,13 @@ use pyo3::prelude::*;
 use pyo3::sync::PyOnceLock;
 use pyo3::types::{PyBool, PyDict, PyFloat, PyInt, PyString};
 
+use super::containers::new_list;
 use super::key_cache::KeyCache;
 use super::strings;
 use super::tools::Validators;
 use crate::document::{Attempt, Document};
-use crate::literal::Sink;
+use crate::literal::{self, RepeatedKeys, Sink};
+use crate::repair::Repairs;
 use crate::tape::{Pool, Tape, Token, Value};
 use crate::text::{Text, Unit};
 use crate::with_units;
@@ -32,7 +34,7 @@ pub struct Scratch {
 
 impl Scratch {
     /// Lends this thread's.
-    #[inline]
+    #[inline(always)]
     pub fn with<R>(work: impl FnOnce(&mut Self) -> R) -> R {
         thread_local!(static SCRATCH: RefCell<Scratch> = RefCell::default());
         let own = SCRATCH.try_with(std::ptr::from_ref).ok();
@@ -44,6 +46,41 @@ impl Scratch {
             Some(Loan(own)) => own,
             None => Self::spare(&mut spare),
         })
+    }
+
+    /// The dict for the JSON object at offset `at` of a text, and its end, if that is whole. This
+    /// is as [`literal::read_object`], but where `serde_json` reads it, no tape is needed.
+    #[inline(always)]
+    pub fn read_object<'py, U: Unit>(
+        &mut self,
+        py: Python<'py>,
+        (text, as_str): (&[U], &str),
+        at: usize,
+        repeated: RepeatedKeys,
+        repairs: &mut Repairs,
+    ) -> Option<(Bound<'py, PyAny>, usize)> {
+        let objects = Objects { py, keys: &mut self.keys, source: as_str.as_bytes() };
+        if U::IS_UTF8
+            && let Some(read) = literal::read_valid_into(as_str, at, objects)
+        {
+            return Some(read);
+        }
+        self.read_by_tape(py, text, at, repeated, repairs)
+    }
+
+    #[inline(never)]
+    fn read_by_tape<'py, U: Unit>(
+        &mut self,
+        py: Python<'py>,
+        source: &[U],
+        at: usize,
+        repeated: RepeatedKeys,
+        repairs: &mut Repairs,
+    ) -> Option<(Bound<'py, PyAny>, usize)> {
+        let (tape, keys) = (&mut self.document.tape, &mut self.keys);
+        tape.clear();
+        let end = literal::read_object(source, "", at, repeated, repairs, tape)?;
+        Some((Walk { py, keys, tape, source, tokens: tape.tokens().iter() }.any_value()?, end))
     }
 
     #[cold]
@@ -168,16 +205,7 @@ impl<'py, U: Unit> Walk<'_, 'py, U> {
     }
 
     fn list(&mut self, items: usize) -> Made<'py> {
-        // SAFETY: `PyList_New` gives a new list of this many empty places, or null with an
-        // exception set. Each place takes over an item's reference. A list with empty places may be
-        // freed.
-        unsafe {
-            let list = Bound::from_owned_ptr_or_opt(self.py, ffi::PyList_New(items.cast_signed()))?;
-            for index in 0..items.cast_signed() {
-                ffi::PyList_SET_ITEM(list.as_ptr(), index, self.item()?.into_ptr());
-            }
-            Some(list)
-        }
+        new_list(self.py, items, |_| self.item()).map(Bound::into_any)
     }
 
     #[inline(never)]
@@ -203,18 +231,12 @@ impl<'py, U: Unit> Walk<'_, 'py, U> {
     }
 }
 
-/// Makes objects of valid JSON as it is read, with no tape between. Of equal keys, the last counts.
-pub struct Objects<'a, 'py> {
+/// Makes objects of valid JSON as it is read, with no tape between. It declines a key that is there
+/// twice.
+struct Objects<'a, 'py> {
     py: Python<'py>,
     keys: &'a mut KeyCache,
     source: &'a [u8],
-}
-
-impl<'a, 'py> Objects<'a, 'py> {
-    #[inline(always)]
-    pub fn new(py: Python<'py>, keys: &'a mut KeyCache, source: &'a str) -> Self {
-        Self { py, keys, source: source.as_bytes() }
-    }
 }
 
 impl<'py> Sink for Objects<'_, 'py> {
@@ -259,8 +281,9 @@ impl<'py> Sink for Objects<'_, 'py> {
     }
 
     #[inline(always)]
-    fn close(&mut self, open: Self::Open, _is_map: bool, _count: usize) -> Made<'py> {
-        Some(open)
+    fn close(&mut self, open: Self::Open, is_map: bool, count: usize) -> Made<'py> {
+        // SAFETY: what was opened as a map is a dict.
+        (!is_map || unsafe { open.cast_unchecked::<PyDict>() }.len() == count).then_some(open)
     }
 }
 

@@ -10,13 +10,12 @@ use pyo3::prelude::*;
 use pyo3::types::{PyDict, PyList, PyString};
 
 use super::available::is_available;
-use super::builder::{Builder, Objects, Scratch};
+use super::builder::{Builder, Scratch};
 use super::options::text_argument;
-use super::{log, strings};
-use crate::document::Document;
+use super::{log, prefetch, strings};
 use crate::fault::Cause;
 use crate::first_call::{Glance, Tags};
-use crate::literal::{RepeatedKeys, read_object, read_valid_into};
+use crate::literal::RepeatedKeys;
 use crate::repair::Repairs;
 use crate::text::{Input, Unit};
 use crate::with_units;
@@ -58,6 +57,7 @@ pub fn parse_tool_call<'py>(
     preferred_tags: Option<&Bound<'py, PyAny>>,
 ) -> PyResult<Parsed<'py>> {
     let (py, input) = (response.py(), strings::input(text_argument("response", response)?)?);
+    prefetch::text(input.text);
     let custom = custom_tags(preferred_tags)?;
     Scratch::with(|scratch| {
         // Custom tags can begin alike, or be those of reasoning, which only the scanner sorts out.
@@ -81,7 +81,7 @@ pub fn parse_tool_call<'py>(
 
 type Call<'py> = (Bound<'py, PyString>, Bound<'py, PyAny>);
 
-/// The call in the usual layout. Where `serde_json` reads its arguments, no tape is needed.
+/// The call in the usual layout.
 #[inline(never)]
 fn glance<'py, U: Unit>(
     py: Python<'py>,
@@ -89,21 +89,14 @@ fn glance<'py, U: Unit>(
     as_str: &str,
     scratch: &mut Scratch,
 ) -> Glance<Call<'py>> {
-    let Scratch { document: Document { tape, .. }, keys } = scratch;
     let arguments = |at: usize, repairs: &mut Repairs| {
-        if U::IS_UTF8
-            && let Some(read) = read_valid_into(as_str, at, Objects::new(py, keys, as_str))
-        {
-            return Some(read);
-        }
-        tape.clear();
-        let end = read_object(text, "", at, RepeatedKeys::Kept, repairs, tape)?;
-        Some((Builder { py, keys, tape, source: U::view(text) }.value(0).ok()?, end))
+        scratch.read_object(py, (text, as_str), at, RepeatedKeys::Kept, repairs)
     };
     match DEFAULT_TAGS.glance(text, arguments) {
-        Glance::Call((name, arguments)) => {
-            keys.get(py, text, name).map_or(Glance::Unsure, |name| Glance::Call((name, arguments)))
-        }
+        Glance::Call((name, arguments)) => scratch
+            .keys
+            .get(py, text, name)
+            .map_or(Glance::Unsure, |name| Glance::Call((name, arguments))),
         Glance::NoCall => Glance::NoCall,
         Glance::Unsure => Glance::Unsure,
     }

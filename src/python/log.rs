@@ -3,10 +3,10 @@
 use pyo3::intern;
 use pyo3::prelude::*;
 use pyo3::sync::PyOnceLock;
-use pyo3::types::PyDict;
+use pyo3::types::{PyBool, PyDict};
 
-/// `logging.NOTSET`.
-const NOT_SET: i64 = 0;
+use super::containers::entries;
+
 /// `logging.DEBUG`.
 const DEBUG: i64 = 10;
 
@@ -33,28 +33,21 @@ fn listening_logger(py: Python<'_>) -> PyResult<Option<&Bound<'_, PyAny>>> {
         py.import("logging")?.call_method1("getLogger", ("tool_call_parser",)).map(Bound::unbind)
     })?;
     let logger = logger.bind(py);
-    let is_enabled = may_listen(logger)?
+    let is_enabled = may_listen(logger)
         && logger.call_method1(intern!(py, "isEnabledFor"), (DEBUG,))?.is_truthy()?;
     Ok(is_enabled.then_some(logger))
 }
 
-/// False if the levels of the logger and the root show that it is not enabled for DEBUG. Asking it
-/// would take as long as searching 4 KB of text, so this reads the two objects' dicts.
+/// False if the logger remembers that it is not enabled for DEBUG. Asking it would take as long as
+/// searching 4 KB of text, so this reads `_cache`, in which `isEnabledFor` keeps its answers until a
+/// level changes. A logger that has none is always asked.
 #[inline]
-fn may_listen(logger: &Bound<PyAny>) -> PyResult<bool> {
-    static FIELDS: PyOnceLock<[Py<PyDict>; 2]> = PyOnceLock::new();
+fn may_listen(logger: &Bound<PyAny>) -> bool {
+    static ANSWERS: PyOnceLock<Option<Py<PyDict>>> = PyOnceLock::new();
     let py = logger.py();
-    let fields =
-        |logger: &Bound<PyAny>| PyResult::Ok(logger.getattr("__dict__")?.cast_into()?.unbind());
-    for fields in FIELDS.get_or_try_init(py, || {
-        PyResult::Ok([fields(logger)?, fields(&logger.getattr("root")?)?])
-    })? {
-        // A level that is no int counts as unset, so that it cannot make a failed parse raise here.
-        let level =
-            fields.bind(py).get_item(intern!(py, "level"))?.and_then(|level| level.extract().ok());
-        if let Some(level) = level.filter(|&level: &i64| level != NOT_SET) {
-            return Ok(level <= DEBUG);
-        }
-    }
-    Ok(true)
+    let answers = ANSWERS.get_or_init(py, || logger.getattr("_cache").ok()?.extract().ok());
+    let is_refusal = |(level, answer): (Bound<PyAny>, Bound<PyAny>)| {
+        answer.is(PyBool::new(py, false)) && level.extract().is_ok_and(|level: i64| level == DEBUG)
+    };
+    !answers.as_ref().is_some_and(|answers| entries(answers.bind(py)).any(is_refusal))
 }

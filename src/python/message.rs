@@ -6,7 +6,7 @@ use pyo3::prelude::*;
 use pyo3::types::{PyDict, PyList, PyString};
 
 use super::builder::{Builder, Scratch};
-use super::result::{ParseResult, Texts};
+use super::result::ParseResult;
 use super::settings::Settings;
 use super::to_tape::to_data;
 use super::tools::Validators;
@@ -31,8 +31,10 @@ impl Settings {
         context: Context,
     ) -> PyResult<Bound<'py, ParseResult>> {
         self.with_tools(tools, &self.prepared, |tools, validators| {
-            if let Some(usual) = UsualMessage::of(message) {
-                return self.parse_usual(&usual, tools, validators, context);
+            let mut usual = UsualMessage::default();
+            if usual.read(message, self.calls_in_reasoning).is_some() {
+                let rules = &self.rules(tools, context.finish);
+                return usual.parse(message.py(), context.start, rules, validators);
             }
             let (py, mut tape) = (message.py(), Tape::default());
             let index = to_tape::push_message(message, &to_data, &mut tape)?;
@@ -60,16 +62,10 @@ impl Settings {
                 return Scratch::with(|Scratch { document, keys }| {
                     scan::parse_turns(input, context.start, &rules, document, &mut |turn, span| {
                         let builder = Builder { py, keys, tape: &turn.tape, source: input.text };
-                        let attempts =
-                            ParseResult::attempts_of(text, &turn.attempts, builder, validators)?;
-                        let (response, pieces) = (text.clone().unbind(), turn.pieces.clone());
-                        let texts = Texts::InResponse {
-                            response,
-                            pieces,
-                            reasoning_apart: None,
-                            turn: Some(Box::new(span)),
-                        };
-                        results.append(ParseResult { attempts, texts })
+                        let found = (&turn.attempts[..], turn.pieces.clone());
+                        let mut result = ParseResult::of(text, found, builder, validators)?;
+                        result.span = Some(Box::new((span.start, span.end)));
+                        results.append(result.finish())
                     })
                 });
             }
@@ -80,11 +76,19 @@ impl Settings {
                 finish: if is_last { context.finish } else { Finish::Unknown },
             };
             let own = entries.iter().enumerate().filter(|(_, entry)| !is_others(entry));
-            let usual = own.map(|(index, entry)| Some((index, UsualMessage::of(&entry)?)));
+            let usual = own.map(|(index, entry)| {
+                let mut usual = UsualMessage::default();
+                usual.read(&entry, self.calls_in_reasoning).map(|()| (index, usual))
+            });
             if let Some(usual) = usual.collect::<Option<Vec<_>>>() {
                 return (1..).zip(&usual).try_for_each(|(count, (index, message))| {
-                    let context = context(*index == 0, count == usual.len());
-                    results.append(self.parse_usual(message, tools, validators, context)?)
+                    let Context { start, finish } = context(*index == 0, count == usual.len());
+                    results.append(message.parse(
+                        py,
+                        start,
+                        &self.rules(tools, finish),
+                        validators,
+                    )?)
                 });
             }
             let mut tape = Tape::default();
@@ -109,51 +113,16 @@ impl Settings {
         known: Context,
     ) -> PyResult<Bound<'py, ParseResult>> {
         let content = strings::from_text(py, turn.content().text())?;
-        self.result_of(turn, (&content, None), tools, validators, known)
-    }
-
-    #[inline]
-    fn parse_usual<'py>(
-        &self,
-        message: &UsualMessage<'py>,
-        tools: Option<&dyn Tools>,
-        validators: Option<&Validators>,
-        known: Context,
-    ) -> PyResult<Bound<'py, ParseResult>> {
-        let reasoning = message.reasoning.as_ref().filter(|_| !self.calls_in_reasoning);
-        let mut tape = Tape::default();
-        self.result_of(
-            &message.turn(&mut tape)?,
-            (&message.content, reasoning),
-            tools,
-            validators,
-            known,
-        )
-    }
-
-    /// `content` is the turn's. So is `reasoning`, if the caller has it as a string already.
-    fn result_of<'py>(
-        &self,
-        turn: &Turn,
-        (content, reasoning): (&Bound<'py, PyString>, Option<&Bound<'py, PyString>>),
-        tools: Option<&dyn Tools>,
-        validators: Option<&Validators>,
-        known: Context,
-    ) -> PyResult<Bound<'py, ParseResult>> {
-        let (py, input) = (content.py(), strings::input(content)?);
+        let input = strings::input(&content)?;
         Scratch::with(|Scratch { document, keys }| {
             let apart = turn.parse(input, known.start, &self.rules(tools, known.finish), document);
-            let reasoning_apart = match reasoning {
-                _ if apart.text().is_empty() => None,
-                Some(reasoning) => Some(reasoning.clone().unbind()),
-                None => Some(strings::from_text(py, apart.text())?.unbind()),
-            };
             let builder = Builder { py, keys, tape: &document.tape, source: input.text };
-            let attempts =
-                ParseResult::attempts_of(content, &document.attempts, builder, validators)?;
-            let (response, pieces) = (content.clone().unbind(), document.pieces.clone());
-            let texts = Texts::InResponse { response, pieces, reasoning_apart, turn: None };
-            Bound::new(py, ParseResult { attempts, texts })
+            let found = (&document.attempts[..], document.pieces.clone());
+            let mut result = ParseResult::of(&content, found, builder, validators)?;
+            if !apart.text().is_empty() {
+                result.reasoning_apart = Some(strings::from_text(py, apart.text())?.unbind());
+            }
+            Ok(result.finish())
         })
     }
 }

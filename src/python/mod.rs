@@ -4,21 +4,24 @@
 #![allow(clippy::needless_pass_by_value)]
 
 mod arrow;
-mod arrow_check;
 mod arrow_import;
+mod arrow_rows;
 mod available;
 mod batch;
 mod builder;
 mod chat_message;
+mod containers;
 mod drop_in;
 mod export;
 mod format;
+mod instance;
 mod key_cache;
 mod log;
 mod message;
 mod options;
 mod parser;
 mod plain;
+mod prefetch;
 mod records;
 mod result;
 mod rows;
@@ -32,6 +35,7 @@ mod strings;
 mod to_tape;
 mod tool_call;
 mod tools;
+mod usual_calls;
 mod usual_message;
 
 use pyo3::prelude::*;
@@ -42,6 +46,7 @@ use crate::repair::Repairs;
 
 #[pymodule]
 mod _core {
+    use super::instance::adopt;
     use super::{AUTO, Bound, PyModule, PyModuleMethods, PyResult, PyTuple, Repairs, catalog};
     #[pymodule_export]
     use super::{
@@ -60,6 +65,10 @@ mod _core {
 
     #[pymodule_init]
     fn init(module: &Bound<PyModule>) -> PyResult<()> {
+        adopt::<Event>(module.py());
+        adopt::<ParseResult>(module.py());
+        adopt::<Score>(module.py());
+        adopt::<ToolCall>(module.py());
         let formats: Vec<_> = catalog::names().chain([AUTO]).collect();
         let repairs: Vec<_> = Repairs::all().names().collect();
         module.add("FORMATS", PyTuple::new(module.py(), formats)?)?;

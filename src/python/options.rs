@@ -135,12 +135,15 @@ pub fn finish(reason: Option<&Bound<PyAny>>) -> PyResult<Finish> {
 }
 
 /// Both of those.
-#[inline]
+#[inline(always)]
 pub fn context(
     format: &Format,
     prompt: Option<&Bound<PyAny>>,
     finish_reason: Option<&Bound<PyAny>>,
 ) -> PyResult<Context> {
+    if prompt.is_none() && finish_reason.is_none() {
+        return Ok(Context::default());
+    }
     Ok(Context { start: start(prompt, format)?, finish: finish(finish_reason)? })
 }
 

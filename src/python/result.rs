@@ -1,110 +1,177 @@
 //! The `ParseResult` class. Its texts and segments are made only when they are asked for.
 
-use std::ops::Range;
+use std::mem::swap;
 
 use pyo3::prelude::*;
 use pyo3::types::{PyDict, PyList, PyString};
 use pyo3::{PyTraverseError, PyVisit, intern};
 use smallvec::SmallVec;
 
-use super::builder::Builder;
+use super::builder::{Builder, Scratch};
+use super::containers::list_of;
 use super::export::{Recipe, export};
+use super::instance::{self, Draft, Instance};
 use super::plain::dict;
 use super::segment::Segment;
-use super::tool_call::ToolCall;
+use super::tool_call::{Attempts, ToolCall};
 use super::tools::Validators;
-use super::{chat_message, strings};
+use super::usual_calls::UsualCalls;
+use super::{chat_message, prefetch, strings};
 use crate::document::{self, Attempt, Channel, Pieces};
 use crate::fault::Status;
+use crate::grammar::Rules;
+use crate::scan::usual::Rest;
+use crate::scan::{self, Start};
 use crate::with_units;
 
-pub type Attempts = SmallVec<[Py<ToolCall>; 2]>;
-
-/// All of a result but its attempts.
-pub enum Texts {
-    InResponse {
-        response: Py<PyString>,
-        pieces: Pieces,
-        /// The reasoning that a message keeps apart from its text.
-        reasoning_apart: Option<Py<PyString>>,
-        /// Where the reply is, if `response` is a whole conversation.
-        turn: Option<Box<Range<usize>>>,
-    },
-    /// Pickles of version 1 have only `content` and `reasoning`.
-    Given {
-        content: Py<PyString>,
-        reasoning: Py<PyString>,
-        truncated: Option<bool>,
-        segments: Option<Vec<Py<Segment>>>,
-        span: (usize, usize),
-    },
+/// The texts of a result that was not parsed, but made by hand or from a pickle. Pickles of version
+/// 1 have only `content` and `reasoning`.
+struct Given {
+    content: Py<PyString>,
+    reasoning: Py<PyString>,
+    segments: Option<Vec<Py<Segment>>>,
 }
 
 /// Everything found in one response.
 #[pyclass(frozen, module = "tool_call_parser")]
 pub struct ParseResult {
     pub attempts: Attempts,
-    pub texts: Texts,
+    response: Py<PyString>,
+    pub pieces: Pieces,
+    /// The reasoning that a message keeps apart from its text.
+    pub reasoning_apart: Option<Py<PyString>>,
+    /// Where the reply is, unless it is all of `response`.
+    pub span: Option<Box<(usize, usize)>>,
+    given: Option<Box<Given>>,
 }
 
 impl ParseResult {
-    /// The result for `response`, which `builder` has the values of.
     #[inline(always)]
-    pub fn of<'py>(
-        response: &Bound<'py, PyString>,
-        found: &[Attempt],
-        pieces: Pieces,
-        builder: Builder,
-        validators: Option<&Validators>,
-    ) -> PyResult<Bound<'py, Self>> {
-        let attempts = Self::attempts_of(response, found, builder, validators)?;
-        let (py, response) = (response.py(), response.clone().unbind());
-        Bound::new(
-            py,
-            Self {
-                attempts,
-                texts: Texts::InResponse { response, pieces, reasoning_apart: None, turn: None },
-            },
-        )
+    fn empty(response: &Bound<PyString>) -> Self {
+        Self {
+            attempts: Attempts::new(),
+            response: response.clone().unbind(),
+            pieces: Pieces::default(),
+            reasoning_apart: None,
+            span: None,
+            given: None,
+        }
     }
 
+    /// A result for `response` that has nothing in it yet.
     #[inline(always)]
-    pub fn attempts_of(
+    pub fn draft<'py>(response: &Bound<'py, PyString>) -> PyResult<Draft<'py, Self>> {
+        let py = response.py();
+        Draft::new(py, || Self::empty(response)).ok_or_else(|| PyErr::fetch(py))
+    }
+
+    /// The result for `response`, which has been parsed. `builder` has its values.
+    pub fn of<'py>(
+        response: &Bound<'py, PyString>,
+        (found, pieces): (&[Attempt], Pieces),
+        builder: Builder,
+        validators: Option<&Validators>,
+    ) -> PyResult<Draft<'py, Self>> {
+        let mut result = Self::draft(response)?;
+        result.pieces = pieces;
+        result.add(response, found, builder, validators)?;
+        Ok(result)
+    }
+
+    #[inline(never)]
+    fn add(
+        &mut self,
         response: &Bound<PyString>,
         found: &[Attempt],
         mut builder: Builder,
         validators: Option<&Validators>,
-    ) -> PyResult<Attempts> {
-        let mut attempts = Attempts::new();
+    ) -> PyResult<()> {
         for attempt in found {
-            attempts.push(ToolCall::of(attempt, &mut builder, validators, (response, 0))?);
+            self.attempts.push(ToolCall::of(attempt, &mut builder, validators, (response, 0))?);
         }
-        Ok(attempts)
+        Ok(())
+    }
+
+    /// Parses its own `response` into this draft.
+    #[inline(always)]
+    pub fn read(
+        &mut self,
+        response: &Bound<PyString>,
+        start: Start,
+        rules: &Rules,
+        validators: Option<&Validators>,
+        scratch: &mut Scratch,
+    ) -> PyResult<()> {
+        let (input, Self { attempts, pieces, .. }) = (strings::input(response)?, &mut *self);
+        prefetch::text(input.text);
+        let usual = with_units!(input.text, text => {
+            let (as_str, takes_calls) = (input.as_str, validators.is_none());
+            UsualCalls { response, text, as_str, rules, takes_calls, scratch, attempts }
+                .read(start, pieces)
+        });
+        usual.or_else(|rest| self.read_rest(response, rest, rules, validators, scratch))
+    }
+
+    #[inline(never)]
+    fn read_rest(
+        &mut self,
+        response: &Bound<PyString>,
+        rest: Rest,
+        rules: &Rules,
+        validators: Option<&Validators>,
+        Scratch { document, keys }: &mut Scratch,
+    ) -> PyResult<()> {
+        let (py, input) = (response.py(), strings::input(response)?);
+        if PyErr::occurred(py) {
+            return Err(PyErr::fetch(py));
+        }
+        self.attempts.clear();
+        document.clear();
+        swap(&mut self.pieces, &mut document.pieces);
+        scan::parse_rest(input, rest, rules, document);
+        swap(&mut self.pieces, &mut document.pieces);
+        let builder = Builder { py, keys, tape: &document.tape, source: input.text };
+        self.add(response, &document.attempts, builder, validators)
     }
 
     pub fn text<'py>(&self, py: Python<'py>, channel: Channel) -> PyResult<Bound<'py, PyString>> {
-        match (&self.texts, channel) {
-            (Texts::Given { content: text, .. }, Channel::Content)
-            | (Texts::Given { reasoning: text, .. }, Channel::Reasoning) => {
-                Ok(text.bind(py).clone())
+        if let Some(Given { content, reasoning, .. }) = self.given.as_deref() {
+            return Ok(if channel == Channel::Content { content } else { reasoning }
+                .bind(py)
+                .clone());
+        }
+        let (text, mut ranges) =
+            (strings::view(self.response.bind(py))?, SmallVec::<[_; 4]>::new());
+        let keep = |range| ranges.push(range);
+        with_units!(text, units => self.pieces.ranges(channel, units, keep));
+        match self.reasoning_apart.as_ref().filter(|_| channel == Channel::Reasoning) {
+            Some(apart) => {
+                Ok(apart.bind(py).add(strings::join(py, text, &ranges)?)?.cast_into()?)
             }
-            (Texts::InResponse { response, pieces, reasoning_apart, .. }, _) => {
-                let (text, mut ranges) =
-                    (strings::view(response.bind(py))?, SmallVec::<[_; 4]>::new());
-                let keep = |range| ranges.push(range);
-                with_units!(text, units => pieces.ranges(channel, units, keep));
-                match reasoning_apart.as_ref().filter(|_| channel == Channel::Reasoning) {
-                    Some(apart) => {
-                        Ok(apart.bind(py).add(strings::join(py, text, &ranges)?)?.cast_into()?)
-                    }
-                    None => strings::join(py, text, &ranges),
-                }
-            }
+            None => strings::join(py, text, &ranges),
         }
     }
 
     fn knows_segments(&self) -> bool {
-        !matches!(self.texts, Texts::Given { segments: None, .. })
+        self.given.as_ref().is_none_or(|given| given.segments.is_some())
+    }
+}
+
+impl Instance for ParseResult {
+    #[inline(always)]
+    fn release(self, py: Python) {
+        let Self { attempts, response, reasoning_apart, given, .. } = self;
+        for attempt in attempts {
+            attempt.drop_ref(py);
+        }
+        response.drop_ref(py);
+        instance::release(reasoning_apart, py);
+        if let Some(given) = given {
+            std::hint::cold_path();
+            given.content.drop_ref(py);
+            given.reasoning.drop_ref(py);
+            given.segments.into_iter().flatten().for_each(|segment| segment.drop_ref(py));
+        }
     }
 }
 
@@ -113,6 +180,7 @@ impl ParseResult {
     #[new]
     #[pyo3(signature = (attempts, content, reasoning, truncated=None, segments=None, span=(0, 0)))]
     fn new(
+        py: Python,
         attempts: Vec<Py<ToolCall>>,
         content: Py<PyString>,
         reasoning: Py<PyString>,
@@ -120,9 +188,17 @@ impl ParseResult {
         segments: Option<Vec<Py<Segment>>>,
         span: (usize, usize),
     ) -> Self {
+        let ends_in_call =
+            || attempts.last().is_some_and(|last| last.get().verdict() == Status::Truncated);
         Self {
+            pieces: Pieces {
+                is_truncated: truncated.unwrap_or_else(ends_in_call),
+                ..Pieces::default()
+            },
             attempts: attempts.into(),
-            texts: Texts::Given { content, reasoning, truncated, segments, span },
+            span: Some(Box::new(span)),
+            given: Some(Box::new(Given { content, reasoning, segments })),
+            ..Self::empty(intern!(py, ""))
         }
     }
 
@@ -131,7 +207,7 @@ impl ParseResult {
     fn calls<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyList>> {
         let is_call = |attempt: &&Py<ToolCall>| attempt.get().verdict() == Status::Ok;
         if self.attempts.iter().all(|attempt| is_call(&attempt)) {
-            return self.attempts(py);
+            return list_of(py, &self.attempts);
         }
         PyList::new(py, self.attempts.iter().filter(is_call).collect::<Vec<_>>())
     }
@@ -139,7 +215,7 @@ impl ParseResult {
     /// Every attempt, in the order of the response.
     #[getter]
     fn attempts<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyList>> {
-        PyList::new(py, &self.attempts)
+        list_of(py, &self.attempts)
     }
 
     /// The text outside reasoning and attempts.
@@ -157,22 +233,16 @@ impl ParseResult {
     /// Whether the response was cut off, by `finish_reason` or else by where its text ends.
     #[getter]
     pub fn truncated(&self) -> bool {
-        let ends_in_call =
-            || self.attempts.last().is_some_and(|last| last.get().verdict() == Status::Truncated);
-        match &self.texts {
-            Texts::InResponse { pieces, .. } => pieces.is_truncated,
-            Texts::Given { truncated, .. } => truncated.unwrap_or_else(ends_in_call),
-        }
+        self.pieces.is_truncated
     }
 
     /// Where the response is in the text: all of it, or one turn with the token that ends it.
     #[getter]
-    fn span(&self, py: Python) -> PyResult<(usize, usize)> {
-        Ok(match &self.texts {
-            Texts::InResponse { turn: Some(turn), .. } => (turn.start, turn.end),
-            Texts::InResponse { response, .. } => (0, strings::view(response.bind(py))?.len()),
-            Texts::Given { span, .. } => *span,
-        })
+    fn span(&self, py: Python) -> (usize, usize) {
+        self.span
+            .as_deref()
+            .copied()
+            .unwrap_or_else(|| (0, strings::length(self.response.bind(py))))
     }
 
     /// The parts of the response, in order.
@@ -181,9 +251,9 @@ impl ParseResult {
         let attempts = self.attempts.iter().map(Py::get);
         let make =
             |place, text: Bound<PyString>| Py::new(py, Segment { place, text: text.unbind() });
-        match &self.texts {
-            Texts::InResponse { response, pieces, .. } => {
-                let text = strings::view(response.bind(py))?;
+        match self.given.as_deref() {
+            None => {
+                let (text, pieces) = (strings::view(self.response.bind(py))?, &self.pieces);
                 let calls = attempts.map(ToolCall::segment);
                 let places = with_units!(text, units => document::segments(units, pieces, calls));
                 places
@@ -193,12 +263,10 @@ impl ParseResult {
                     })
                     .collect()
             }
-            Texts::Given { segments: Some(segments), .. } => {
+            Some(Given { segments: Some(segments), .. }) => {
                 Ok(segments.iter().map(|segment| segment.clone_ref(py)).collect())
             }
-            Texts::Given { .. } => {
-                attempts.map(|attempt| make(attempt.segment(), attempt.raw(py)?)).collect()
-            }
+            Some(_) => attempts.map(|attempt| make(attempt.segment(), attempt.raw(py)?)).collect(),
         }
     }
 
@@ -238,19 +306,16 @@ impl ParseResult {
             self.reasoning(py)?,
             self.truncated(),
             segments,
-            self.span(py)?,
+            self.span(py),
         );
         Ok((py.get_type::<Self>(), fields.into_pyobject(py)?))
     }
 
     fn __traverse__(&self, visit: PyVisit) -> Result<(), PyTraverseError> {
         self.attempts.iter().try_for_each(|attempt| visit.call(attempt))?;
-        match &self.texts {
-            Texts::InResponse { response, .. } => visit.call(response),
-            Texts::Given { content, reasoning, .. } => {
-                visit.call(content).and_then(|()| visit.call(reasoning))
-            }
-        }
+        visit.call(&self.response)?;
+        let mut texts = self.given.iter().flat_map(|given| [&given.content, &given.reasoning]);
+        texts.try_for_each(|text| visit.call(text))
     }
 
     fn __eq__(&self, py: Python, other: &Self) -> PyResult<bool> {

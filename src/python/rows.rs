@@ -150,6 +150,7 @@ pub fn contexts(
 }
 
 /// Does `count` jobs without the GIL, and gives each one's number and result to `take`, with it.
+/// They come in order, so that of several errors the first is raised.
 pub fn share<T: Send>(
     py: Python,
     count: usize,
@@ -157,6 +158,7 @@ pub fn share<T: Send>(
     work: &(dyn Fn(usize) -> T + Sync),
     take: &mut dyn FnMut(usize, T) -> PyResult<()>,
 ) -> PyResult<()> {
+    let (mut waiting, mut next) = (foldhash::HashMap::default(), 0);
     batch::share(count, threads, work, |jobs| {
         loop {
             let done: Vec<_> = py.detach(|| {
@@ -169,7 +171,11 @@ pub fn share<T: Send>(
                 return Ok(());
             }
             py.check_signals()?;
-            done.into_iter().try_for_each(|(job, result)| take(job, result))?;
+            waiting.extend(done);
+            while let Some(result) = waiting.remove(&next) {
+                take(next, result)?;
+                next += 1;
+            }
         }
     })
 }

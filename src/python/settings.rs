@@ -5,9 +5,8 @@ use std::sync::Arc;
 use pyo3::prelude::*;
 use pyo3::types::PyString;
 
-use super::builder::{Builder, Scratch};
+use super::builder::Scratch;
 use super::result::ParseResult;
-use super::strings;
 use super::tools::{Prepared, ToolList, Validators};
 use crate::document::Document;
 use crate::format::Format;
@@ -42,23 +41,28 @@ impl Settings {
     }
 
     /// Lends `work` the `tools` that were passed for one call, or else the `usual` ones.
-    #[inline]
+    #[inline(always)]
     pub fn with_tools<R>(
         &self,
         tools: Option<&Bound<PyAny>>,
         usual: &Prepared,
         work: impl FnOnce(Option<&dyn Tools>, Option<&Validators>) -> PyResult<R>,
     ) -> PyResult<R> {
-        let (list, compiled);
-        let (tools, validators) = match tools {
-            None => (usual.as_tools(), usual.validators.as_ref()),
-            Some(tools) => {
-                list = ToolList::new(tools)?;
-                compiled = self.validate.then(|| list.validators(tools.py())).transpose()?;
-                (list.as_tools(), compiled.as_ref())
-            }
-        };
-        work(tools, validators)
+        match tools {
+            None => work(usual.as_tools(), usual.validators.as_ref()),
+            Some(tools) => self.with_given_tools(tools, work),
+        }
+    }
+
+    #[inline(never)]
+    fn with_given_tools<R>(
+        &self,
+        tools: &Bound<PyAny>,
+        work: impl FnOnce(Option<&dyn Tools>, Option<&Validators>) -> PyResult<R>,
+    ) -> PyResult<R> {
+        let list = ToolList::new(tools)?;
+        let validators = self.validate.then(|| list.validators(tools.py())).transpose()?;
+        work(list.as_tools(), validators.as_ref())
     }
 
     /// Parses a whole response into `document`.
@@ -74,7 +78,7 @@ impl Settings {
     }
 
     /// Parses a whole response into a result. The tools are as for [`Self::with_tools`].
-    #[inline]
+    #[inline(always)]
     pub fn parse_text<'py>(
         &self,
         text: &Bound<'py, PyString>,
@@ -82,20 +86,19 @@ impl Settings {
         usual: &Prepared,
         context: Context,
     ) -> PyResult<Bound<'py, ParseResult>> {
-        let input = strings::input(text)?;
-        self.with_tools(tools, usual, |tools, validators| {
-            Scratch::with(|Scratch { document, keys }| {
-                self.parse_into(input, tools, context, document);
-                let builder =
-                    Builder { py: text.py(), keys, tape: &document.tape, source: input.text };
-                ParseResult::of(
-                    text,
-                    &document.attempts,
-                    document.pieces.clone(),
-                    builder,
-                    validators,
-                )
-            })
-        })
+        self.with_tools(
+            tools,
+            usual,
+            #[inline(always)]
+            |tools, validators| {
+                let (mut result, rules) =
+                    (ParseResult::draft(text)?, self.rules(tools, context.finish));
+                Scratch::with(
+                    #[inline(always)]
+                    |scratch| result.read(text, context.start, &rules, validators, scratch),
+                )?;
+                Ok(result.finish())
+            },
+        )
     }
 }

@@ -9,12 +9,14 @@ use pyo3::{PyTraverseError, PyVisit, intern};
 use smallvec::SmallVec;
 
 use super::builder::{Builder, Scratch};
+use super::containers::list_of;
 use super::export::{Recipe, export};
+use super::instance::{self, Instance};
 use super::options::{self, text_argument};
-use super::result::{Attempts, ParseResult, Texts};
+use super::result::ParseResult;
 use super::settings::Settings;
 use super::strings;
-use super::tool_call::ToolCall;
+use super::tool_call::{Attempts, ToolCall};
 use super::tools::Prepared;
 use crate::document::Channel;
 use crate::grammar::Finish;
@@ -33,6 +35,16 @@ pub struct Event {
     name: Option<Py<PyString>>,
     /// For "call", the finished attempt, whatever its status. Otherwise None.
     call: Option<Py<ToolCall>>,
+}
+
+impl Instance for Event {
+    #[inline(always)]
+    fn release(self, py: Python) {
+        self.kind.drop_ref(py);
+        self.text.drop_ref(py);
+        instance::release(self.name, py);
+        instance::release(self.call, py);
+    }
 }
 
 #[pymethods]
@@ -161,12 +173,14 @@ impl Stream {
                 .as_ref()
                 .filter(|_| !matches!(found, Found::Text(..)))
                 .map(|name| name.clone_ref(py));
-            events.push(Bound::new(
-                py,
-                Event { kind: kind.clone().unbind(), text: text.unbind(), name, call },
-            )?);
+            events.push(instance::new(py, || Event {
+                kind: kind.clone().unbind(),
+                text: text.unbind(),
+                name,
+                call,
+            })?);
         }
-        PyList::new(py, events)
+        list_of(py, &events)
     }
 }
 
@@ -199,16 +213,9 @@ impl Stream {
         let (response, pieces) =
             (strings::from_text(py, stream.text())?, stream.document().pieces.clone());
         let events = self.events(py, None)?;
-        let result = ParseResult {
-            attempts: std::mem::take(&mut self.attempts),
-            texts: Texts::InResponse {
-                response: response.unbind(),
-                pieces,
-                reasoning_apart: None,
-                turn: None,
-            },
-        };
-        self.state = State::Finished(Py::new(py, result)?);
+        let mut result = ParseResult::draft(&response)?;
+        (result.attempts, result.pieces) = (std::mem::take(&mut self.attempts), pieces);
+        self.state = State::Finished(result.finish().unbind());
         Ok(events)
     }
 

@@ -13,16 +13,9 @@ use crate::text::{Buffer, Input, Short, Text, Unit};
 use crate::with_units;
 
 /// The string's own buffer, to be parsed. An ASCII one is UTF-8 too, which `serde_json` can read.
-#[inline]
+#[inline(always)]
 pub fn input<'a>(string: &'a Bound<PyString>) -> PyResult<Input<'a>> {
-    let bytes = leading_bytes(string);
-    // Only an ASCII string has its characters directly after the shortest header. The flag that
-    // says so cannot be read from Python 3.14 on.
-    if bytes.as_ptr() == after_header(string.as_ptr()) {
-        // SAFETY: ASCII is UTF-8.
-        return Ok(unsafe { str::from_utf8_unchecked(bytes) }.into());
-    }
-    view(string).map(Input::from)
+    as_ascii(string).map_or_else(|| view(string).map(Input::from), |text| Ok(text.into()))
 }
 
 /// The string's own buffer. Unlike `to_str`, this attaches no UTF-8 copy to the string.
@@ -37,21 +30,34 @@ pub fn view<'a>(string: &'a Bound<PyString>) -> PyResult<Text<'a>> {
     })
 }
 
-/// As many bytes of the string's buffer as it has characters: for an ASCII string, its text.
-#[inline]
-fn leading_bytes<'a>(string: &'a Bound<PyString>) -> &'a [u8] {
-    // SAFETY: as in `view`, and a character takes at least one byte.
+/// The text of a string, if it is ASCII.
+#[inline(always)]
+fn as_ascii<'a>(string: &'a Bound<PyString>) -> Option<&'a str> {
+    // SAFETY: as in `view`. Only an ASCII string has its characters directly after the shortest
+    // header, and ASCII is UTF-8. The flag that says so cannot be read from Python 3.14 on.
     unsafe {
-        let length = ffi::PyUnicode_GET_LENGTH(string.as_ptr()).cast_unsigned();
-        std::slice::from_raw_parts(ffi::PyUnicode_DATA(string.as_ptr()).cast(), length)
+        let start = after_header(string.as_ptr());
+        (ffi::PyUnicode_DATA(string.as_ptr()).cast() == start)
+            .then(|| str::from_utf8_unchecked(std::slice::from_raw_parts(start, length(string))))
     }
+}
+
+/// The text of a plain ASCII string, to match against known words. Anything else gives none.
+#[inline(always)]
+pub fn ascii<'a>(object: &'a Bound<PyAny>) -> &'a [u8] {
+    object.cast_exact().ok().and_then(as_ascii).unwrap_or_default().as_bytes()
+}
+
+/// How many characters a string has. No Python code runs, even for a subclass.
+#[inline(always)]
+pub fn length(string: &Bound<PyString>) -> usize {
+    // SAFETY: it is a live string.
+    unsafe { ffi::PyUnicode_GET_LENGTH(string.as_ptr()) }.cast_unsigned()
 }
 
 /// Whether two strings have the same text. No Python code runs, even for a subclass.
 #[inline]
 pub fn are_equal(one: &Bound<PyString>, other: &Bound<PyString>) -> bool {
-    // SAFETY: both are live strings.
-    let length = |string: &Bound<PyString>| unsafe { ffi::PyUnicode_GET_LENGTH(string.as_ptr()) };
     length(one) == length(other) && have_same_units(one, other)
 }
 

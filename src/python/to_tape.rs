@@ -5,6 +5,7 @@ use pyo3::prelude::*;
 use pyo3::sync::PyOnceLock;
 use pyo3::types::{PyBool, PyDict, PyFloat, PyInt, PyList, PyString, PyTuple};
 
+use super::containers::entries;
 use super::{strings, wrong_type};
 use crate::tape::{MAX_DEPTH, Tape, Token};
 
@@ -72,12 +73,14 @@ impl<'py> Copier<'_, 'py> {
         if open.depth > MOST_OPEN {
             self.cut(open)
         } else if let Ok(dict) = object.cast::<PyDict>() {
-            let (index, count) = (self.tape.open(), dict.len());
-            for (key, value) in dict.iter().take(count) {
+            let (index, mut count) = (self.tape.open(), 0);
+            let length = dict.len();
+            for (key, value) in entries(dict) {
                 self.push(&key, Some(open))?;
                 self.push(&value, Some(open))?;
-                // `convert` runs Python code, and the iterator would panic.
-                if dict.len() != count {
+                count += 1;
+                // `convert` runs Python code, which could change it.
+                if dict.len() != length {
                     return Err(PyValueError::new_err("a dict changed while it was being read"));
                 }
             }

@@ -11,12 +11,15 @@ use smallvec::SmallVec;
 
 use super::builder::Builder;
 use super::export::{Recipe, export};
+use super::instance::{self, Instance};
 use super::plain::{deep_copy, dict};
 use super::tools::Validators;
 use super::{options, strings};
 use crate::document::{Attempt, Segment, SegmentKind};
 use crate::fault::Status;
 use crate::repair::Repairs;
+
+pub type Attempts = SmallVec<[Py<ToolCall>; 4]>;
 
 struct Failure {
     status: Status,
@@ -74,20 +77,42 @@ impl ToolCall {
             index.map(|index| builder.value(index).map(Bound::unbind)).transpose()
         };
         let Segment { span, is_opened, is_closed, .. } = attempt.segment();
-        let call = Self {
-            id: label(attempt.id)?,
-            server: label(attempt.server)?,
-            name: name.unbind(),
-            arguments: arguments.unbind(),
+        let (id, server) = (label(attempt.id)?, label(attempt.server)?);
+        let call = || Self {
+            id,
+            server,
             failure,
-            repairs: attempt.repairs,
-            span,
             is_opened,
             is_closed,
-            source: source.clone().unbind(),
             source_start,
+            ..Self::sound(name, arguments, attempt.repairs, source, span)
         };
-        Py::new(source.py(), call)
+        instance::new(source.py(), call).map(Bound::unbind)
+    }
+
+    /// A call with nothing wrong, and no id, at `span` of `response`. It has both its markers,
+    /// unless that is empty.
+    #[inline(always)]
+    pub fn sound(
+        name: Bound<PyString>,
+        arguments: Bound<PyAny>,
+        repairs: Repairs,
+        response: &Bound<PyString>,
+        span: Range<usize>,
+    ) -> Self {
+        Self {
+            name: name.unbind(),
+            arguments: arguments.unbind(),
+            id: None,
+            server: None,
+            failure: None,
+            repairs,
+            is_opened: !span.is_empty(),
+            is_closed: !span.is_empty(),
+            span,
+            source: response.clone().unbind(),
+            source_start: 0,
+        }
     }
 
     #[inline]
@@ -103,6 +128,17 @@ impl ToolCall {
             is_opened,
             is_closed,
         }
+    }
+}
+
+impl Instance for ToolCall {
+    #[inline(always)]
+    fn release(self, py: Python) {
+        self.name.drop_ref(py);
+        self.arguments.drop_ref(py);
+        self.source.drop_ref(py);
+        instance::release(self.id, py);
+        instance::release(self.server, py);
     }
 }
 

@@ -8,17 +8,30 @@ use pyo3::prelude::*;
 use pyo3::types::{PyDict, PyList, PyString};
 use smallvec::SmallVec;
 
+use super::builder::{Builder, Scratch};
+use super::containers::entries;
+use super::instance::Draft;
+use super::result::ParseResult;
+use super::tool_call::ToolCall;
+use super::tools::Validators;
 use super::{strings, to_tape};
-use crate::message::{Arguments, Call, Part, Turn};
+use crate::grammar::Rules;
+use crate::literal::RepeatedKeys;
+use crate::message::{self, Arguments, Call};
+use crate::repair::Repairs;
+use crate::scan::Start;
 use crate::tape::Tape;
-use crate::text::Text;
+use crate::text::{Text, Unit};
+use crate::with_units;
 
 type Str<'py> = Bound<'py, PyString>;
 
+/// Its texts are not empty.
+#[derive(Default)]
 pub struct UsualMessage<'py> {
-    pub content: Str<'py>,
-    pub reasoning: Option<Str<'py>>,
-    calls: SmallVec<[UsualCall<'py>; 3]>,
+    content: Option<Str<'py>>,
+    reasoning: Option<Str<'py>>,
+    calls: SmallVec<[UsualCall<'py>; 4]>,
 }
 
 struct UsualCall<'py> {
@@ -29,109 +42,163 @@ struct UsualCall<'py> {
 }
 
 impl<'py> UsualMessage<'py> {
+    /// Fills in this empty message, if `message` is a usual one by these rules.
     #[inline]
-    pub fn of(message: &Bound<'py, PyAny>) -> Option<Self> {
-        let content = intern!(message.py(), "").clone();
-        let mut usual = Self { content, reasoning: None, calls: SmallVec::new() };
+    pub fn read(&mut self, message: &Bound<'py, PyAny>, calls_in_reasoning: bool) -> Option<()> {
         let mut is_assistants = false;
-        each_member(message, |key, value| {
-            match key {
-                "role" => is_assistants = word(&value)? == "assistant",
-                "content" => usual.content = string(value)?,
-                "reasoning_content" | "reasoning" => {
+        for (key, value) in members(message)? {
+            match strings::ascii(&key) {
+                _ if value.is_none() => {}
+                b"role" => is_assistants = strings::ascii(&value) == b"assistant",
+                b"content" => self.content = text(value)?,
+                b"reasoning_content" | b"reasoning" => {
+                    let Some(text) = text(value)? else { continue };
                     // Servers repeat it under the older name.
-                    let text = string(value)?;
                     let is_repeat = |earlier| strings::are_equal(earlier, &text);
-                    usual.reasoning.as_ref().is_none_or(is_repeat).then_some(())?;
-                    usual.reasoning = Some(text);
+                    self.reasoning.as_ref().is_none_or(is_repeat).then_some(())?;
+                    self.reasoning = Some(text);
                 }
-                "tool_calls" => {
+                b"tool_calls" => {
                     for call in value.cast_exact::<PyList>().ok()? {
-                        usual.calls.push(read_call(&call)?);
+                        self.calls.push(UsualCall::read(&call)?);
                     }
                 }
-                "annotations" => value.cast_exact::<PyList>().ok()?.is_empty().then_some(())?,
+                b"annotations" => value.cast_exact::<PyList>().ok()?.is_empty().then_some(())?,
                 _ => return None,
             }
-            Some(())
-        })?;
-        is_assistants.then_some(usual)
+        }
+        (is_assistants && !(calls_in_reasoning && self.reasoning.is_some())).then_some(())
     }
 
-    /// The turn. `tape` must be empty, and takes the arguments that are dicts.
+    /// Parses it as [`message::Turn::parse`] would.
     #[inline]
-    pub fn turn<'a>(&'a self, tape: &'a mut Tape) -> PyResult<Turn<'a>> {
-        for call in self.calls.iter().filter(|call| call.arguments.is_exact_instance_of::<PyDict>())
-        {
-            to_tape::push_message(&call.arguments, &to_tape::to_data, tape)?;
-        }
-        let mut turn = Turn { parts: Vec::with_capacity(2 + self.calls.len()), ..Turn::default() };
-        if let Some(reasoning) = &self.reasoning {
-            turn.push_text(Part::Reasoning, text(reasoning)?);
-        }
-        turn.push_text(Part::Content, text(&self.content)?);
-        let mut next = 0;
-        for UsualCall { name, arguments, id } in &self.calls {
-            let arguments = if let Ok(json) = arguments.cast_exact() {
-                Arguments::Json(text(json)?)
-            } else {
-                let value = tape.value(next, "".into());
-                next = value.end();
-                Arguments::Value(value)
-            };
-            let id = id.as_ref().map(text).transpose()?.filter(|id| !id.is_empty());
-            turn.parts.push(Part::Call(Call { name: text(name)?, arguments, id }));
-        }
-        Ok(turn)
-    }
-}
-
-#[inline]
-fn read_call<'py>(call: &Bound<'py, PyAny>) -> Option<UsualCall<'py>> {
-    let (mut name, mut arguments, mut id) = (None, None, None);
-    each_member(call, |key, value| match key {
-        "id" => string(value).map(|text| id = Some(text)),
-        "type" => (word(&value)? == "function").then_some(()),
-        "index" => Some(()),
-        "function" => each_member(&value, |key, value| match key {
-            "name" => string(value).map(|text| name = Some(text)),
-            "arguments" => {
-                let is_usual = value.is_exact_instance_of::<PyString>()
-                    || value.is_exact_instance_of::<PyDict>();
-                is_usual.then(|| arguments = Some(value))
+    pub fn parse(
+        &self,
+        py: Python<'py>,
+        start: Start,
+        rules: &Rules,
+        validators: Option<&Validators>,
+    ) -> PyResult<Bound<'py, ParseResult>> {
+        let content = self.content.as_ref().unwrap_or_else(|| intern!(py, ""));
+        let (mut draft, input) = (ParseResult::draft(content)?, strings::input(content)?);
+        let result = &mut *draft;
+        result.reasoning_apart = self.reasoning.clone().map(Bound::unbind);
+        let start = message::begin(self.reasoning.is_some(), start, rules, &mut result.pieces);
+        Scratch::with(|scratch| {
+            if self.content.is_some() {
+                result.read(content, start, rules, validators, scratch)?;
             }
-            _ => None,
-        }),
-        _ => None,
-    })?;
-    Some(UsualCall { name: name?, arguments: arguments?, id })
-}
-
-/// Gives `take` the members of a dict that are not `None`, as long as it takes them.
-#[inline(always)]
-fn each_member<'py>(
-    object: &Bound<'py, PyAny>,
-    mut take: impl FnMut(&str, Bound<'py, PyAny>) -> Option<()>,
-) -> Option<()> {
-    let dict = object.cast_exact::<PyDict>().ok()?;
-    for (key, value) in dict.iter().take(dict.len()).filter(|(_, value)| !value.is_none()) {
-        take(word(&key)?, value)?;
+            for (index, call) in self.calls.iter().enumerate() {
+                let source = (content, input.text.len());
+                let sound = validators.is_none().then(|| call.if_sound(source, rules, scratch));
+                result.attempts.push(if let Some(sound) = sound.flatten() {
+                    sound
+                } else {
+                    let rules = &message::rules_for_part(rules, index + 1 == self.calls.len());
+                    let call = call.checked(source, rules, validators, scratch)?;
+                    result.pieces.is_truncated |= message::is_cut(call.get().verdict(), rules);
+                    call
+                });
+            }
+            PyResult::Ok(())
+        })?;
+        Ok(draft.finish())
     }
-    Some(())
 }
 
-#[inline]
-fn string(value: Bound<PyAny>) -> Option<Str> {
-    value.cast_into_exact().ok()
+impl<'py> UsualCall<'py> {
+    #[inline(always)]
+    fn read(call: &Bound<'py, PyAny>) -> Option<Self> {
+        let (mut name, mut arguments, mut id) = (None, None, None);
+        for (key, value) in members(call)? {
+            match strings::ascii(&key) {
+                _ if value.is_none() => {}
+                b"id" => id = text(value)?,
+                b"type" => (strings::ascii(&value) == b"function").then_some(())?,
+                b"index" => {}
+                b"function" => {
+                    for (key, value) in members(&value)? {
+                        match strings::ascii(&key) {
+                            _ if value.is_none() => {}
+                            b"name" => name = text(value)?,
+                            b"arguments" => arguments = Some(value),
+                            _ => return None,
+                        }
+                    }
+                }
+                _ => return None,
+            }
+        }
+        let is_usual = |arguments: &Bound<PyAny>| {
+            arguments.is_exact_instance_of::<PyString>()
+                || arguments.is_exact_instance_of::<PyDict>()
+        };
+        Some(Self { name: name?, arguments: arguments.filter(is_usual)?, id })
+    }
+
+    /// The call at offset `at` of `content`, if it has just a JSON object and nothing is wrong.
+    #[inline(always)]
+    fn if_sound(
+        &self,
+        (content, at): (&Str<'py>, usize),
+        rules: &Rules,
+        scratch: &mut Scratch,
+    ) -> Option<Py<ToolCall>> {
+        let (py, mut repairs) = (content.py(), Repairs::empty());
+        let json = strings::input(self.arguments.cast_exact().ok()?).ok()?;
+        let (arguments, end) = with_units!(json.text, units => {
+            units.first().filter(|unit| unit.byte() == b'{')?;
+            scratch.read_object(py, (units, json.as_str), 0, RepeatedKeys::Checked, &mut repairs)?
+        });
+        let name = strings::input(&self.name).ok()?.text;
+        (end == json.text.len() && rules.accepts(name, repairs)).then_some(())?;
+        let call = || ToolCall::sound(self.name.clone(), arguments, repairs, content, at..at);
+        let mut call = Draft::new(py, call)?;
+        call.id = self.id.clone().map(|id| id.into_any().unbind());
+        Some(call.finish().unbind())
+    }
+
+    /// The same, whatever is wrong with it.
+    #[inline(never)]
+    fn checked(
+        &self,
+        (content, at): (&Str<'py>, usize),
+        rules: &Rules,
+        validators: Option<&Validators>,
+        Scratch { document, keys }: &mut Scratch,
+    ) -> PyResult<Py<ToolCall>> {
+        fn view<'a>(string: &'a Str) -> PyResult<Text<'a>> {
+            Ok(strings::input(string)?.text)
+        }
+        let (py, mut tape) = (content.py(), Tape::default());
+        // An object that could not be made has left its error.
+        PyErr::take(py).map_or(Ok(()), Err)?;
+        let arguments = if let Ok(json) = self.arguments.cast_exact() {
+            Arguments::Json(view(json)?)
+        } else {
+            let index = to_tape::push_message(&self.arguments, &to_tape::to_data, &mut tape)?;
+            Arguments::Value(tape.value(index, "".into()))
+        };
+        let id = self.id.as_ref().map(view).transpose()?;
+        document.clear();
+        Call { name: view(&self.name)?, arguments, id }.add_to(document, at, rules);
+        let mut builder = Builder { py, keys, tape: &document.tape, source: "".into() };
+        ToolCall::of(&document.attempts[0], &mut builder, validators, (content, 0))
+    }
 }
 
+/// The members of a plain dict.
 #[inline(always)]
-fn text<'a>(string: &'a Str) -> PyResult<Text<'a>> {
-    Ok(strings::input(string)?.text)
+fn members<'py>(
+    object: &Bound<'py, PyAny>,
+) -> Option<impl Iterator<Item = (Bound<'py, PyAny>, Bound<'py, PyAny>)>> {
+    Some(entries(object.cast_exact().ok()?))
 }
 
-/// The text of a string. One that is not ASCII gives none of its text, and so is no known word.
+/// A plain string, with `None` for an empty one.
 #[inline(always)]
-fn word<'a>(value: &'a Bound<PyAny>) -> Option<&'a str> {
-    Some(strings::input(value.cast_exact().ok()?).ok()?.as_str)
+#[expect(clippy::option_option, reason = "the outer one says whether it is usual")]
+fn text(value: Bound<PyAny>) -> Option<Option<Str>> {
+    let text = value.cast_into_exact().ok()?;
+    Some((strings::length(&text) > 0).then_some(text))
 }

@@ -29,10 +29,7 @@ impl<U: Unit> Pass<'_, U> {
             ) {
                 state.skip_to(closer + form.close.length::<U>());
                 state.first_form.get_or_insert(index);
-                let attempt = attempts.push_mut(Attempt::default());
-                (attempt.span, attempt.form) = (span.start..state.at, Some(index));
-                (attempt.is_opened, attempt.ending) = (true, Ending::Closer(closer));
-                object.give_to(attempt, tape);
+                let attempt = object.add_to(attempts, tape, index, (span.start..state.at, closer));
                 attempt.note_deviations(state.repairs | form.needs, form.customary);
                 return self.conclude_attempt();
             }

@@ -176,6 +176,10 @@ impl<U: Unit> Pass<'_, U> {
             }
             Role::Ignored | Role::OwnTurn => self.state.expecting = Expecting::AnyCall,
             _ if meaning.is_ignorable => {}
+            Role::ReasoningCloser(_) => {
+                self.record(PieceKind::Stray, span.clone());
+                self.state.expecting = Expecting::AnyCall;
+            }
             _ => self.record(PieceKind::Stray, span.clone()),
         }
         self.state.is_after_breakage &= role == Role::Inner;
@@ -275,7 +279,9 @@ impl<U: Unit> Pass<'_, U> {
         }
         (state.may_be_reasoning, state.has_reasoned, state.is_after_breakage) =
             (false, false, false);
-        (state.repairs, state.expecting) = (Repairs::empty(), Expecting::Nothing);
+        state.repairs = Repairs::empty();
+        state.expecting =
+            if role == Role::OtherTurn { Expecting::Nothing } else { Expecting::AnyCall };
         state.skip_to(span.end);
         if matches!(self.goal, Goal::EndOfReply) {
             self.complete();

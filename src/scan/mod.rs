@@ -2,6 +2,7 @@
 //!
 //! The scanner is resumable. A whole text is one [`Scanner::advance`]; a stream is many, and each
 //! stops before the first step that more text could change. This file has the state and the walk.
+//! [`usual`] reads the start of a whole text, as far as it needs no state.
 //! [`markers`] says what each marker does, [`forms`] decides where a call starts, [`blocks`] reads
 //! it, and [`remains`] records what is left of one that cannot be read.
 //!
@@ -16,6 +17,7 @@ mod remains;
 #[cfg(test)]
 mod tests;
 mod turns;
+pub mod usual;
 
 use std::ops::{ControlFlow, Range};
 
@@ -34,7 +36,27 @@ use crate::with_units;
 #[inline(always)]
 pub fn parse(input: Input, start: Start, rules: &Rules, document: &mut Document) {
     document.clear();
-    Scanner::new(start).advance(input, Goal::End, rules, document);
+    parse_more(input, start, rules, document);
+}
+
+/// The same into a document that has no attempt. Its values and pieces stay.
+#[inline(always)]
+pub fn parse_more(input: Input, start: Start, rules: &Rules, document: &mut Document) {
+    let tape_start = document.tape.next_index();
+    let usual = with_units!(input.text, text => {
+        usual::read_into(text, input.as_str, start, rules, document)
+    });
+    if let Err(rest) = usual {
+        document.tape.truncate(tape_start);
+        document.attempts.clear();
+        parse_rest(input, rest, rules, document);
+    }
+}
+
+/// Parses what [`usual::read`] has left. The document must have its pieces, and no attempt.
+#[inline(never)]
+pub fn parse_rest(input: Input, rest: usual::Rest, rules: &Rules, document: &mut Document) {
+    Scanner::from(rest).advance(input, Goal::End, rules, document);
 }
 
 /// What is known of a response beside its text.

@@ -60,14 +60,14 @@ pub struct Call<'a> {
 
 impl<'a> Call<'a> {
     /// An attempt, whose values are on `tape` and may point into `source`.
-    #[inline]
+    #[inline(always)]
     pub fn of(attempt: &Attempt, tape: &'a Tape, source: Text<'a>) -> Self {
         let arguments = attempt.arguments.map(|index| tape.value(index, source));
         Self { name: attempt.name_text(tape, source), arguments, status: attempt.status() }
     }
 
     /// Every attempt of a document that was read from `source`.
-    #[inline]
+    #[inline(always)]
     pub fn all(document: &'a Document, source: Text<'a>) -> SmallVec<[Self; 4]> {
         let mut calls = SmallVec::new();
         for attempt in &document.attempts {

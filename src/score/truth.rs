@@ -1,13 +1,14 @@
 //! Ground truth, read and checked once, so that many responses can be scored against it.
 
 use std::fmt;
+use std::ops::Range;
 
 use super::bfcl::schemas::Schemas;
 use super::wildcard::{self, Wildcard};
 use super::{BadTruth, Call, Method};
 use crate::fault::Status;
 use crate::tape::{Tape, Value};
-use crate::text::Text;
+use crate::text::{Text, addresses};
 
 /// Where an expected call's name and arguments are on the tape.
 #[derive(Clone, Copy, Debug)]
@@ -78,6 +79,14 @@ impl Truth {
     #[inline]
     pub fn capacity(&self) -> usize {
         self.tape.capacity()
+    }
+
+    /// The addresses of what scoring reads first.
+    #[inline(always)]
+    pub fn addresses(&self) -> [Range<usize>; 5] {
+        let [calls, parameters] = self.schemas.addresses();
+        let texts = addresses(self.tape.utf8_pool());
+        [addresses(&self.calls), addresses(self.tape.tokens()), texts, calls, parameters]
     }
 
     /// Whether any call is right.

@@ -60,6 +60,12 @@ impl Verdict {
         Self { value, pairs, blame, matches, attempts, expected }
     }
 
+    /// A verdict that was stored without its counts. `pairs` are attempts and expected calls.
+    pub fn given(value: f64, reason: Reason, pairs: &[(usize, usize)]) -> Self {
+        let pairs = pairs.iter().map(|&(attempt, expected)| Pair { attempt, expected, reason });
+        Self { value, ..Self::of(pairs.collect(), 0, 0, Blame { reason, ..Blame::NONE }) }
+    }
+
     /// The verdict where each side has one call, and they are this pair. Most responses are so.
     #[inline]
     pub(super) fn of_one(pair: Pair) -> Self {

@@ -219,6 +219,12 @@ impl Tape {
         self.pools.ucs4.clear();
     }
 
+    /// The pool that nearly all strings are in.
+    #[inline]
+    pub fn utf8_pool(&self) -> &[u8] {
+        &self.pools.utf8
+    }
+
     /// A part of a pool.
     #[inline]
     pub fn pooled(&self, pool: Pool, range: Range<usize>) -> Text<'_> {

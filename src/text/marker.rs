@@ -6,17 +6,19 @@ use wide::u8x16;
 use super::search::Pair;
 use super::{Unit, Widths, chars};
 
+/// The bit after those of a vector's lanes.
+const GOES_ON: u32 = 1 << 16;
+
 /// See the module. The empty marker stands for none.
 #[derive(Clone, Debug, Default)]
 pub struct Marker {
     text: Box<str>,
     /// Empty in the widths that cannot hold it.
     spellings: Widths,
-    /// The ASCII characters that it starts with, up to 16, in a vector; a bit for each of those;
-    /// and whether they are all of it.
+    /// The ASCII characters that it starts with, up to 16, in a vector; and a bit for each of
+    /// those, with [`GOES_ON`] unless they are all of it.
     vector: u8x16,
     lanes: u32,
-    fits_vector: bool,
     /// What to search for, if it is ASCII.
     pair: Option<Pair>,
 }
@@ -32,12 +34,12 @@ impl Marker {
         let mut vector = [0; 16];
         let count = text.bytes().take(vector.len()).take_while(u8::is_ascii).count();
         vector[..count].copy_from_slice(&text.as_bytes()[..count]);
-        let (lanes, fits_vector) = ((1 << count) - 1, count == text.len());
+        let lanes = ((1 << count) - 1) | if count < text.len() { GOES_ON } else { 0 };
         // Many tags start and end alike, so the last unit but one tells the most.
         let code = |at: usize| u32::from(text.as_bytes()[at]);
         let mut distances = (2..text.len().saturating_sub(1)).rev().filter(|_| text.is_ascii());
         let pair = distances.find_map(|distance| Pair::new(code(0), &[code(distance)], distance));
-        Self { text: text.into(), spellings, vector: vector.into(), lanes, fits_vector, pair }
+        Self { text: text.into(), spellings, vector: vector.into(), lanes, pair }
     }
 
     /// Its text.
@@ -96,9 +98,10 @@ impl Marker {
     #[inline(always)]
     pub fn is_at<U: Unit>(&self, units: &[U], at: usize) -> Option<bool> {
         if let Some(next) = units.get(at..at + 16).and_then(<[U]>::first_chunk) {
-            let starts_alike = self.lanes & !U::vector(next).simd_eq(self.vector).to_bitmask() == 0;
-            if !starts_alike || self.fits_vector {
-                return Some(starts_alike);
+            match self.lanes & !U::vector(next).simd_eq(self.vector).to_bitmask() {
+                0 => return Some(true),
+                GOES_ON => {}
+                _ => return Some(false),
             }
         }
         std::hint::cold_path();

@@ -35,7 +35,7 @@ struct Index {
     /// The first unit and the second ones, if all markers share the first.
     pair: Option<search::Pair>,
     is_first: [bool; 256],
-    /// The same for the second unit, and for the third.
+    /// The same for the next three units.
     followers: search::Followers,
     /// Where each group's entries start in `members`.
     groups: [u32; 257],
@@ -65,16 +65,19 @@ impl Index {
     fn new<T>(entries: &[(Marker, T)], other_followers: &[char], is_utf8: bool) -> Self {
         let (mut firsts, mut seconds, mut has_single) = (Vec::new(), Vec::new(), false);
         let (mut thirds, mut has_any_third) = (Vec::new(), false);
+        let (mut fourths, mut has_any_fourth) = (Vec::new(), !other_followers.is_empty());
         let mut by_group = vec![Vec::new(); 256];
         for (number, (marker, _)) in (0..).zip(entries) {
-            let start: Vec<u32> = marker.codes(is_utf8).take(3).collect();
+            let start: Vec<u32> = marker.codes(is_utf8).take(4).collect();
             firsts.extend(start.first());
             seconds.extend(start.get(1));
             thirds.extend(start.get(2));
+            fourths.extend(start.get(3));
+            has_any_fourth |= start.len() < 4;
             has_single |= start.len() == 1;
             has_any_third |= start.len() < 3;
             match start[..] {
-                [_, second, third] => by_group[group(second, third)].push(number),
+                [_, second, third, ..] => by_group[group(second, third)].push(number),
                 _ => by_group.iter_mut().for_each(|group| group.push(number)),
             }
         }
@@ -103,7 +106,7 @@ impl Index {
         Self {
             pair: has_pair.then(|| search::Pair::new(firsts[0], &seconds, 1)).flatten(),
             is_first: table(&firsts),
-            followers: [(has_single, seconds), (has_any_third, thirds)]
+            followers: [(has_single, seconds), (has_any_third, thirds), (has_any_fourth, fourths)]
                 .map(|(is_any, codes)| if is_any { [true; 256] } else { table(&codes) }),
             firsts,
             groups,
@@ -146,6 +149,13 @@ impl<T> MarkerSet<T> {
         &self.indexes[usize::from(U::IS_UTF8)]
     }
 
+    /// What `marker` means, if it is in the set and no longer one starts with it.
+    pub fn sure_meaning(&self, marker: &Marker) -> Option<&T> {
+        let starts_alike = |(other, _): &&(Marker, T)| other.as_str().starts_with(marker.as_str());
+        let (longest, meaning) = self.entries.iter().find(starts_alike)?;
+        (longest == marker).then_some(meaning)
+    }
+
     /// Whether a marker can start with `unit`.
     #[inline]
     pub fn may_start_with<U: Unit>(&self, unit: U) -> bool {
@@ -167,8 +177,9 @@ impl<T> MarkerSet<T> {
         self.search(cursor)
     }
 
+    /// The same where the next is likely to be far away.
     #[inline(never)]
-    fn search<U: Unit>(&self, cursor: &mut Cursor<U>) -> bool {
+    pub fn search<U: Unit>(&self, cursor: &mut Cursor<U>) -> bool {
         let (index, units) = (self.index::<U>(), cursor.units);
         cursor.go_to(match &index.pair {
             Some(pair) => search::pair(units, cursor.at, pair, &index.followers),

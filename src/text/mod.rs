@@ -162,6 +162,12 @@ impl<'t> Text<'t> {
     }
 }
 
+/// The addresses that `items` take up in memory.
+#[inline(always)]
+pub fn addresses<T>(items: &[T]) -> Range<usize> {
+    items.as_ptr().addr()..items.as_ptr_range().end.addr()
+}
+
 /// The code points of `units`.
 pub fn chars<U: Unit>(mut units: &[U]) -> impl Iterator<Item = u32> {
     std::iter::from_fn(move || {

@@ -15,8 +15,8 @@ use super::Unit;
 /// The size of the vectors. Narrower CPUs use several for one.
 const VECTOR_BYTES: usize = 64;
 
-/// Tables of the low bytes that the second and the third unit of a hit can have.
-pub type Followers = [[bool; 256]; 2];
+/// Tables of the low bytes that each of the three units after a hit's first can have.
+pub type Followers = [[bool; 256]; 3];
 
 /// A unit, and at some distance after it one of a few others. Vector code tests both at once.
 #[derive(Clone, Copy, Debug)]
@@ -39,13 +39,13 @@ impl Pair {
     }
 }
 
-/// Whether the two units after offset `at` are among `followers`, as far as there are any.
+/// Whether the units after offset `at` are among `followers`, as far as there are any.
 #[inline(always)]
 fn is_followed<U: Unit>(units: &[U], at: usize, followers: &Followers) -> bool {
     let fits = |ahead: usize| {
         units.get(at + 1 + ahead).is_none_or(|next| followers[ahead][(next.code() & 0xFF) as usize])
     };
-    fits(0) && fits(1)
+    fits(0) && fits(1) && fits(2)
 }
 
 /// As [`any`] for the first unit of `pair`, but places that lack its second may be passed over.
@@ -174,7 +174,7 @@ mod tests {
 
     /// Tries every place of a hit, and every start, in texts of up to a few vectors.
     fn check_every_place<U: Unit>(filler: U) {
-        let mut followers = [[false; 256], [true; 256]];
+        let mut followers = [[false; 256], [true; 256], [true; 256]];
         followers[0][0x3E] = true;
         let (wanted, lanes) =
             (Pair::new(0x3C, &[0x61, 0x3E], 1).unwrap(), VECTOR_BYTES / size_of::<U>());

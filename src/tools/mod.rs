@@ -5,6 +5,7 @@ mod value_schema;
 
 use foldhash::HashMap;
 
+use crate::text::Text;
 pub use schema::{Link, Node, NodeId};
 pub use value_schema::{Parameters, Schemas, ValueSchema};
 
@@ -50,6 +51,11 @@ pub fn schema_type(spelling: &str) -> Option<(&'static str, Types)> {
 pub trait Tools {
     /// Whether a tool has this name.
     fn declares(&self, name: &[u8]) -> bool;
+
+    /// The same for a name of any width.
+    fn has(&self, name: Text) -> bool {
+        name.with_utf8(|name| self.declares(name))
+    }
 
     /// The arguments of the tool with this name, if it has a schema.
     fn parameters(&self, name: &[u8]) -> Option<&Parameters>;

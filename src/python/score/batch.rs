@@ -16,7 +16,8 @@ use super::result::Against;
 use super::{Score, Scorer};
 use crate::batch;
 use crate::document::Document;
-use crate::python::arrow::{ArrowResults, texts};
+use crate::python::arrow::ArrowResults;
+use crate::python::arrow_rows::Rows;
 use crate::python::rows::{self, ByRow, check_length, in_row};
 use crate::python::tools::Prepared;
 use crate::python::{arrow_import, strings, wrong_type};
@@ -180,7 +181,7 @@ pub fn score_column(
         ));
     }
     let chunks = arrow_import::string_chunks(columns.responses)?;
-    let responses = texts(&chunks);
+    let responses = Rows::of(&chunks)?.all_texts(py)?;
     let count = responses.len();
     let contexts = rows::contexts(scorer.settings(), columns.prompt, columns.finish_reason, count)?;
     let tools = RowTools::new(py, scorer, rows::tool_lists(columns.tools, count)?)?;
@@ -189,7 +190,11 @@ pub fn score_column(
     let answer_chunks = reads_text_alone(scorer)
         .then(|| arrow_import::string_chunks(columns.expected).ok())
         .flatten();
-    let answers = answer_chunks.as_deref().map(texts).filter(|answers| answers.len() == count);
+    let answers = answer_chunks
+        .as_deref()
+        .map(|chunks| Rows::of(chunks)?.all_texts(py))
+        .transpose()?
+        .filter(|answers| answers.len() == count);
     let objects =
         if answers.is_some() { Vec::new() } else { expected_rows(columns.expected, count)? };
     let truths: Vec<_> = objects.iter().map(|_| OnceCell::new()).collect();
@@ -236,7 +241,12 @@ fn expected_rows<'py>(
         let is_undecodable =
             error.is_instance_of::<pyo3::exceptions::PyUnicodeDecodeError>(expected.py());
         is_undecodable
-            .then(|| arrow_import::string_chunks(expected).err())
+            .then(|| {
+                Rows::of(&arrow_import::string_chunks(expected).ok()?)
+                    .ok()?
+                    .all_texts(expected.py())
+                    .err()
+            })
             .flatten()
             .unwrap_or(error)
     })?;
@@ -278,15 +288,7 @@ fn run<S: Scores>(
     if runs.len() == 1 || scorer.settings().validate {
         return (0..runs.len()).try_for_each(|run| finish(run, work(run)));
     }
-    let (mut done, mut next): (Vec<_>, _) = (runs.iter().map(|_| None).collect(), 0);
-    rows::share(py, runs.len(), threads, &work, &mut |run, output| {
-        done[run] = Some(output);
-        while let Some(output) = done.get_mut(next).and_then(Option::take) {
-            finish(next, output)?;
-            next += 1;
-        }
-        Ok(())
-    })
+    rows::share(py, runs.len(), threads, &work, &mut finish)
 }
 
 impl Job<'_> {

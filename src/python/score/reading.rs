@@ -15,7 +15,7 @@ use crate::message::Joined;
 use crate::python::builder::{Builder, KEPT_BYTES, Scratch};
 use crate::python::settings::Settings;
 use crate::python::tools::{self, Prepared, Validators};
-use crate::python::{strings, to_tape, wrong_type};
+use crate::python::{instance, prefetch, strings, to_tape, wrong_type};
 use crate::scan::Context;
 use crate::score::{BadTruth, Method, Reader, Truth, describe, read_value};
 use crate::tape::{Tape, Value};
@@ -34,7 +34,7 @@ pub struct Room {
 impl Room {
     /// Lends this thread's room, or a new one if that is in use: reading a user's object runs
     /// Python code, which could be scoring too.
-    #[inline]
+    #[inline(always)]
     pub fn with<R>(work: impl FnOnce(&mut Self) -> R) -> R {
         thread_local!(static ROOM: Cell<Option<Box<Room>>> = const { Cell::new(None) });
         let mut room = ROOM.try_with(Cell::take).ok().flatten().unwrap_or_default();
@@ -64,14 +64,17 @@ impl Scorer {
     }
 
     #[inline]
-    pub(super) fn score_one(
+    pub(super) fn score_one<'py>(
         &self,
-        response: &Bound<PyAny>,
+        response: &Bound<'py, PyAny>,
         expected: &Bound<PyAny>,
         listed: Option<&Bound<PyAny>>,
         context: Context,
-    ) -> PyResult<Score> {
+    ) -> PyResult<Bound<'py, Score>> {
         let (settings, prepared) = (self.settings(), self.prepared(expected)?);
+        let input = response.cast::<PyString>().ok().map(strings::input).transpose()?;
+        input.inspect(|input| prefetch::text(input.text));
+        prepared.inspect(|it| it.truth.addresses().into_iter().for_each(prefetch::start));
         let own = prepared.and_then(|it| it.tools.as_ref()).map(|(_, tools)| tools);
         let given = listed.filter(|_| self.parses_with_tools);
         settings.with_tools(given, own.unwrap_or(&settings.prepared), |tools, validators| {
@@ -83,8 +86,7 @@ impl Scorer {
                 }
                 let Room { document, truth, tape } = room;
                 let joined;
-                let source = if let Ok(text) = response.cast::<PyString>() {
-                    let input = strings::input(text)?;
+                let source = if let Some(input) = input {
                     settings.parse_into(input, tools, context, document);
                     input.text
                 } else {
@@ -95,7 +97,11 @@ impl Scorer {
                     validate(response.py(), validators, document, source)?;
                 }
                 let truth = prepared.map_or(Against::Raw(truth), |it| Against::Prepared(&it.truth));
-                Ok(Score::of(&self.method, truth, document, source))
+                instance::new(
+                    response.py(),
+                    #[inline(always)]
+                    || Score::of(&self.method, truth, document, source),
+                )
             })
         })
     }

@@ -10,12 +10,12 @@ use pyo3::exceptions::PyValueError;
 use pyo3::intern;
 use pyo3::prelude::*;
 use pyo3::sync::PyOnceLock;
-use smallvec::SmallVec;
 
 use super::helper;
 use crate::document::Document;
 use crate::fault::Status;
 use crate::python::export::Recipe;
+use crate::python::instance::Instance;
 use crate::score::{Call, Method, Reason, Truth, Verdict};
 use crate::tape::{Tape, Value};
 use crate::text::Text;
@@ -41,67 +41,65 @@ const USUAL_STRING_BYTES: usize = 12;
 
 struct Evidence {
     method: Method,
-    verdict: Verdict,
     truth: Arc<Truth>,
     /// A copy of the attempt that the reason is about: its name, and then any arguments.
     attempt: Tape,
     status: Status,
 }
 
-enum Message {
-    Written(String),
-    Unwritten(Box<Evidence>),
+/// What a score has beside its verdict.
+enum Details {
+    Right,
+    Message(String),
+    Evidence(Box<Evidence>),
+    /// A score from a pickle has no counts, but a message and its precision, recall and F1.
+    Given(Box<(String, [f64; 3])>),
 }
 
 /// How a response's calls compare with the expected ones.
 #[pyclass(frozen, module = "tool_call_parser")]
 pub struct Score {
-    /// The reward: 1 if `ok`, and otherwise partial credit. A preset has its original's range.
-    #[pyo3(get)]
-    value: f64,
-    /// The share of the attempts that match an expected call wholly.
-    #[pyo3(get)]
-    precision: f64,
-    /// The share of the expected calls that are matched wholly.
-    #[pyo3(get)]
-    recall: f64,
-    /// The harmonic mean of precision and recall.
-    #[pyo3(get)]
-    f1: f64,
-    reason: Reason,
-    message: Message,
-    pairs: SmallVec<[(usize, usize); 2]>,
+    verdict: Verdict,
+    details: Details,
 }
 
 impl Score {
     /// The score of the attempts in `document`, which was read from `source`.
-    #[inline]
+    #[inline(always)]
     pub fn of(method: &Method, against: Against, document: &Document, source: Text) -> Self {
         let given = Call::all(document, source);
         let verdict = method.score(against.truth(), &given);
-        Self {
-            value: verdict.value,
-            precision: verdict.precision(),
-            recall: verdict.recall(),
-            f1: verdict.f1(),
-            reason: verdict.reason(),
-            pairs: verdict.pairs.iter().map(|pair| (pair.attempt, pair.expected)).collect(),
-            message: match against {
-                _ if verdict.is_ok() => Message::Written(String::new()),
-                Against::Prepared(truth) => {
-                    Message::Unwritten(Evidence::new(*method, verdict, truth.clone(), &given))
-                }
-                Against::Raw(truth) => {
-                    Message::Written(method.message(&verdict, truth, |at| given[at]))
-                }
-            },
+        let details = match against {
+            _ if verdict.is_ok() => Details::Right,
+            Against::Prepared(truth) => {
+                let call = verdict.attempt().map(|at| given[at]);
+                Details::Evidence(Evidence::new(*method, truth.clone(), call))
+            }
+            Against::Raw(truth) => {
+                Details::Message(method.message(&verdict, truth, |at| given[at]))
+            }
+        };
+        Self { verdict, details }
+    }
+
+    fn shares(&self) -> [f64; 3] {
+        match &self.details {
+            Details::Given(given) => given.1,
+            _ => [self.verdict.precision(), self.verdict.recall(), self.verdict.f1()],
         }
     }
 }
 
+impl Instance for Score {
+    const HOLDS_OBJECTS: bool = false;
+
+    #[inline(always)]
+    fn release(self, _py: Python) {}
+}
+
 impl Evidence {
-    fn new(method: Method, verdict: Verdict, truth: Arc<Truth>, given: &[Call]) -> Box<Self> {
-        let call = verdict.attempt().map(|at| given[at]);
+    #[inline(never)]
+    fn new(method: Method, truth: Arc<Truth>, call: Option<Call>) -> Box<Self> {
         let attempt = call.map_or_else(Tape::default, |Call { name, arguments, .. }| {
             let tokens = arguments.map_or(0, |map| map.end() - map.index());
             let mut tape =
@@ -111,16 +109,16 @@ impl Evidence {
             tape
         });
         let status = call.map_or(Status::Ok, |call| call.status);
-        Box::new(Self { method, verdict, truth, attempt, status })
+        Box::new(Self { method, truth, attempt, status })
     }
 
-    fn message(&self) -> String {
+    fn message(&self, verdict: &Verdict) -> String {
         let value = |index| {
             (index < self.attempt.next_index()).then(|| self.attempt.value(index, "".into()))
         };
         let name = value(0).and_then(Value::text).unwrap_or("".into());
         let call = Call { name, arguments: value(1), status: self.status };
-        self.method.message(&self.verdict, &self.truth, |_| call)
+        self.method.message(verdict, &self.truth, |_| call)
     }
 }
 
@@ -139,14 +137,38 @@ impl Score {
         let known = Reason::ALL.into_iter().find(|known| known.name() == reason);
         let reason =
             known.ok_or_else(|| PyValueError::new_err(format!("unknown reason {reason:?}")))?;
-        let (message, pairs) = (Message::Written(message), pairs.into());
-        Ok(Self { value, precision, recall, f1, reason, message, pairs })
+        let details = Details::Given(Box::new((message, [precision, recall, f1])));
+        Ok(Self { verdict: Verdict::given(value, reason, &pairs), details })
+    }
+
+    /// The reward: 1 if `ok`, and otherwise partial credit. A preset has its original's range.
+    #[getter]
+    fn value(&self) -> f64 {
+        self.verdict.value
+    }
+
+    /// The share of the attempts that match an expected call wholly.
+    #[getter]
+    fn precision(&self) -> f64 {
+        self.shares()[0]
+    }
+
+    /// The share of the expected calls that are matched wholly.
+    #[getter]
+    fn recall(&self) -> f64 {
+        self.shares()[1]
+    }
+
+    /// The harmonic mean of precision and recall.
+    #[getter]
+    fn f1(&self) -> f64 {
+        self.shares()[2]
     }
 
     /// Whether the response is right.
     #[getter]
     fn ok(&self) -> bool {
-        self.reason == Reason::Correct
+        self.verdict.is_ok()
     }
 
     /// Why the response got this score, a member of the string enum `Reason`.
@@ -157,22 +179,24 @@ impl Score {
             let class = py.import("tool_call_parser._reason")?.getattr("Reason")?;
             Reason::ALL.iter().map(|it| class.call1((it.name(),)).map(Bound::unbind)).collect()
         })?;
-        Ok(members[self.reason as usize].clone_ref(py))
+        Ok(members[self.verdict.reason() as usize].clone_ref(py))
     }
 
     /// Where the response is wrong, what was expected and what was given. Empty if it is right.
     #[getter]
     fn message(&self) -> String {
-        match &self.message {
-            Message::Written(message) => message.clone(),
-            Message::Unwritten(evidence) => evidence.message(),
+        match &self.details {
+            Details::Right => String::new(),
+            Details::Message(message) => message.clone(),
+            Details::Evidence(evidence) => evidence.message(&self.verdict),
+            Details::Given(given) => given.0.clone(),
         }
     }
 
     /// The calls that were judged together, as `(attempt, expected)` indices.
     #[getter]
     fn pairs(&self) -> Vec<(usize, usize)> {
-        self.pairs.to_vec()
+        self.verdict.pairs.iter().map(|pair| (pair.attempt, pair.expected)).collect()
     }
 
     /// Return every field in a dict of plain values.
@@ -185,9 +209,9 @@ impl Score {
     }
 
     fn __reduce__<'py>(&self, py: Python<'py>) -> PyResult<Recipe<'py>> {
-        let (reason, message) = (self.reason.name(), self.message());
-        let fields =
-            (self.value, self.precision, self.recall, self.f1, reason, message, self.pairs());
+        let (reason, message) = (self.verdict.reason().name(), self.message());
+        let [precision, recall, f1] = self.shares();
+        let fields = (self.value(), precision, recall, f1, reason, message, self.pairs());
         Ok((py.get_type::<Self>(), fields.into_pyobject(py)?))
     }
 

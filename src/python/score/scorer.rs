@@ -144,7 +144,7 @@ impl Scorer {
         tools: Option<&Bound<'py, PyAny>>,
         prompt: Option<&Bound<'py, PyAny>>,
         finish_reason: Option<&Bound<'py, PyAny>>,
-    ) -> PyResult<Score> {
+    ) -> PyResult<Bound<'py, Score>> {
         let context = context(&self.settings().format, prompt, finish_reason)?;
         self.score_one(response, expected, tools, context)
     }

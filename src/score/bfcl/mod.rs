@@ -16,10 +16,12 @@ use super::difference::Difference;
 use super::greedy::Greedy;
 use super::keys::{self, Keys};
 use super::python_equality::as_key;
-use super::tokens;
+use super::tokens::Sides;
 use super::verdict::{Blame, Pairs};
 use super::{Call, Extent, Pair, Reason, Truth, Verdict};
-use crate::tape::Value;
+use crate::tape::{Token, Value};
+use crate::text::Unit;
+use crate::with_units;
 use schemas::{Obstacle, Parameter};
 use values::{Failure, Kind};
 
@@ -54,7 +56,63 @@ pub fn score(truth: &Truth, given: &[Call]) -> Verdict {
 }
 
 /// Checks the arguments of a call against those of the answer's call number `expected`.
+#[inline(always)]
 pub fn check(truth: &Truth, expected: usize, given: Option<Value>) -> Result<(), Difference> {
+    if let (Some(answer), Some(given), (parameters, None)) =
+        (truth.arguments(expected), given, truth.schemas.of(expected))
+        && with_units!(given.origin().1, source => passes_in_order(&answer, parameters, &given, source))
+    {
+        return Ok(());
+    }
+    check_in_any_order(truth, expected, given)
+}
+
+/// Whether the `given` arguments pass, and are in the answer's order, as most are. They were read
+/// from `source`.
+#[inline(never)]
+fn passes_in_order<U: Unit>(
+    answer: &Value,
+    parameters: &[Parameter],
+    given: &Value,
+    source: &[U],
+) -> bool {
+    let sides = Sides { expected: answer.origin().0, given: given.origin().0, source };
+    let (wanted, found) = (answer.tokens(), given.tokens());
+    // The offsets of each side's next key among its tokens.
+    let (mut next_wanted, mut next_found) = (1, 1);
+    for parameter in parameters {
+        let [key, values, items @ ..] = &wanted[next_wanted..] else { return false };
+        match &found[next_found..] {
+            [given_key, value, ..] if sides.agree(key, given_key) => {
+                let kind = Kind::of_token(value);
+                let is_listed = !matches!(kind, Kind::List | Kind::Dict)
+                    && parameter.schema.is_some_and(|schema| schema.kind == kind)
+                    && matches!(*values, Token::List(count, tokens) if count == tokens
+                        && items[..count].iter().any(|item| sides.agree(item, value)));
+                let passes = || {
+                    let values = sides.expected.value(answer.index() + next_wanted + 1, "".into());
+                    let value = sides.given.value(given.index() + next_found + 1, U::view(source));
+                    values::check(parameter.schema, values, value).is_ok()
+                };
+                if !(is_listed || passes()) {
+                    return false;
+                }
+                next_found += 1 + value.length();
+            }
+            _ if parameter.is_needed => return false,
+            _ => {}
+        }
+        next_wanted += 1 + values.length();
+    }
+    next_found == found.len()
+}
+
+#[inline(never)]
+fn check_in_any_order(
+    truth: &Truth,
+    expected: usize,
+    given: Option<Value>,
+) -> Result<(), Difference> {
     let answer = truth.arguments(expected);
     let (parameters, obstacle) = truth.schemas.of(expected);
     if let Some(obstacle) = obstacle {
@@ -77,11 +135,6 @@ pub fn check(truth: &Truth, expected: usize, given: Option<Value>) -> Result<(),
         let difference = if let Some((at, values)) = found {
             let Parameter { is_needed, schema, .. } = parameters[at];
             needed += usize::from(is_needed);
-            if schema.is_some_and(|it| it.kind == Kind::of(value))
-                && tokens::is_listed(values, value)
-            {
-                continue;
-            }
             let wrong = |reason| Difference::wrong(reason, values, value).among();
             match values::check(schema, values, value) {
                 Ok(()) => continue,

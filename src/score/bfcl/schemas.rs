@@ -3,6 +3,7 @@
 use std::ops::Range;
 
 use super::values::Schema;
+use crate::text::addresses;
 
 /// What the tool says of a parameter in the answer.
 #[derive(Clone, Copy, Debug, Default)]
@@ -35,6 +36,11 @@ impl Schemas {
     pub fn clear(&mut self) {
         self.calls.clear();
         self.parameters.clear();
+    }
+
+    #[inline(always)]
+    pub fn addresses(&self) -> [Range<usize>; 2] {
+        [addresses(&self.calls), addresses(&self.parameters)]
     }
 
     #[inline]

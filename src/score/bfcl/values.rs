@@ -39,7 +39,12 @@ impl Kind {
 
     #[inline]
     pub fn of(value: Value) -> Self {
-        match value.token() {
+        Self::of_token(&value.token())
+    }
+
+    #[inline]
+    pub fn of_token(token: &Token) -> Self {
+        match token {
             Token::Null => Self::None,
             Token::Bool(_) => Self::Bool,
             Token::Int(_) | Token::BigInt(..) => Self::Int,

@@ -1,0 +1,101 @@
+//! The rows of an imported column. Producers pass on bytes that are not UTF-8, so each is checked.
+//!
+//! Arrow's own `validate_full` names no row, uses no vector code, and cannot be shared between the
+//! threads that go on to read the rows.
+
+use std::ops::Range;
+
+use arrow_array::cast::AsArray;
+use arrow_array::{Array, ArrayRef, GenericStringArray, OffsetSizeTrait, StringViewArray};
+use arrow_schema::DataType;
+use pyo3::prelude::*;
+
+use super::arrow_import::invalid;
+use crate::batch;
+
+/// A view holds a string of up to this many bytes itself.
+const MAX_INLINE: usize = 12;
+
+/// Checking this many bytes takes a few milliseconds. Other threads and Ctrl-C then get a turn.
+const BYTES_AT_A_TIME: usize = 32 << 20;
+
+/// The bytes of each row that is not null.
+pub struct Rows<'a>(Vec<Option<&'a [u8]>>);
+
+impl<'a> Rows<'a> {
+    /// The rows of these chunks, each of one of the three string types or of the null type.
+    pub fn of(chunks: &'a [ArrayRef]) -> PyResult<Self> {
+        let mut rows = Self(Vec::with_capacity(chunks.iter().map(Array::len).sum()));
+        for chunk in chunks {
+            match chunk.data_type() {
+                DataType::Utf8 => rows.add(chunk, |row| at_offset(chunk.as_string::<i32>(), row)),
+                DataType::LargeUtf8 => {
+                    rows.add(chunk, |row| at_offset(chunk.as_string::<i64>(), row))
+                }
+                DataType::Utf8View => rows.add(chunk, |row| in_view(chunk.as_string_view(), row)),
+                _ => {
+                    rows.0.resize(rows.0.len() + chunk.len(), None);
+                    Ok(())
+                }
+            }?;
+        }
+        Ok(rows)
+    }
+
+    /// A null row's bytes may be anything, and are never read.
+    fn add(&mut self, chunk: &ArrayRef, bytes: impl Fn(usize) -> Option<&'a [u8]>) -> PyResult<()> {
+        let nulls = chunk.nulls();
+        for row in 0..chunk.len() {
+            let outside =
+                || invalid(format!("row {} lies outside the column's data", self.0.len()));
+            let is_valid = nulls.is_none_or(|nulls| nulls.is_valid(row));
+            let bytes = is_valid.then(|| bytes(row).ok_or_else(outside)).transpose()?;
+            self.0.push(bytes);
+        }
+        Ok(())
+    }
+
+    pub fn len(&self) -> usize {
+        self.0.len()
+    }
+
+    /// Cuts them into runs of about this `weight`.
+    pub fn runs(&self, weight: usize) -> Vec<Range<usize>> {
+        batch::runs(self.0.iter().map(|row| batch::weight(row.map_or(0, <[u8]>::len))), weight)
+    }
+
+    /// The texts of a run of rows.
+    pub fn texts(&self, run: Range<usize>) -> PyResult<Vec<Option<&'a str>>> {
+        let text = |row: usize| {
+            let text = self.0[row].map(simdutf8::basic::from_utf8).transpose();
+            text.map_err(|_| invalid(format!("row {row} is not valid UTF-8")))
+        };
+        run.map(text).collect()
+    }
+
+    /// The texts of all rows.
+    pub fn all_texts(&self, py: Python) -> PyResult<Vec<Option<&'a str>>> {
+        let (runs, mut texts) = (self.runs(BYTES_AT_A_TIME), Vec::with_capacity(self.len()));
+        for run in &runs {
+            let check = || self.texts(run.clone());
+            texts.extend(if runs.len() > 1 { py.detach(check) } else { check() }?);
+            py.check_signals()?;
+        }
+        Ok(texts)
+    }
+}
+
+fn at_offset<O: OffsetSizeTrait>(array: &GenericStringArray<O>, row: usize) -> Option<&[u8]> {
+    let offsets = array.value_offsets();
+    array.value_data().get(offsets[row].to_usize()?..offsets[row + 1].to_usize()?)
+}
+
+fn in_view(array: &StringViewArray, row: usize) -> Option<&[u8]> {
+    let view = &array.views()[row];
+    let [length, _prefix, buffer, start] =
+        bytemuck::cast::<u128, [u32; 4]>(*view).map(|field| field as usize);
+    if length <= MAX_INLINE {
+        return Some(&bytemuck::bytes_of(view)[size_of::<u32>()..][..length]);
+    }
+    array.data_buffers().get(buffer)?.get(start..start + length)
+}
