@@ -1,4 +1,6 @@
-use super::Start;
+use super::{Goal, Scanner, Start};
+use crate::catalog;
+use crate::document::Document;
 use crate::grammar::{Finish, Rules};
 use crate::repair::Repairs;
 use crate::tests::{check_from, rules, tool_f};
@@ -121,4 +123,36 @@ fn an_attempt_is_judged_by_the_tools_and_the_allowed_repairs() {
         (r#"<tool_call>{"name": "g", "arguments": {}}</tool_call>"#, "unknown_tool"),
     ];
     check(Start::Unknown, &strict, &cases);
+}
+
+#[test]
+fn the_usual_layout_reads_as_the_scanner_alone_reads_it() {
+    for name in catalog::names().chain([catalog::AUTO]) {
+        let (rules, mut state) = (rules(name), 7_usize);
+        let (format, body) = (rules.format, r#"{"name": "f", "arguments": {"n": 1}}"#);
+        let call = [format.forms[0].open.as_str(), body, format.forms[0].close.as_str()].concat();
+        let reasoning = format.members[0].reasoning.first();
+        let (opener, closer) = reasoning.map_or(("", ""), |kind| (&kind.open, &kind.close[0]));
+        let markers = format.content_markers.entries();
+        let mut pick = |count: usize| {
+            state = state.wrapping_mul(1_103_515_245).wrapping_add(12_345);
+            (state >> 16) % count
+        };
+        for _ in 0..1500 {
+            let marker = markers.get(pick(markers.len().max(1))).map_or("", |it| it.0.as_str());
+            let parts =
+                [&call, &call, "\n", " ", "\u{a0}", "Hi.", "1 < 2", "[f()]", body, marker, marker];
+            let mut text = [opener, "Hm.", closer].map(|part| [part, part, ""][pick(3)]).concat();
+            text.extend((0..pick(5)).map(|_| parts[pick(parts.len())]));
+            let starts =
+                [Start::Unknown, Start::Content, Start::AfterReasoning, Start::Reasoning(0)];
+            let start = starts[pick(if reasoning.is_some() { 4 } else { 3 })];
+            let rules = &Rules { finish: [Finish::Unknown, Finish::Length][pick(2)], ..rules };
+            let (mut usual, mut alone) = (Document::default(), Document::default());
+            super::parse((*text).into(), start, rules, &mut usual);
+            Scanner::new(start).advance((*text).into(), Goal::End, rules, &mut alone);
+            let [usual, alone] = [usual, alone].map(|it| format!("{:?}", (it.attempts, it.pieces)));
+            assert_eq!(usual, alone, "{name}, {start:?}: {text:?}");
+        }
+    }
 }
