@@ -2,49 +2,96 @@
 
 use std::borrow::Cow;
 use std::fmt::Write;
+use std::ops::Range;
 use std::sync::Arc;
 
-use arrow_array::builder::{ArrayBuilder, Int64Builder, LargeStringBuilder, NullBufferBuilder};
-use arrow_array::{Array, ArrayRef, BooleanArray, LargeListArray, RecordBatch, StructArray};
+use arrow_array::builder::{
+    ArrayBuilder, BooleanBuilder, Int64Builder, LargeStringBuilder, NullBufferBuilder,
+};
+use arrow_array::{Array, ArrayRef, LargeListArray, RecordBatch, StructArray};
 use arrow_buffer::OffsetBufferBuilder;
-use arrow_schema::{Field, SchemaRef};
+use arrow_schema::Field;
 
-use crate::batch::Parsed;
-use crate::document::{Attempt, Channel, PieceKind};
+use crate::document::{Attempt, Channel, Document};
 use crate::tape::{Spacing, Tape, Token};
 
-/// The schema of every batch.
-pub fn schema() -> SchemaRef {
-    record_batch(&Parsed::default(), &[]).schema()
+/// One record batch in the making.
+#[derive(Default)]
+pub struct Table {
+    calls: Calls,
+    call_lists: Lists,
+    attempts: Attempts,
+    attempt_lists: Lists,
+    content: LargeStringBuilder,
+    reasoning: LargeStringBuilder,
+    truncated: BooleanBuilder,
+    /// Room to write arguments in.
+    json: Vec<u8>,
 }
 
-/// A row for each of `texts`, which `parsed` was made from.
-pub fn record_batch(parsed: &Parsed, texts: &[Option<&str>]) -> RecordBatch {
-    let (mut calls, mut attempts) = (Calls::default(), Attempts::default());
-    let (mut call_lists, mut attempt_lists) = (Lists::default(), Lists::default());
-    let mut json = Vec::new();
-    for (row, text) in parsed.rows.iter().zip(texts) {
-        let text = text.unwrap_or_default();
-        let mut positions = CharPositions { text, bytes: 0, chars: 0 };
-        for attempt in row.iter().flat_map(|(own, _)| &parsed.attempts[own.clone()]) {
-            let call = Call::of(attempt, &parsed.tape, text, &mut json);
-            if attempt.fault.is_none() {
-                calls.push(&call);
-            }
-            attempts.push(attempt, &call, &mut positions);
-        }
-        call_lists.end_list(calls.name.len(), row.is_some());
-        attempt_lists.end_list(attempts.status.len(), row.is_some());
+impl Table {
+    /// A table for this many rows and bytes of text. `reserved` is told the addresses of the two
+    /// large buffers, which are as long as the text so that they never have to be moved.
+    pub fn new(rows: usize, bytes: usize, reserved: impl Fn(Range<usize>)) -> Self {
+        let column = || {
+            let column = LargeStringBuilder::with_capacity(rows, bytes);
+            let start = column.values_slice().as_ptr().addr();
+            reserved(start..start + bytes);
+            column
+        };
+        Self { content: column(), reasoning: column(), ..Self::default() }
     }
-    let truncated =
-        parsed.rows.iter().map(|row| row.as_ref().map(|(_, pieces)| pieces.is_truncated));
-    RecordBatch::from(structure(vec![
-        ("calls", call_lists.finish(structure(calls.finish()))),
-        ("attempts", attempt_lists.finish(structure(attempts.finish()))),
-        ("content", channel_column(Channel::Content, parsed, texts)),
-        ("reasoning", channel_column(Channel::Reasoning, parsed, texts)),
-        ("truncated", Arc::new(truncated.collect::<BooleanArray>())),
-    ]))
+
+    /// Adds the row of a `document` that was read from `text`.
+    pub fn push(&mut self, Document { tape, attempts, pieces }: &Document, text: &str) {
+        let mut positions = CharPositions { text, bytes: 0, chars: 0 };
+        for attempt in attempts {
+            let call = Call::of(attempt, tape, text, &mut self.json);
+            if attempt.fault.is_none() {
+                self.calls.push(&call);
+            }
+            self.attempts.push(attempt, &call, &mut positions);
+        }
+        self.end_lists(true);
+        for (channel, column) in
+            [(Channel::Content, &mut self.content), (Channel::Reasoning, &mut self.reasoning)]
+        {
+            pieces.ranges(channel, text.as_bytes(), |range| {
+                column.write_str(&text[range]).expect("a builder takes every write");
+            });
+            column.append_value("");
+        }
+        self.truncated.append_value(pieces.is_truncated);
+    }
+
+    /// Adds a row of nulls.
+    pub fn skip(&mut self) {
+        self.end_lists(false);
+        self.content.append_null();
+        self.reasoning.append_null();
+        self.truncated.append_null();
+    }
+
+    fn end_lists(&mut self, is_valid: bool) {
+        self.call_lists.end_list(self.calls.name.len(), is_valid);
+        self.attempt_lists.end_list(self.attempts.status.len(), is_valid);
+    }
+
+    /// The batch.
+    pub fn finish(mut self) -> RecordBatch {
+        let fitted = |mut builder: LargeStringBuilder| {
+            let mut column = builder.finish();
+            column.shrink_to_fit();
+            Arc::new(column)
+        };
+        RecordBatch::from(structure(vec![
+            ("calls", self.call_lists.finish(structure(self.calls.finish()))),
+            ("attempts", self.attempt_lists.finish(structure(self.attempts.finish()))),
+            ("content", fitted(self.content)),
+            ("reasoning", fitted(self.reasoning)),
+            ("truncated", Arc::new(self.truncated.finish())),
+        ]))
+    }
 }
 
 /// What calls and attempts have in common, as text.
@@ -72,26 +119,6 @@ impl<'a> Call<'a> {
         let arguments = simdutf8::basic::from_utf8(json).expect("JSON is written as UTF-8");
         Self { name: text(attempt.name).unwrap_or_default(), arguments, id: text(attempt.id) }
     }
-}
-
-fn channel_column(channel: Channel, parsed: &Parsed, texts: &[Option<&str>]) -> ArrayRef {
-    let pieces = parsed.rows.iter().flatten().flat_map(|(_, pieces)| &pieces.list);
-    let own = pieces.filter(|piece| piece.kind == PieceKind::Text(channel));
-    let mut column = LargeStringBuilder::with_capacity(
-        texts.len(),
-        own.map(|piece| piece.end - piece.start).sum(),
-    );
-    for row in parsed.rows.iter().zip(texts) {
-        let (Some((_, pieces)), Some(text)) = row else {
-            column.append_null();
-            continue;
-        };
-        pieces.ranges(channel, text.as_bytes(), |range| {
-            column.write_str(&text[range]).expect("a builder takes every write");
-        });
-        column.append_value("");
-    }
-    Arc::new(column.finish())
 }
 
 fn structure(columns: Vec<(&str, ArrayRef)>) -> StructArray {

@@ -73,6 +73,9 @@ impl Format {
         let at_start =
             members.iter().filter(|_| !is_mixture).flat_map(|member| &member.ignored_at_start);
         let markers = roles.exact_set();
+        let mut turn_tokens = roles.entries.clone();
+        turn_tokens
+            .retain(|(_, it)| matches!(it.role, Role::OtherTurn | Role::OwnTurn | Role::End));
         let content_markers = roles.content_set(&forms, &recoverable, scope);
         let has_usual_calls = forms.first().is_some_and(|form| {
             let meaning = content_markers.sure_meaning(&form.open);
@@ -94,6 +97,7 @@ impl Format {
                     .any(|&index| forms[index].may_go_on_with_tag()),
             markers,
             content_markers,
+            turn_tokens: MarkerSet::new(turn_tokens, |_| false),
             turn_markers: MarkerSet::new(turn_markers, |_| false),
             reasoning: kinds.iter().map(kind).collect(),
             response_closers,

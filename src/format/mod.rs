@@ -36,6 +36,8 @@ pub struct Format {
     pub content_markers: MarkerSet<Meaning>,
     /// What is looked for between two of the model's turns.
     pub turn_markers: MarkerSet<TurnRole>,
+    /// The tokens that start or end a turn.
+    pub turn_tokens: MarkerSet<Meaning>,
     /// The kinds of reasoning block.
     pub reasoning: Vec<ReasoningKind>,
     /// The closers of the kinds of tool response.

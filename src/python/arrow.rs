@@ -9,14 +9,18 @@ use pyo3::prelude::*;
 use pyo3::types::PyCapsule;
 
 use super::arrow_rows::Rows;
-use super::builder::{Builder, Scratch};
+use super::builder::validate;
 use super::settings::Settings;
-use super::{arrow_import, rows};
-use crate::batch::Parsed;
-use crate::table;
+use super::{arrow_import, memory, rows};
+use crate::batch;
+use crate::document::Document;
+use crate::table::Table;
 
-/// The weight of the rows in one record batch of the result.
-const RUN_WEIGHT: usize = 2 << 20;
+/// Each run of rows becomes a record batch. There are about this many, so that threads end together.
+const RUNS: usize = 16;
+
+/// The least and the most weight of a run. Only long ones fill huge pages.
+const RUN_WEIGHTS: (usize, usize) = (2 << 20, 16 << 20);
 
 /// A table with a row for each response. Arrow libraries read it with no copy.
 #[pyclass(frozen, module = "tool_call_parser")]
@@ -56,12 +60,6 @@ impl ArrowResults {
     }
 }
 
-/// Validators are Python functions, so rows that need them come back unwritten.
-enum Done<'a> {
-    Written(RecordBatch),
-    Unvalidated(Parsed, Vec<Option<&'a str>>),
-}
-
 pub fn parse<'py>(
     parser: &Settings,
     column: &Bound<'py, PyAny>,
@@ -75,40 +73,29 @@ pub fn parse<'py>(
     let column = Rows::of(&chunks)?;
     let context = rows::contexts(parser, prompt, finish_reason, column.len())?;
     let tools = rows::prepare(py, parser, &rows::tool_lists(tools, column.len())?)?;
-    let runs = column.runs(RUN_WEIGHT);
+    let weight: usize = column.lengths(0..column.len()).map(batch::weight).sum();
+    let runs = column.runs((weight / RUNS).clamp(RUN_WEIGHTS.0, RUN_WEIGHTS.1));
 
     let work = |job: usize| {
-        let texts = column.texts(runs[job].clone())?;
-        let parsed = Parsed::of(runs[job].clone().zip(&texts).map(|(row, text)| {
-            let rules = parser.rules(tools.get(row).as_tools(), context(row).finish);
-            Some(((*text)?.into(), context(row).start, rules))
-        }));
-        PyResult::Ok(if parser.validate {
-            Done::Unvalidated(parsed, texts)
-        } else {
-            Done::Written(table::record_batch(&parsed, &texts))
-        })
+        let (run, mut document) = (runs[job].clone(), Document::default());
+        let bytes = column.lengths(run.clone()).sum();
+        let mut table = Table::new(run.len(), bytes, memory::prefer_huge_pages);
+        for row in run {
+            let (Some(text), tools) = (column.text(row)?, tools.get(row)) else {
+                table.skip();
+                continue;
+            };
+            parser.parse_into(text.into(), tools.as_tools(), context(row), &mut document);
+            if let Some(validators) = &tools.validators {
+                Python::attach(|py| validate(py, validators, &mut document, text.into()))?;
+            }
+            table.push(&document, text);
+        }
+        PyResult::Ok(table.finish())
     };
     let mut batches = Vec::with_capacity(runs.len());
-    rows::share(py, runs.len(), threads, &work, &mut |job, done| {
-        batches.push(match done? {
-            Done::Written(batch) => batch,
-            Done::Unvalidated(mut parsed, texts) => {
-                let Parsed { tape, attempts, rows } = &mut parsed;
-                for ((row, found), &text) in runs[job].clone().zip(rows).zip(&texts) {
-                    if let (Some((own, _)), Some(text), Some(validators)) =
-                        (found, text, &tools.get(row).validators)
-                    {
-                        Scratch::with(|Scratch { keys, .. }| {
-                            Builder { py, keys, tape, source: text.into() }
-                                .validate(&mut attempts[own.clone()], validators)
-                        })?;
-                    }
-                }
-                table::record_batch(&parsed, &texts)
-            }
-        });
-        Ok(())
+    rows::share(py, runs.len(), threads, parser.validate, &work, &mut |_, batch| {
+        batch.map(|batch| batches.push(batch))
     })?;
-    Ok(ArrowResults { schema: table::schema(), batches })
+    Ok(ArrowResults { schema: Table::default().finish().schema(), batches })
 }

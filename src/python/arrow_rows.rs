@@ -59,26 +59,29 @@ impl<'a> Rows<'a> {
         self.0.len()
     }
 
-    /// Cuts them into runs of about this `weight`.
-    pub fn runs(&self, weight: usize) -> Vec<Range<usize>> {
-        batch::runs(self.0.iter().map(|row| batch::weight(row.map_or(0, <[u8]>::len))), weight)
+    /// How many bytes each row of a run has.
+    pub fn lengths(&self, run: Range<usize>) -> impl Iterator<Item = usize> {
+        self.0[run].iter().map(|row| row.map_or(0, <[u8]>::len))
     }
 
-    /// The texts of a run of rows.
-    pub fn texts(&self, run: Range<usize>) -> PyResult<Vec<Option<&'a str>>> {
-        let text = |row: usize| {
-            let text = self.0[row].map(simdutf8::basic::from_utf8).transpose();
-            text.map_err(|_| invalid(format!("row {row} is not valid UTF-8")))
-        };
-        run.map(text).collect()
+    /// Cuts them into runs of about this `weight`.
+    pub fn runs(&self, weight: usize) -> Vec<Range<usize>> {
+        batch::runs(self.lengths(0..self.len()).map(batch::weight), weight)
+    }
+
+    /// The text of a row.
+    pub fn text(&self, row: usize) -> PyResult<Option<&'a str>> {
+        let text = self.0[row].map(simdutf8::basic::from_utf8).transpose();
+        text.map_err(|_| invalid(format!("row {row} is not valid UTF-8")))
     }
 
     /// The texts of all rows.
     pub fn all_texts(&self, py: Python) -> PyResult<Vec<Option<&'a str>>> {
         let (runs, mut texts) = (self.runs(BYTES_AT_A_TIME), Vec::with_capacity(self.len()));
         for run in &runs {
-            let check = || self.texts(run.clone());
-            texts.extend(if runs.len() > 1 { py.detach(check) } else { check() }?);
+            let mut add =
+                || run.clone().try_for_each(|row| self.text(row).map(|it| texts.push(it)));
+            if runs.len() > 1 { py.detach(add) } else { add() }?;
             py.check_signals()?;
         }
         Ok(texts)

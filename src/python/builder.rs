@@ -147,15 +147,23 @@ impl<'py> Builder<'_, 'py> {
         let Some(index) = attempt.arguments else { return Ok(PyDict::new(self.py).into_any()) };
         self.value(index)
     }
+}
 
-    /// Fails those of the calls whose arguments break their schemas.
-    pub fn validate(&mut self, attempts: &mut [Attempt], validators: &Validators) -> PyResult<()> {
+/// Fails those of the document's calls whose arguments break their schemas.
+pub fn validate(
+    py: Python,
+    validators: &Validators,
+    Document { tape, attempts, .. }: &mut Document,
+    source: Text,
+) -> PyResult<()> {
+    Scratch::with(|Scratch { keys, .. }| {
+        let mut builder = Builder { py, keys, tape, source };
         for call in attempts.iter_mut().filter(|attempt| attempt.fault.is_none()) {
-            call.fault =
-                validators.check(&self.name(call)?, &self.arguments(call)?, call.span.start)?;
+            let (name, arguments) = (builder.name(call)?, builder.arguments(call)?);
+            call.fault = validators.check(&name, &arguments, call.span.start)?;
         }
         Ok(())
-    }
+    })
 }
 
 /// A builder on its way through the tokens of one value, with the width of the source known.

@@ -12,7 +12,7 @@ use pyo3::types::{PyDict, PyList, PyString};
 use super::available::is_available;
 use super::builder::{Builder, Scratch};
 use super::options::text_argument;
-use super::{log, prefetch, strings};
+use super::{log, memory, strings};
 use crate::fault::Cause;
 use crate::first_call::{Glance, Tags};
 use crate::literal::RepeatedKeys;
@@ -57,7 +57,7 @@ pub fn parse_tool_call<'py>(
     preferred_tags: Option<&Bound<'py, PyAny>>,
 ) -> PyResult<Parsed<'py>> {
     let (py, input) = (response.py(), strings::input(text_argument("response", response)?)?);
-    prefetch::text(input.text);
+    memory::prefetch_text(input.text);
     let custom = custom_tags(preferred_tags)?;
     Scratch::with(|scratch| {
         // Custom tags can begin alike, or be those of reasoning, which only the scanner sorts out.

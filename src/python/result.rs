@@ -16,7 +16,7 @@ use super::segment::Segment;
 use super::tool_call::{Attempts, ToolCall};
 use super::tools::Validators;
 use super::usual_calls::UsualCalls;
-use super::{chat_message, prefetch, strings};
+use super::{chat_message, memory, strings};
 use crate::document::{self, Attempt, Channel, Pieces};
 use crate::fault::Status;
 use crate::grammar::Rules;
@@ -103,7 +103,7 @@ impl ParseResult {
         scratch: &mut Scratch,
     ) -> PyResult<()> {
         let (input, Self { attempts, pieces, .. }) = (strings::input(response)?, &mut *self);
-        prefetch::text(input.text);
+        memory::prefetch_text(input.text);
         let usual = with_units!(input.text, text => {
             let (as_str, takes_calls) = (input.as_str, validators.is_none());
             UsualCalls { response, text, as_str, rules, takes_calls, scratch, attempts }

@@ -155,9 +155,15 @@ pub fn share<T: Send>(
     py: Python,
     count: usize,
     threads: Option<NonZeroUsize>,
+    validates: bool,
     work: &(dyn Fn(usize) -> T + Sync),
     take: &mut dyn FnMut(usize, T) -> PyResult<()>,
 ) -> PyResult<()> {
+    // One job takes less time than getting the GIL back can, and validators are Python functions.
+    if count == 1 || validates {
+        return (0..count)
+            .try_for_each(|job| take(job, work(job)).and_then(|()| py.check_signals()));
+    }
     let (mut waiting, mut next) = (foldhash::HashMap::default(), 0);
     batch::share(count, threads, work, |jobs| {
         loop {

@@ -30,7 +30,7 @@ pub use join::Join;
 pub use parsing::Parsing;
 pub use path::{FieldPath, label};
 pub use response::{Body, Response};
-pub use scores::{Scores, Scoring};
+pub use scores::{Places, Scores, Scoring};
 pub use tally::Tally;
 
 use crate::tape::{Tape, Token, Value, View};

@@ -49,6 +49,25 @@ struct Example {
     given: Vec<String>,
 }
 
+/// How many responses go wrong at each tool, and at each of its arguments.
+#[derive(Debug, Default, Serialize)]
+pub struct Places {
+    tools: HashMap<String, usize>,
+    arguments: HashMap<String, usize>,
+}
+
+impl Places {
+    /// Adds the counts of another block. They are many, so Python would take long over them.
+    pub fn add(&mut self, other: Self) {
+        for (all, more) in [(&mut self.tools, other.tools), (&mut self.arguments, other.arguments)]
+        {
+            for (place, count) in more {
+                *all.entry(place).or_default() += count;
+            }
+        }
+    }
+}
+
 /// Counts over the responses of a block.
 #[derive(Debug, Default, Serialize)]
 pub struct Scores {
@@ -59,9 +78,9 @@ pub struct Scores {
     reasons: [usize; Reason::ALL.len()],
     /// The first of each.
     examples: HashMap<&'static str, Example>,
-    /// How many go wrong at each tool, and at each of its arguments.
-    tools: HashMap<String, usize>,
-    arguments: HashMap<String, usize>,
+    /// Where they go wrong.
+    #[serde(skip)]
+    pub places: Places,
     /// See [`Scoring::writes_lines`].
     #[serde(skip)]
     pub lines: Vec<u8>,
@@ -136,9 +155,9 @@ impl Scores {
         let key = key.as_deref();
         if let Some(tool) = mistake.tool().filter(|tool| !tool.is_empty()).map(Text::to_utf8) {
             let tool = String::from_utf8_lossy(&tool);
-            *counter(&mut self.tools, &tool) += 1;
+            *counter(&mut self.places.tools, &tool) += 1;
             if let Some(key) = key {
-                *self.arguments.entry([&tool, "(", key, ")"].concat()).or_default() += 1;
+                *self.places.arguments.entry([&tool, "(", key, ")"].concat()).or_default() += 1;
             }
         }
         self.examples.entry(mistake.reason.name()).or_insert_with(|| Example {

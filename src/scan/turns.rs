@@ -51,11 +51,9 @@ pub fn parse_turns<E>(
 /// middle proves nothing: a model can spell it out, and then it is not stripped.
 fn has_turn_tokens<U: Unit>(text: &[U], format: &Format) -> bool {
     let mut cursor = Cursor::new(text, 0);
-    while let Some((_, (_, meaning))) = format.markers.next(&mut cursor) {
-        match meaning.role {
-            Role::OtherTurn | Role::OwnTurn => return true,
-            Role::End if cursor.peek_past_space().is_none() => return true,
-            _ => {}
+    while let Some((_, (_, meaning))) = format.turn_tokens.next(&mut cursor) {
+        if meaning.role != Role::End || cursor.peek_past_space().is_none() {
+            return true;
         }
     }
     false

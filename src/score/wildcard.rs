@@ -5,6 +5,7 @@
 //! with the marking key first, so one look tells them from other maps.
 
 use super::BadTruth;
+use super::tokens::spells;
 use crate::tape::{Items, Members, Spacing, Tape, Token, Value, View};
 
 /// The key that marks "any value".
@@ -99,10 +100,25 @@ pub fn may_be_absent(expected: Value) -> bool {
 /// Copies an expected value to `tape`, with its wildcards checked and in their one spelling.
 /// If there is one, `has_wildcards` is set.
 pub fn copy(value: Value, has_wildcards: &mut bool, tape: &mut Tape) -> Result<usize, BadTruth> {
+    let is_mark = |token| {
+        [ANY_KEY, ONE_OF_KEY].map(|key| spells(&value, token, key.into())).contains(&Some(true))
+    };
+    if value.tokens().iter().any(is_mark) {
+        copy_with_marks(value, has_wildcards, tape)
+    } else {
+        Ok(tape.push_value(value))
+    }
+}
+
+fn copy_with_marks(
+    value: Value,
+    has_wildcards: &mut bool,
+    tape: &mut Tape,
+) -> Result<usize, BadTruth> {
     let copy_list = |items: Items, has_wildcards: &mut bool, tape: &mut Tape| {
         let (index, count) = (tape.open(), items.len());
         for item in items {
-            copy(item, has_wildcards, tape)?;
+            copy_with_marks(item, has_wildcards, tape)?;
         }
         tape.close_list(index, count);
         Ok(index)
@@ -139,7 +155,7 @@ pub fn copy(value: Value, has_wildcards: &mut bool, tape: &mut Tape) -> Result<u
             let mut count = 0;
             for (key, value) in members.filter(|&(key, _)| !is_mark(key)) {
                 tape.push_value(key);
-                copy(value, has_wildcards, tape)?;
+                copy_with_marks(value, has_wildcards, tape)?;
                 count += 1;
             }
             count

@@ -115,6 +115,7 @@ impl Tape {
     }
 
     /// Adds a copy of a string that is not in the source.
+    #[inline]
     pub fn push_text(&mut self, text: Text) -> usize {
         with_units!(text, units => self.push_units(units))
     }
@@ -238,22 +239,15 @@ impl Tape {
 
     /// Adds a copy of a value of another tape.
     pub fn push_value(&mut self, value: Value) -> usize {
-        match value.view() {
-            View::Str(text) => self.push_text(text),
-            View::BigInt(decimal) => self.push_big_int(decimal),
-            View::List(items) => {
-                let (index, count) = (self.open(), items.len());
-                items.for_each(|item| _ = self.push_value(item));
-                self.close_list(index, count);
-                index
-            }
-            View::Map(members) => {
-                let (index, count) = (self.open(), members.len());
-                members.for_each(|(key, value)| _ = (self.push_value(key), self.push_value(value)));
-                self.close_map(index, count);
-                index
-            }
-            _ => self.push(value.token()),
+        let (index, (tape, source)) = (self.next_index(), value.origin());
+        for &token in value.tokens() {
+            match token {
+                Token::Source(start, end) => self.push_text(source.slice(start..end)),
+                Token::Pooled(pool, start, end) => self.push_text(tape.pooled(pool, start..end)),
+                Token::BigInt(start, end) => self.push_big_int(value::digits(tape, start, end)),
+                token => self.push(token),
+            };
         }
+        index
     }
 }

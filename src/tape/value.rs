@@ -107,7 +107,7 @@ impl<'a> Value<'a> {
     }
 
     /// The value under `key` in a map. As in Python's `json`, the last of equal keys counts.
-    #[inline]
+    #[inline(always)]
     pub fn get(self, key: &str) -> Option<Self> {
         let mut last = None;
         for (found, value) in self.members()? {
@@ -132,7 +132,7 @@ impl<'a> Value<'a> {
 }
 
 #[cold]
-fn digits(tape: &Tape, start: usize, end: usize) -> &str {
+pub(super) fn digits(tape: &Tape, start: usize, end: usize) -> &str {
     str::from_utf8(&tape.pools.utf8[start..end]).expect("digits are ASCII")
 }
 

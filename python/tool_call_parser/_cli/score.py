@@ -39,12 +39,12 @@ def make_scores(inputs: Inputs, by: str | None, out: IO[bytes] | None) -> dict[s
         if out:
             out.write(lines)
     _warn_of_lookalikes(counts["groups"])
-    reasons = ranked(counts["reasons"])
+    reasons, places = ranked(counts["reasons"]), json.loads(inputs.reader.places())
     return {
         **_rates(**counts["all"]),
         "reasons": reasons,
-        "tools": ranked(counts["tools"]),
-        "arguments": ranked(counts["arguments"]),
+        "tools": ranked(places["tools"]),
+        "arguments": ranked(places["arguments"]),
         "groups": {name: _rates(**group) for name, group in sorted(counts["groups"].items())},
         "examples": [examples[reason] for reason in reasons if reason in examples],
         "missing": inputs.missing,

@@ -1,6 +1,6 @@
 //! The `Reader` class: the command's options, and what each subcommand does with a block.
 
-use std::sync::Arc;
+use std::sync::{Arc, Mutex, PoisonError};
 
 use pyo3::prelude::*;
 use pyo3::types::{PyBytes, PyString};
@@ -8,15 +8,15 @@ use pyo3::types::{PyBytes, PyString};
 use super::toolsets::Toolsets;
 use super::{Join, Records, to_json};
 use crate::document::Document;
-use crate::python::builder::to_object;
+use crate::python::builder::{to_object, validate};
 use crate::python::parser::Parser;
 use crate::python::result::ParseResult;
-use crate::python::score::{Scorer, validate};
+use crate::python::score::Scorer;
 use crate::python::settings::Settings;
 use crate::python::tools::Prepared;
 use crate::python::{options, strings, to_tape};
 use crate::records::{
-    self, Body, FieldPath, Parsing, Response, Row, Scores, Scoring, Side, Sides, Tally,
+    self, Body, FieldPath, Parsing, Places, Response, Row, Scores, Scoring, Side, Sides, Tally,
 };
 use crate::scan::Context;
 use crate::score::Method;
@@ -45,6 +45,8 @@ pub struct Reader {
     join: Option<Py<Join>>,
     context: Context,
     by_turns: bool,
+    /// Those of every block that has been scored.
+    places: Mutex<Places>,
 }
 
 impl Reader {
@@ -138,6 +140,7 @@ impl Reader {
             join,
             context: options::context(&parser.settings.format, prompt, finish_reason)?,
             by_turns,
+            places: Mutex::default(),
         })
     }
 
@@ -181,9 +184,16 @@ impl Reader {
         let (counts, lines) = self.run(py, records, |block, parsing| {
             let scoring = Scoring { method, tools, file, usual_group, writes_lines };
             let scores = Scores::of(block, &parsing, &scoring);
-            (to_json(&scores), scores.lines)
+            let counts = to_json(&scores);
+            self.places.lock().unwrap_or_else(PoisonError::into_inner).add(scores.places);
+            (counts, scores.lines)
         });
         (counts, PyBytes::new(py, &lines))
+    }
+
+    /// Return the counts of wrong tools and arguments, over all that `score` has been given.
+    fn places(&self) -> String {
+        to_json(&*self.places.lock().unwrap_or_else(PoisonError::into_inner))
     }
 
     /// Return each response's line, path, fields to `keep`, and the result of each of its turns.

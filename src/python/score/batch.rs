@@ -11,13 +11,14 @@ use std::sync::Arc;
 use pyo3::prelude::*;
 use pyo3::types::{PyList, PyString};
 
-use super::reading::{Room, no_truth, validate};
+use super::reading::{Room, no_truth};
 use super::result::Against;
 use super::{Score, Scorer};
 use crate::batch;
 use crate::document::Document;
 use crate::python::arrow::ArrowResults;
 use crate::python::arrow_rows::Rows;
+use crate::python::builder::validate;
 use crate::python::rows::{self, ByRow, check_length, in_row};
 use crate::python::tools::Prepared;
 use crate::python::{arrow_import, strings, wrong_type};
@@ -281,14 +282,9 @@ fn run<S: Scores>(
         Ok(output)
     };
     let mut finish = |run: usize, done: Result<S, (usize, PyErr)>| {
-        take(runs[run].clone(), done.map_err(|(row, error)| in_row(py, row, error))?)?;
-        py.check_signals()
+        take(runs[run].clone(), done.map_err(|(row, error)| in_row(py, row, error))?)
     };
-    // One run takes less time than getting the GIL back can, and validators are Python functions.
-    if runs.len() == 1 || scorer.settings().validate {
-        return (0..runs.len()).try_for_each(|run| finish(run, work(run)));
-    }
-    rows::share(py, runs.len(), threads, &work, &mut finish)
+    rows::share(py, runs.len(), threads, scorer.settings().validate, &work, &mut finish)
 }
 
 impl Job<'_> {

@@ -13,7 +13,6 @@ use pyo3::sync::PyOnceLock;
 use pyo3::types::PyString;
 
 pub use expected::Expected;
-pub use reading::validate;
 pub use result::Score;
 pub use scorer::Scorer;
 

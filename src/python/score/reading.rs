@@ -12,14 +12,14 @@ use super::{Expected, Score, Scorer};
 use crate::document::Document;
 use crate::grammar::Finish;
 use crate::message::Joined;
-use crate::python::builder::{Builder, KEPT_BYTES, Scratch};
+use crate::python::builder::{KEPT_BYTES, validate};
 use crate::python::settings::Settings;
-use crate::python::tools::{self, Prepared, Validators};
-use crate::python::{instance, prefetch, strings, to_tape, wrong_type};
+use crate::python::tools::{self, Prepared};
+use crate::python::{instance, memory, strings, to_tape, wrong_type};
 use crate::scan::Context;
 use crate::score::{BadTruth, Method, Reader, Truth, describe, read_value};
 use crate::tape::{Tape, Value};
-use crate::text::{Input, Text};
+use crate::text::Input;
 use crate::tools::Tools;
 
 /// Memory that one response after another is scored in.
@@ -73,8 +73,8 @@ impl Scorer {
     ) -> PyResult<Bound<'py, Score>> {
         let (settings, prepared) = (self.settings(), self.prepared(expected)?);
         let input = response.cast::<PyString>().ok().map(strings::input).transpose()?;
-        input.inspect(|input| prefetch::text(input.text));
-        prepared.inspect(|it| it.truth.addresses().into_iter().for_each(prefetch::start));
+        input.inspect(|input| memory::prefetch_text(input.text));
+        prepared.inspect(|it| it.truth.addresses().into_iter().for_each(memory::prefetch));
         let own = prepared.and_then(|it| it.tools.as_ref()).map(|(_, tools)| tools);
         let given = listed.filter(|_| self.parses_with_tools);
         settings.with_tools(given, own.unwrap_or(&settings.prepared), |tools, validators| {
@@ -211,17 +211,4 @@ fn is_scalar(value: &Bound<PyAny>) -> bool {
 #[cold]
 pub fn no_truth() -> PyErr {
     PyTypeError::new_err("expected is None: pass [] if no call is right, or ANY if any is")
-}
-
-/// Fails those of the document's calls whose arguments break their schemas.
-pub fn validate(
-    py: Python,
-    validators: &Validators,
-    document: &mut Document,
-    source: Text,
-) -> PyResult<()> {
-    let Document { tape, attempts, .. } = document;
-    Scratch::with(|Scratch { keys, .. }| {
-        Builder { py, keys, tape, source }.validate(attempts, validators)
-    })
 }
