@@ -90,6 +90,15 @@ impl Pieces {
         }
     }
 
+    /// Moves everything to `other`, which has no piece.
+    #[inline]
+    pub fn move_to(&mut self, other: &mut Self) {
+        (other.pads_calls, other.is_truncated) = (self.pads_calls, self.is_truncated);
+        if !self.list.is_empty() {
+            other.list = std::mem::take(&mut self.list);
+        }
+    }
+
     /// Forgets every piece.
     #[inline]
     pub fn clear(&mut self) {

@@ -6,7 +6,7 @@ use super::Reading;
 use super::raw_value::Stated;
 use crate::fault::Fault;
 use crate::format::{Tag, TaggedBody};
-use crate::text::{Cursor, Unit, equals, word};
+use crate::text::{Cursor, Unit, equals};
 use crate::tools::schema_type;
 
 /// More attributes than any tag has.
@@ -89,7 +89,7 @@ fn rest_of_opening<U: Unit>(cursor: &mut Cursor<U>, tag: &Tag) -> Option<Opening
 }
 
 fn stated_type<U: Unit>(name: &[U]) -> Option<Stated> {
-    str::from_utf8(&word(name)).ok().and_then(schema_type).map(|(_, types)| Stated::Types(types))
+    U::view(name).with_utf8(|name| Some(Stated::Types(schema_type(str::from_utf8(name).ok()?)?.1)))
 }
 
 fn attribute_value<U: Unit>(cursor: &mut Cursor<U>) -> Option<Range<usize>> {

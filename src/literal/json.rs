@@ -1,9 +1,11 @@
 //! Valid JSON, read by `serde_json` straight into a [`Sink`], which is mostly a tape.
 //!
 //! `serde_json` differs from Python's `json` on large integers, `-0`, non-finite numbers, lone
-//! surrogates and control characters. Each of those is declined, as is a long body.
+//! surrogates and control characters. Each of those is declined, as are a long body and a key with
+//! an escape.
 
 use std::fmt;
+use std::ops::Range;
 
 use serde::de::{DeserializeSeed, Deserializer, Error, IgnoredAny, MapAccess, SeqAccess, Visitor};
 
@@ -24,8 +26,10 @@ pub trait Sink {
     /// A list or map that is being filled.
     type Open;
 
+    /// Learns where a key is in the source, before its value is read.
+    fn key(&mut self, key: Range<usize>);
     /// A scalar, or a string that is a part of the source.
-    fn token(&mut self, token: Token, is_key: bool) -> Option<Self::Value>;
+    fn token(&mut self, token: Token) -> Option<Self::Value>;
     /// A string that had escapes.
     fn text(&mut self, text: &str) -> Option<Self::Value>;
     /// Starts a map or a list.
@@ -34,7 +38,7 @@ pub trait Sink {
     fn add(
         &mut self,
         open: &Self::Open,
-        key: Option<Self::Value>,
+        key: Option<Range<usize>>,
         value: Self::Value,
     ) -> Option<()>;
     /// Ends a map or a list that has had `count` additions.
@@ -52,7 +56,12 @@ impl Sink for OntoTape<'_> {
     type Open = usize;
 
     #[inline]
-    fn token(&mut self, token: Token, _is_key: bool) -> Option<()> {
+    fn key(&mut self, key: Range<usize>) {
+        self.tape.push_source(key);
+    }
+
+    #[inline]
+    fn token(&mut self, token: Token) -> Option<()> {
         self.tape.push(token);
         Some(())
     }
@@ -68,7 +77,7 @@ impl Sink for OntoTape<'_> {
     }
 
     #[inline]
-    fn add(&mut self, _open: &usize, _key: Option<()>, (): ()) -> Option<()> {
+    fn add(&mut self, _open: &usize, _key: Option<Range<usize>>, (): ()) -> Option<()> {
         Some(())
     }
 
@@ -108,7 +117,7 @@ pub fn read_valid_into<S: Sink>(source: &str, at: usize, sink: S) -> Option<(S::
     }
     let mut deserializer = serde_json::Deserializer::from_str(body);
     let mut target = Target { sink, source_address: source.as_ptr().addr(), depth: 0 };
-    let object = deserializer.deserialize_map(Seed::<_, false>(&mut target)).ok()?;
+    let object = deserializer.deserialize_map(Seed(&mut target)).ok()?;
     Some((object, at + deserializer.into_iter::<IgnoredAny>().byte_offset()))
 }
 
@@ -118,10 +127,10 @@ struct Target<S> {
     depth: usize,
 }
 
-/// Gives one key or value to the sink.
-struct Seed<'s, S, const IS_KEY: bool>(&'s mut Target<S>);
+/// Gives one value to the sink.
+struct Seed<'s, S>(&'s mut Target<S>);
 
-impl<S: Sink, const IS_KEY: bool> Seed<'_, S, IS_KEY> {
+impl<S: Sink> Seed<'_, S> {
     #[inline(always)]
     fn open<E: Error>(&mut self, is_map: bool) -> Result<S::Open, E> {
         self.0.depth += 1;
@@ -137,9 +146,16 @@ impl<S: Sink, const IS_KEY: bool> Seed<'_, S, IS_KEY> {
         self.0.sink.close(open, is_map, count).ok_or_else(decline)
     }
 
+    /// Where a part of the source is in it.
+    #[inline(always)]
+    fn place_of(&self, part: &str) -> Range<usize> {
+        let start = part.as_ptr().addr() - self.0.source_address;
+        start..start + part.len()
+    }
+
     #[inline(always)]
     fn push<E: Error>(self, token: Token) -> Result<S::Value, E> {
-        self.0.sink.token(token, IS_KEY).ok_or_else(decline)
+        self.0.sink.token(token).ok_or_else(decline)
     }
 }
 
@@ -148,16 +164,16 @@ fn decline<E: Error>() -> E {
     E::custom("")
 }
 
-impl<'de, S: Sink, const IS_KEY: bool> DeserializeSeed<'de> for Seed<'_, S, IS_KEY> {
+impl<'de, S: Sink> DeserializeSeed<'de> for Seed<'_, S> {
     type Value = S::Value;
 
     #[inline]
     fn deserialize<D: Deserializer<'de>>(self, deserializer: D) -> Result<S::Value, D::Error> {
-        if IS_KEY { deserializer.deserialize_str(self) } else { deserializer.deserialize_any(self) }
+        deserializer.deserialize_any(self)
     }
 }
 
-impl<'de, S: Sink, const IS_KEY: bool> Visitor<'de> for Seed<'_, S, IS_KEY> {
+impl<'de, S: Sink> Visitor<'de> for Seed<'_, S> {
     type Value = S::Value;
 
     fn expecting(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
@@ -190,8 +206,8 @@ impl<'de, S: Sink, const IS_KEY: bool> Visitor<'de> for Seed<'_, S, IS_KEY> {
 
     #[inline]
     fn visit_borrowed_str<E: Error>(self, value: &'de str) -> Result<S::Value, E> {
-        let start = value.as_ptr().addr() - self.0.source_address;
-        self.push(Token::Source(start, start + value.len()))
+        let Range { start, end } = self.place_of(value);
+        self.push(Token::Source(start, end))
     }
 
     fn visit_str<E: Error>(self, value: &str) -> Result<S::Value, E> {
@@ -200,7 +216,7 @@ impl<'de, S: Sink, const IS_KEY: bool> Visitor<'de> for Seed<'_, S, IS_KEY> {
 
     fn visit_seq<A: SeqAccess<'de>>(mut self, mut items: A) -> Result<S::Value, A::Error> {
         let (list, mut count) = (self.open(false)?, 0);
-        while let Some(item) = items.next_element_seed(Seed::<_, false>(self.0))? {
+        while let Some(item) = items.next_element_seed(Seed(self.0))? {
             self.0.sink.add(&list, None, item).ok_or_else(decline)?;
             count += 1;
         }
@@ -210,8 +226,10 @@ impl<'de, S: Sink, const IS_KEY: bool> Visitor<'de> for Seed<'_, S, IS_KEY> {
     #[inline]
     fn visit_map<A: MapAccess<'de>>(mut self, mut entries: A) -> Result<S::Value, A::Error> {
         let (map, mut count) = (self.open(true)?, 0);
-        while let Some(key) = entries.next_key_seed(Seed::<_, true>(self.0))? {
-            let value = entries.next_value_seed(Seed::<_, false>(self.0))?;
+        while let Some(key) = entries.next_key::<&str>()? {
+            let key = self.place_of(key);
+            self.0.sink.key(key.clone());
+            let value = entries.next_value_seed(Seed(self.0))?;
             self.0.sink.add(&map, Some(key), value).ok_or_else(decline)?;
             count += 1;
         }

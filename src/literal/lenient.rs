@@ -3,8 +3,6 @@
 //!
 //! Open brackets are kept in a list, not on the call stack, so a small stack is enough.
 
-use std::ops::Range;
-
 use smallvec::SmallVec;
 
 use super::dialect::{Dialect, keyword, separator_fault, skip_blanks};
@@ -39,10 +37,13 @@ pub struct Reader<'r, 't, U> {
     pub may_stay_open: bool,
 }
 
-/// The first unit of `rest`, as [`Unit::byte`] gives it, or 0 at the end.
-#[inline]
-fn first<U: Unit>(rest: &[U]) -> u8 {
-    rest.first().map_or(0, |unit| unit.byte())
+/// What is open outside every bracket.
+const TOP: Open = Open { index: 0, items: 0, items_end: 0, closer: 0 };
+
+/// The unit at offset `at`, as [`Unit::byte`] gives it, or 0 at the end.
+#[inline(always)]
+fn byte_at<U: Unit>(units: &[U], at: usize) -> u8 {
+    units.get(at).map_or(0, |unit| unit.byte())
 }
 
 impl<'r, 't, U: Unit> Reader<'r, 't, U> {
@@ -64,11 +65,11 @@ impl<'r, 't, U: Unit> Reader<'r, 't, U> {
     /// stay on the tape; of any other broken value, nothing does.
     #[inline(never)]
     pub fn value(&mut self, depth: usize) -> Result<(), Fault> {
-        let (start, mut open) = (self.tape.next_index(), SmallVec::new());
-        let read = self.nested(MAX_DEPTH - 1 - depth, &mut open);
+        let (start, mut open, mut outer) = (self.tape.next_index(), TOP, SmallVec::new());
+        let read = self.nested(MAX_DEPTH - 1 - depth, &mut open, &mut outer);
         if read.is_err() {
-            match open.first() {
-                Some(&Open { index, items, items_end, closer: b'}' }) => {
+            match *outer.get(1).unwrap_or(&open) {
+                Open { index, items, items_end, closer: b'}' } => {
                     self.tape.truncate(items_end);
                     _ = keys::close_map(self.tape, index, items, self.cursor.units, self.keys, 0);
                 }
@@ -78,135 +79,138 @@ impl<'r, 't, U: Unit> Reader<'r, 't, U> {
         read
     }
 
-    /// The unread text is the local `rest`, which stays in registers. The cursor is brought up to
-    /// it only for tokens that are not plain.
-    #[inline]
-    fn nested(&mut self, most_open: usize, open: &mut SmallVec<[Open; 8]>) -> Result<(), Fault> {
-        let mut rest = self.after_blanks(&self.cursor.units[self.cursor.at..]);
-        let mut in_map = false;
+    /// `open` is the innermost bracket, and `outer` has those around it. The position is the local
+    /// `at`, which stays in a register. The cursor is brought up to it only for tokens that are not
+    /// plain.
+    #[inline(always)]
+    fn nested(
+        &mut self,
+        most_open: usize,
+        open: &mut Open,
+        outer: &mut SmallVec<[Open; 8]>,
+    ) -> Result<(), Fault> {
+        let units = self.cursor.units;
+        let (mut next, mut at) = self.past_blanks(units, self.cursor.at);
         loop {
-            if in_map {
-                rest = self.member_key(rest)?;
-                rest = self.after_blanks(rest);
+            if open.closer == b'}' {
+                at = match self.plain_string::<16>(units, next, at) {
+                    Some(end) if byte_at(units, end + 1) == b':' => {
+                        self.tape.push_source(at + 1..end);
+                        end + 2
+                    }
+                    _ => self.with_cursor(at, Self::key)?,
+                };
+                (next, at) = self.past_blanks(units, at);
             }
-            if let Some((text, after)) = self.plain_string::<32>(rest)
-                && self.ends_string(first(after))
+            if let Some(end) = self.plain_string::<32>(units, next, at)
+                && self.ends_string(byte_at(units, end + 1))
             {
-                self.tape.push_source(text);
-                rest = after;
-            } else if let bracket @ (b'{' | b'[' | b'(') = first(rest) {
-                if open.len() >= most_open {
-                    return Err(Cause::TooDeep.at(self.offset(rest)));
+                self.tape.push_source(at + 1..end);
+                at = end + 1;
+            } else if let b'-' | b'0'..=b'9' = next
+                && let Some((number, after)) = number::read_plain(&units[at..])
+            {
+                self.tape.push(number);
+                at = units.len() - after.len();
+            } else if let b'{' | b'[' | b'(' = next {
+                if outer.len() >= most_open {
+                    return Err(Cause::TooDeep.at(at));
                 }
-                let opened = self.open(bracket);
-                rest = self.after_blanks(&rest[1..]);
-                if first(rest) != opened.closer {
-                    open.push(opened);
-                    in_map = bracket == b'{';
+                let opened = self.open(next);
+                (next, at) = self.past_blanks(units, at + 1);
+                if next != opened.closer {
+                    outer.push(std::mem::replace(open, opened));
                     continue;
                 }
-                rest = &rest[1..];
-                self.close(opened, 0, rest)?;
-            } else if let Some((number, after)) = number::read_plain(rest) {
-                self.tape.push(number);
-                rest = after;
+                at += 1;
+                self.close(opened, 0, at)?;
             } else {
-                rest = self.with_cursor(rest, Self::atom)?;
+                at = self.with_cursor(at, Self::atom)?;
             }
 
             // A value has ended: close brackets until one has another item.
             loop {
-                let is_outermost = open.len() == 1;
-                let Some(innermost) = open.last_mut() else {
-                    self.cursor.at = self.offset(rest);
+                if open.closer == TOP.closer {
+                    self.cursor.at = at;
                     return Ok(());
-                };
-                if first(rest) != b',' {
-                    rest = self.after_blanks(rest);
                 }
-                let items = innermost.items + 1;
-                if first(rest) == b',' {
-                    rest = self.after_blanks(&rest[1..]);
-                    (innermost.items, innermost.items_end) = (items, self.tape.next_index());
-                    if first(rest) != innermost.closer {
-                        in_map = innermost.closer == b'}';
+                next = byte_at(units, at);
+                if next != b',' && next != open.closer {
+                    (next, at) = self.past_blanks(units, at);
+                }
+                let items = open.items + 1;
+                if next == b',' {
+                    (next, at) = self.past_blanks(units, at + 1);
+                    (open.items, open.items_end) = (items, self.tape.next_index());
+                    if next != open.closer {
                         break;
                     }
                     // Python needs the comma of `(1,)`.
-                    if (innermost.closer, items) != (b')', 1) {
+                    if (open.closer, items) != (b')', 1) {
                         *self.repairs |= Repairs::TRAILING_COMMA;
                     }
-                    rest = &rest[1..];
-                } else if first(rest) == innermost.closer {
-                    rest = &rest[1..];
-                } else if !(self.may_stay_open && is_outermost) {
-                    self.cursor.at = self.offset(rest);
-                    return Err(separator_fault(self.cursor, innermost.closer));
+                    at += 1;
+                } else if next == open.closer {
+                    at += 1;
+                } else if !(self.may_stay_open && outer.len() == 1) {
+                    self.cursor.at = at;
+                    return Err(separator_fault(self.cursor, open.closer));
                 }
-                let closed = *innermost;
-                if let Err(fault) = self.close(closed, items, rest) {
-                    (innermost.items, innermost.items_end) = (0, closed.index + 1);
+                if let Err(fault) = self.close(*open, items, at) {
+                    (open.items, open.items_end) = (0, open.index + 1);
                     return Err(fault);
                 }
-                open.pop();
+                *open = outer.pop().unwrap_or(TOP);
             }
         }
     }
 
-    #[inline]
-    fn offset(&self, rest: &[U]) -> usize {
-        self.cursor.units.len() - rest.len()
-    }
-
-    /// Runs `read` with the cursor at `rest`, and gives what is left.
-    #[inline]
+    /// Runs `read` with the cursor at offset `at`, and gives where that has got to.
+    #[inline(always)]
     fn with_cursor(
         &mut self,
-        rest: &[U],
+        at: usize,
         read: impl FnOnce(&mut Self) -> Result<(), Fault>,
-    ) -> Result<&'t [U], Fault> {
-        self.cursor.at = self.offset(rest);
-        read(self)?;
-        Ok(&self.cursor.units[self.cursor.at..])
+    ) -> Result<usize, Fault> {
+        std::hint::cold_path();
+        self.cursor.at = at;
+        read(self).map(|()| self.cursor.at)
     }
 
-    #[inline]
-    fn after_blanks(&mut self, rest: &'t [U]) -> &'t [U] {
-        let is_token = |unit: &U| matches!(unit.byte(), b'"' | b'$'..);
-        match rest {
-            [space, next, ..] if space.byte() == b' ' && is_token(next) => &rest[1..],
-            [unit, ..] if is_token(unit) => rest,
-            _ => self.after_any_blanks(rest),
+    /// The first unit from offset `at` on that is no blank, as in [`byte_at`], and its offset.
+    #[inline(always)]
+    fn past_blanks(&mut self, units: &[U], mut at: usize) -> (u8, usize) {
+        let mut next = byte_at(units, at);
+        if next == b' ' {
+            (next, at) = (byte_at(units, at + 1), at + 1);
         }
+        // This holds for all below `$` but `"`. In Python, `#` starts a comment.
+        if next ^ 1 <= b'"' {
+            std::hint::cold_path();
+            at = self.past_any_blanks(at);
+            next = byte_at(units, at);
+        }
+        (next, at)
     }
 
     #[inline(never)]
-    fn after_any_blanks(&mut self, rest: &'t [U]) -> &'t [U] {
-        self.cursor.at = self.offset(rest);
+    fn past_any_blanks(&mut self, at: usize) -> usize {
+        self.cursor.at = at;
         skip_blanks(self.cursor, self.dialect);
-        &self.cursor.units[self.cursor.at..]
+        self.cursor.at
     }
 
-    /// Where the text of the string that starts `rest` is, and what follows it, if it needs no
+    /// The offset of the last quote, if `first` at offset `at` starts a string that needs no
     /// decoding. It is expected to be shorter than `N`.
-    #[inline]
-    fn plain_string<const N: usize>(&mut self, rest: &'t [U]) -> Option<(Range<usize>, &'t [U])> {
-        let (quote, inside) = rest.split_first()?;
-        let quote = quote.byte();
-        if quote == b'\'' {
-            self.is_python = true;
-            *self.repairs |= Repairs::PYTHON_LITERAL;
-        } else if quote != b'"' {
-            return None;
+    #[inline(always)]
+    fn plain_string<const N: usize>(&mut self, units: &[U], first: u8, at: usize) -> Option<usize> {
+        if first == b'"' {
+            return plain_end::<U, N>(units, at + 1, b'"');
         }
-        let start = self.offset(inside);
-        let length = match inside.first_chunk::<N>().map(|units| block::string_stops(units, quote))
-        {
-            Some(stops @ 1..) => stops.trailing_zeros() as usize,
-            _ => self.long_run(start, quote),
-        };
-        let [closer, after @ ..] = inside.get(length..)? else { return None };
-        (closer.byte() == quote).then_some((start..start + length, after))
+        (first == b'\'').then_some(())?;
+        self.is_python = true;
+        *self.repairs |= Repairs::PYTHON_LITERAL;
+        plain_end::<U, N>(units, at + 1, b'\'')
     }
 
     /// Whether a string is whole, given what follows its quote. Another quote would make that a
@@ -214,13 +218,6 @@ impl<'r, 't, U: Unit> Reader<'r, 't, U> {
     #[inline]
     fn ends_string(&self, next: u8) -> bool {
         matches!(next, b',' | b':' | b'}' | b']' | b')') || (!self.is_python && next == b'\n')
-    }
-
-    #[inline(never)]
-    fn long_run(&self, start: usize, quote: u8) -> usize {
-        let mut cursor = Cursor::new(self.cursor.units, start);
-        cursor.seek_string_stop(quote);
-        cursor.at - start
     }
 
     #[inline]
@@ -237,11 +234,10 @@ impl<'r, 't, U: Unit> Reader<'r, 't, U> {
         Open { index, items: 0, items_end: index + 1, closer }
     }
 
-    #[inline]
-    fn close(&mut self, open: Open, items: usize, rest: &[U]) -> Result<(), Fault> {
+    #[inline(always)]
+    fn close(&mut self, open: Open, items: usize, at: usize) -> Result<(), Fault> {
         match open.closer {
             b'}' => {
-                let at = self.offset(rest);
                 return keys::close_map(
                     self.tape,
                     open.index,
@@ -258,17 +254,6 @@ impl<'r, 't, U: Unit> Reader<'r, 't, U> {
             _ => self.tape.close_list(open.index, items),
         }
         Ok(())
-    }
-
-    #[inline]
-    fn member_key(&mut self, rest: &'t [U]) -> Result<&'t [U], Fault> {
-        match self.plain_string::<16>(rest) {
-            Some((key, [colon, after @ ..])) if colon.byte() == b':' => {
-                self.tape.push_source(key);
-                Ok(after)
-            }
-            _ => self.with_cursor(rest, Self::key),
-        }
     }
 
     /// Reads any key, and its colon.
@@ -349,4 +334,22 @@ impl<'r, 't, U: Unit> Reader<'r, 't, U> {
         self.cursor.at += quote.length::<U>();
         Ok(true)
     }
+}
+
+/// Where the text from offset `at` on has `quote`, unless it needs decoding before that.
+#[inline(always)]
+fn plain_end<U: Unit, const N: usize>(units: &[U], at: usize, quote: u8) -> Option<usize> {
+    let block = units.get(at..at + N).and_then(<[U]>::first_chunk::<N>);
+    let end = match block.map(|units| block::string_stops(units, quote)) {
+        Some(stops @ 1..) => at + stops.trailing_zeros() as usize,
+        _ => far_string_stop(units, at, quote),
+    };
+    (byte_at(units, end) == quote).then_some(end)
+}
+
+#[inline(never)]
+fn far_string_stop<U: Unit>(units: &[U], at: usize, quote: u8) -> usize {
+    let mut cursor = Cursor::new(units, at);
+    cursor.seek_string_stop(quote);
+    cursor.at
 }

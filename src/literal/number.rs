@@ -81,7 +81,6 @@ pub fn read_plain<U: Unit>(text: &[U]) -> Option<(Token, &[U])> {
     } else {
         text
     };
-    text.first().filter(|unit| unit.byte().is_ascii_digit())?;
     let mut digits = 0;
     let mut rest = take_digits(text, &mut digits)?;
     let whole = text.len() - rest.len();
@@ -102,18 +101,23 @@ pub fn read_plain<U: Unit>(text: &[U]) -> Option<(Token, &[U])> {
         Token::Int(if is_negative { -digits.cast_signed() } else { digits.cast_signed() })
     };
     let next = rest.first()?.byte();
-    (next == b',' || !continues_number(next)).then_some((scalar, rest))
+    (next == b',' || next == b'}' || !continues_number(next)).then_some((scalar, rest))
 }
 
 /// The float for the number that is `written`, which is `digits / 10^places`.
-#[inline]
+#[inline(always)]
 #[expect(clippy::cast_precision_loss, reason = "both casts are exact")]
 fn quotient<U: Unit>(written: &[U], digits: u64, places: usize) -> Option<f64> {
     if written.len() > f64::DIGITS as usize + 1 {
-        return U::view(written).with_utf8(|text| str::from_utf8(text).ok()?.parse().ok());
+        return long_float(written);
     }
     // Both operands are exact, so the division rounds correctly.
     Some(digits.cast_signed() as f64 / POWERS_OF_TEN[places].cast_signed() as f64)
+}
+
+#[inline(never)]
+fn long_float<U: Unit>(written: &[U]) -> Option<f64> {
+    U::view(written).with_utf8(|text| fast_float2::parse(text).ok())
 }
 
 /// Reads any number.

@@ -41,6 +41,28 @@ pub fn parse<'py>(
         _ => None,
     };
     let tools = shared.as_ref().unwrap_or(&parser.prepared);
+    let pause = || {
+        py.detach(|| ());
+        py.check_signals()
+    };
+
+    // Reading each row's tools takes the GIL, and longer than reading its text.
+    if threads == NonZeroUsize::new(1) || matches!(tools_by_row, ByRow::Each(_)) || is_light(&list)
+    {
+        let mut weight = 0;
+        for (row, item) in list.iter().enumerate() {
+            let Some(text) = &text_of(row, item)? else { continue };
+            let result =
+                parser.parse_text(text, tools_by_row.get(row).as_ref(), tools, context(row));
+            list.set_item(row, result.map_err(|error| rows::in_row(py, row, error))?)?;
+            weight += batch::weight(strings::length(text));
+            if weight > RUNS_WITH_GIL * RUN_WEIGHT {
+                weight = 0;
+                pause()?;
+            }
+        }
+        return Ok(list);
+    }
     let texts: Vec<_> =
         list.iter().enumerate().map(|(row, item)| text_of(row, item)).collect::<PyResult<_>>()?;
     let inputs: Vec<_> = texts
@@ -51,29 +73,6 @@ pub fn parse<'py>(
         inputs.iter().map(|input| batch::weight(input.map_or(0, |input| input.text.len()))),
         RUN_WEIGHT,
     );
-    let pause = |finished: usize| {
-        if (finished + 1).is_multiple_of(RUNS_WITH_GIL) {
-            py.detach(|| ());
-        }
-        py.check_signals()
-    };
-
-    // Reading each row's tools takes the GIL, and longer than reading its text.
-    if runs.len() < MIN_SHARED_RUNS
-        || threads == NonZeroUsize::new(1)
-        || matches!(tools_by_row, ByRow::Each(_))
-    {
-        for (finished, run) in runs.into_iter().enumerate() {
-            for row in run {
-                let Some(text) = &texts[row] else { continue };
-                let result =
-                    parser.parse_text(text, tools_by_row.get(row).as_ref(), tools, context(row));
-                list.set_item(row, result.map_err(|error| rows::in_row(py, row, error))?)?;
-            }
-            pause(finished)?;
-        }
-        return Ok(list);
-    }
     let work = |job: usize| {
         let row = |row: usize| {
             Some((
@@ -104,11 +103,22 @@ pub fn parse<'py>(
                 });
                 list.set_item(row, result?.finish())?;
             }
-            pause(finished)?;
+            if (finished + 1).is_multiple_of(RUNS_WITH_GIL) {
+                pause()?;
+            }
         }
         PyResult::Ok(())
     })?;
     Ok(list)
+}
+
+/// Whether `texts` are too little work to share, by a look at a few of them.
+fn is_light(texts: &Bound<PyList>) -> bool {
+    const LOOKED_AT: usize = 16;
+    let step = texts.len().div_ceil(LOOKED_AT).max(1);
+    let length = |text: Bound<PyAny>| text.cast().map_or(0, strings::length);
+    let weight: usize = texts.iter().step_by(step).map(|text| batch::weight(length(text))).sum();
+    weight * step < MIN_SHARED_RUNS * RUN_WEIGHT
 }
 
 fn text_of(row: usize, item: Bound<'_, PyAny>) -> PyResult<Option<Bound<'_, PyString>>> {

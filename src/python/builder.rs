@@ -3,6 +3,7 @@
 #![allow(unsafe_code)]
 
 use std::cell::{RefCell, RefMut};
+use std::ops::Range;
 use std::slice::Iter;
 
 use num_bigint::BigInt;
@@ -221,19 +222,18 @@ impl<'py, U: Unit> Walk<'_, 'py, U> {
         // SAFETY: the function returns a new reference, or null with an exception set.
         let dict = unsafe { Bound::from_owned_ptr_or_opt(self.py, ffi::PyDict_New()) }?;
         for _ in 0..members {
-            let key = match *self.tokens.next()? {
-                Token::Source(start, end) => {
-                    self.keys.get(self.py, self.source, start..end)?.into_any()
+            match self.tokens.next()? {
+                &Token::Source(start, end) => {
+                    let value = self.item()?;
+                    self.keys
+                        .lend(self.py, self.source, start..end, |key| set(&dict, key, &value))??;
                 }
-                Token::Pooled(pool, start, end) => {
-                    self.keys.get_text(self.py, self.tape.pooled(pool, start..end))?.into_any()
+                &Token::Pooled(pool, start, end) => {
+                    let key = self.keys.get_text(self.py, self.tape.pooled(pool, start..end))?;
+                    set(&dict, &key, &self.any_value()?)?;
                 }
-                ref other => self.rare_value(other)?,
-            };
-            let value = self.item()?;
-            // SAFETY: all three objects are alive. The function sets an exception if it fails.
-            (unsafe { ffi::PyDict_SetItem(dict.as_ptr(), key.as_ptr(), value.as_ptr()) } == 0)
-                .then_some(())?;
+                other => set(&dict, &self.rare_value(other)?, &self.any_value()?)?,
+            }
         }
         Some(dict)
     }
@@ -252,13 +252,11 @@ impl<'py> Sink for Objects<'_, 'py> {
     type Open = Bound<'py, PyAny>;
 
     #[inline(always)]
-    fn token(&mut self, token: Token, is_key: bool) -> Made<'py> {
-        match token {
-            Token::Source(start, end) if is_key => {
-                self.keys.get(self.py, self.source, start..end).map(Bound::into_any)
-            }
-            token => plain_scalar(self.py, self.source, token),
-        }
+    fn key(&mut self, _key: Range<usize>) {}
+
+    #[inline(always)]
+    fn token(&mut self, token: Token) -> Made<'py> {
+        plain_scalar(self.py, self.source, token)
     }
 
     fn text(&mut self, text: &str) -> Made<'py> {
@@ -277,15 +275,17 @@ impl<'py> Sink for Objects<'_, 'py> {
     }
 
     #[inline(always)]
-    fn add(&mut self, open: &Self::Open, key: Made<'py>, value: Self::Value) -> Option<()> {
-        // SAFETY: the objects are alive, and both functions check the type of the first.
-        let status = unsafe {
-            match &key {
-                Some(key) => ffi::PyDict_SetItem(open.as_ptr(), key.as_ptr(), value.as_ptr()),
-                None => ffi::PyList_Append(open.as_ptr(), value.as_ptr()),
-            }
-        };
-        (status == 0).then_some(())
+    fn add(
+        &mut self,
+        open: &Self::Open,
+        key: Option<Range<usize>>,
+        value: Self::Value,
+    ) -> Option<()> {
+        if let Some(key) = key {
+            return self.keys.lend(self.py, self.source, key, |key| set(open, key, &value))?;
+        }
+        // SAFETY: both objects are alive, and the function checks the type of the first.
+        (unsafe { ffi::PyList_Append(open.as_ptr(), value.as_ptr()) } == 0).then_some(())
     }
 
     #[inline(always)]
@@ -293,6 +293,13 @@ impl<'py> Sink for Objects<'_, 'py> {
         // SAFETY: what was opened as a map is a dict.
         (!is_map || unsafe { open.cast_unchecked::<PyDict>() }.len() == count).then_some(open)
     }
+}
+
+/// Sets a key of a dict, or gives `None` with an exception set.
+#[inline(always)]
+fn set(dict: &Bound<PyAny>, key: &Bound<PyAny>, value: &Bound<PyAny>) -> Option<()> {
+    // SAFETY: the objects are alive, and the function checks the type of the first.
+    (unsafe { ffi::PyDict_SetItem(dict.as_ptr(), key.as_ptr(), value.as_ptr()) } == 0).then_some(())
 }
 
 /// The object for a token that is no container, and needs no pool.

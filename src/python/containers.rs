@@ -26,6 +26,30 @@ pub unsafe fn next_entry<'a, 'py>(
     }
 }
 
+/// Lends each key and value of a plain dict to `take`, as long as that gives `Some`.
+///
+/// # Safety
+/// `take` must run no Python code, and lock no object.
+#[inline(always)]
+pub unsafe fn each_entry<'py>(
+    dict: &Bound<'py, PyAny>,
+    mut take: impl FnMut(&Bound<'py, PyAny>, &Bound<'py, PyAny>) -> Option<()>,
+) -> Option<()> {
+    let (dict, mut position) = (dict.cast_exact::<PyDict>().ok()?, 0);
+    with_critical_section(
+        dict,
+        #[inline(always)]
+        || {
+            for _ in 0..dict.len() {
+                // SAFETY: the dict is locked, and the caller vouches that it stays so.
+                let (key, value) = unsafe { next_entry(dict, &mut position) }?;
+                take(&key, &value)?;
+            }
+            Some(())
+        },
+    )
+}
+
 /// The keys and values of a dict. If it changes meanwhile, some may be missed or come twice.
 #[inline(always)]
 pub fn entries<'py>(

@@ -34,16 +34,30 @@ impl KeyCache {
         units: &[U],
         range: Range<usize>,
     ) -> Option<Bound<'py, PyString>> {
-        let Some(short) = Short::at(units, range.clone()) else {
-            return strings::try_new(py, &units[range]);
-        };
-        match &mut self.0[(short.hash() >> (64 - SLOT_BITS)) as usize] {
-            Some((known, string)) if *known == short => Some(string.bind(py).clone()),
-            slot => fill(slot, py, short, &units[range]),
-        }
+        self.lend(py, units, range, Bound::clone)
     }
 
-    /// The same for a whole text.
+    /// Lends that string to `work`, which saves changing its count of references twice.
+    #[inline(always)]
+    pub fn lend<'py, U: Unit, R>(
+        &mut self,
+        py: Python<'py>,
+        units: &[U],
+        range: Range<usize>,
+        work: impl FnOnce(&Bound<'py, PyString>) -> R,
+    ) -> Option<R> {
+        let made = if let Some(short) = Short::at(units, range.clone()) {
+            match &mut self.0[(short.hash() >> (64 - SLOT_BITS)) as usize] {
+                Some((known, string)) if *known == short => return Some(work(string.bind(py))),
+                slot => fill(slot, py, short, &units[range]),
+            }
+        } else {
+            strings::try_new(py, &units[range])
+        };
+        Some(work(&made?))
+    }
+
+    /// As [`Self::get`], for a whole text.
     #[inline(never)]
     pub fn get_text<'py>(&mut self, py: Python<'py>, text: Text) -> Option<Bound<'py, PyString>> {
         with_units!(text, units => self.get(py, units, 0..units.len()))

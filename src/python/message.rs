@@ -80,9 +80,10 @@ impl Settings {
                 let mut usual = UsualMessage::default();
                 usual.read(&entry, self.calls_in_reasoning).map(|()| (index, usual))
             });
-            if let Some(usual) = usual.collect::<Option<Vec<_>>>() {
-                return (1..).zip(&usual).try_for_each(|(count, (index, message))| {
-                    let Context { start, finish } = context(*index == 0, count == usual.len());
+            if let Some(mut usual) = usual.collect::<Option<Vec<_>>>() {
+                let last = usual.len();
+                return (1..).zip(&mut usual).try_for_each(|(count, (index, message))| {
+                    let Context { start, finish } = context(*index == 0, count == last);
                     results.append(message.parse(
                         py,
                         start,

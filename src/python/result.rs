@@ -1,7 +1,5 @@
 //! The `ParseResult` class. Its texts and segments are made only when they are asked for.
 
-use std::mem::swap;
-
 use pyo3::prelude::*;
 use pyo3::types::{PyDict, PyList, PyString};
 use pyo3::{PyTraverseError, PyVisit, intern};
@@ -127,9 +125,9 @@ impl ParseResult {
         }
         self.attempts.clear();
         document.clear();
-        swap(&mut self.pieces, &mut document.pieces);
+        self.pieces.move_to(&mut document.pieces);
         scan::parse_rest(input, rest, rules, document);
-        swap(&mut self.pieces, &mut document.pieces);
+        document.pieces.move_to(&mut self.pieces);
         let builder = Builder { py, keys, tape: &document.tape, source: input.text };
         self.add(response, &document.attempts, builder, validators)
     }

@@ -63,6 +63,9 @@ pub fn are_equal(one: &Bound<PyString>, other: &Bound<PyString>) -> bool {
 
 #[inline(never)]
 fn have_same_units(one: &Bound<PyString>, other: &Bound<PyString>) -> bool {
+    if let (Some(one), Some(other)) = (as_ascii(one), as_ascii(other)) {
+        return one == other;
+    }
     // Equal strings always have the same width.
     match (view(one), view(other)) {
         (Ok(Text::Latin1(one)), Ok(Text::Latin1(other))) => {

@@ -3,13 +3,15 @@
 //! Its strings are read where they are, with no copy on a tape. Anything else in it leaves the
 //! whole message to [`crate::message`], and the tests hold the two ways to the same result.
 
+#![allow(unsafe_code)]
+
 use pyo3::intern;
 use pyo3::prelude::*;
 use pyo3::types::{PyDict, PyList, PyString};
 use smallvec::SmallVec;
 
 use super::builder::{Builder, Scratch};
-use super::containers::entries;
+use super::containers::each_entry;
 use super::instance::Draft;
 use super::result::ParseResult;
 use super::tool_call::ToolCall;
@@ -45,35 +47,38 @@ impl<'py> UsualMessage<'py> {
     /// Fills in this empty message, if `message` is a usual one by these rules.
     #[inline]
     pub fn read(&mut self, message: &Bound<'py, PyAny>, calls_in_reasoning: bool) -> Option<()> {
-        let mut is_assistants = false;
-        for (key, value) in members(message)? {
-            match strings::ascii(&key) {
+        let (mut is_assistants, mut calls) = (false, None);
+        let take = |key: &Bound<PyAny>, value: &Bound<'py, PyAny>| {
+            match strings::ascii(key) {
                 _ if value.is_none() => {}
-                b"role" => is_assistants = strings::ascii(&value) == b"assistant",
+                b"role" => is_assistants = strings::ascii(value) == b"assistant",
                 b"content" => self.content = text(value)?,
-                b"reasoning_content" | b"reasoning" => {
-                    let Some(text) = text(value)? else { continue };
+                b"reasoning_content" | b"reasoning" => match (text(value)?, &self.reasoning) {
                     // Servers repeat it under the older name.
-                    let is_repeat = |earlier| strings::are_equal(earlier, &text);
-                    self.reasoning.as_ref().is_none_or(is_repeat).then_some(())?;
-                    self.reasoning = Some(text);
-                }
-                b"tool_calls" => {
-                    for call in value.cast_exact::<PyList>().ok()? {
-                        self.calls.push(UsualCall::read(&call)?);
+                    (Some(text), Some(earlier)) => {
+                        strings::are_equal(earlier, &text).then_some(())?;
                     }
-                }
+                    (text, None) => self.reasoning = text,
+                    (None, _) => {}
+                },
+                b"tool_calls" => calls = Some(value.cast_exact::<PyList>().ok()?.clone()),
                 b"annotations" => value.cast_exact::<PyList>().ok()?.is_empty().then_some(())?,
                 _ => return None,
             }
+            Some(())
+        };
+        // SAFETY: `take` only looks at strings and a length, and takes references.
+        unsafe { each_entry(message, take) }?;
+        for call in calls.into_iter().flatten() {
+            self.calls.push(UsualCall::read(&call)?);
         }
         (is_assistants && !(calls_in_reasoning && self.reasoning.is_some())).then_some(())
     }
 
-    /// Parses it as [`message::Turn::parse`] would.
+    /// Parses it as [`message::Turn::parse`] would, and uses it up.
     #[inline]
     pub fn parse(
-        &self,
+        &mut self,
         py: Python<'py>,
         start: Start,
         rules: &Rules,
@@ -82,19 +87,21 @@ impl<'py> UsualMessage<'py> {
         let content = self.content.as_ref().unwrap_or_else(|| intern!(py, ""));
         let (mut draft, input) = (ParseResult::draft(content)?, strings::input(content)?);
         let result = &mut *draft;
-        result.reasoning_apart = self.reasoning.clone().map(Bound::unbind);
-        let start = message::begin(self.reasoning.is_some(), start, rules, &mut result.pieces);
+        result.reasoning_apart = self.reasoning.take().map(Bound::unbind);
+        let start =
+            message::begin(result.reasoning_apart.is_some(), start, rules, &mut result.pieces);
         Scratch::with(|scratch| {
             if self.content.is_some() {
                 result.read(content, start, rules, validators, scratch)?;
             }
-            for (index, call) in self.calls.iter().enumerate() {
+            let count = self.calls.len();
+            for (index, call) in self.calls.iter_mut().enumerate() {
                 let source = (content, input.text.len());
                 let sound = validators.is_none().then(|| call.if_sound(source, rules, scratch));
                 result.attempts.push(if let Some(sound) = sound.flatten() {
                     sound
                 } else {
-                    let rules = &message::rules_for_part(rules, index + 1 == self.calls.len());
+                    let rules = &message::rules_for_part(rules, index + 1 == count);
                     let call = call.checked(source, rules, validators, scratch)?;
                     result.pieces.is_truncated |= message::is_cut(call.get().verdict(), rules);
                     call
@@ -109,25 +116,29 @@ impl<'py> UsualMessage<'py> {
 impl<'py> UsualCall<'py> {
     #[inline(always)]
     fn read(call: &Bound<'py, PyAny>) -> Option<Self> {
-        let (mut name, mut arguments, mut id) = (None, None, None);
-        for (key, value) in members(call)? {
-            match strings::ascii(&key) {
-                _ if value.is_none() => {}
-                b"id" => id = text(value)?,
-                b"type" => (strings::ascii(&value) == b"function").then_some(())?,
-                b"index" => {}
-                b"function" => {
-                    for (key, value) in members(&value)? {
-                        match strings::ascii(&key) {
-                            _ if value.is_none() => {}
-                            b"name" => name = text(value)?,
-                            b"arguments" => arguments = Some(value),
-                            _ => return None,
-                        }
-                    }
+        let (mut name, mut arguments, mut id, mut function) = (None, None, None, None);
+        // SAFETY: both closures only look at strings, and take references.
+        unsafe {
+            each_entry(call, |key, value| {
+                match strings::ascii(key) {
+                    _ if value.is_none() => {}
+                    b"id" => id = text(value)?,
+                    b"type" => (strings::ascii(value) == b"function").then_some(())?,
+                    b"index" => {}
+                    b"function" => function = Some(value.clone()),
+                    _ => return None,
                 }
-                _ => return None,
-            }
+                Some(())
+            })?;
+            each_entry(&function?, |key, value| {
+                match strings::ascii(key) {
+                    _ if value.is_none() => {}
+                    b"name" => name = text(value)?,
+                    b"arguments" => arguments = Some(value.clone()),
+                    _ => return None,
+                }
+                Some(())
+            })?;
         }
         let is_usual = |arguments: &Bound<PyAny>| {
             arguments.is_exact_instance_of::<PyString>()
@@ -139,7 +150,7 @@ impl<'py> UsualCall<'py> {
     /// The call at offset `at` of `content`, if it has just a JSON object and nothing is wrong.
     #[inline(always)]
     fn if_sound(
-        &self,
+        &mut self,
         (content, at): (&Str<'py>, usize),
         rules: &Rules,
         scratch: &mut Scratch,
@@ -154,7 +165,7 @@ impl<'py> UsualCall<'py> {
         (end == json.text.len() && rules.accepts(name, repairs)).then_some(())?;
         let call = || ToolCall::sound(self.name.clone(), arguments, repairs, content, at..at);
         let mut call = Draft::new(py, call)?;
-        call.id = self.id.clone().map(|id| id.into_any().unbind());
+        call.id = self.id.take().map(|id| id.into_any().unbind());
         Some(call.finish().unbind())
     }
 
@@ -187,18 +198,10 @@ impl<'py> UsualCall<'py> {
     }
 }
 
-/// The members of a plain dict.
-#[inline(always)]
-fn members<'py>(
-    object: &Bound<'py, PyAny>,
-) -> Option<impl Iterator<Item = (Bound<'py, PyAny>, Bound<'py, PyAny>)>> {
-    Some(entries(object.cast_exact().ok()?))
-}
-
 /// A plain string, with `None` for an empty one.
 #[inline(always)]
 #[expect(clippy::option_option, reason = "the outer one says whether it is usual")]
-fn text(value: Bound<PyAny>) -> Option<Option<Str>> {
-    let text = value.cast_into_exact().ok()?;
-    Some((strings::length(&text) > 0).then_some(text))
+fn text<'py>(value: &Bound<'py, PyAny>) -> Option<Option<Str<'py>>> {
+    let text = value.cast_exact().ok()?;
+    Some((strings::length(text) > 0).then(|| text.clone()))
 }

@@ -99,7 +99,7 @@ pub fn read<U: Unit>(
             if answer == 0 { first } else { answer }
         } else {
             pieces.pads_calls = format.declaration.pads_calls;
-            prose_end(text, first, format).ok_or(rest)?
+            format.has_usual_prose.then(|| prose_end(text, first, format)).flatten().ok_or(rest)?
         };
     pieces.add(PieceKind::Text(Channel::Content), answer..content_end);
     pieces.is_truncated = rules.finish == Finish::Length;
@@ -132,11 +132,11 @@ pub fn reasoning_end<U: Unit, T>(
 fn prose_end<U: Unit>(text: &[U], at: usize, format: &Format) -> Option<usize> {
     let mut cursor = Cursor::new(text, at);
     cursor.skip_space();
-    let start = cursor.at;
-    (format.has_usual_prose && !b"{[".contains(&cursor.peek()?)).then_some(())?;
+    let starts_markup =
+        b"{[".contains(&cursor.peek()?) || format.content_markers.may_start_with(text[cursor.at]);
+    (!starts_markup).then_some(())?;
     format.content_markers.search(&mut cursor);
-    (cursor.at == text.len() || (cursor.at > start && is_last_token(text, cursor.at, format)))
-        .then_some(cursor.at)
+    (cursor.at == text.len() || is_last_token(text, cursor.at, format)).then_some(cursor.at)
 }
 
 /// Reads the calls from the opener at offset `at` on, if they end the reply.

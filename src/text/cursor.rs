@@ -279,7 +279,7 @@ impl<'t, U: Unit> Cursor<'t, U> {
     /// Moves to the next `marker`, or else to the end.
     #[inline(never)]
     pub fn seek(&mut self, marker: &Marker) -> bool {
-        const ANY: &search::Followers = &[[true; 256]; 3];
+        const ANY: &search::Followers = &[[1; 256]; 3];
         let Some(first) = marker.spelling::<U>().first() else { return self.go_to(None) };
         loop {
             let found = match marker.pair() {

@@ -1,6 +1,6 @@
 //! Finds the next of many markers.
 //!
-//! The search has two steps. A *candidate* is a place whose first two units are those of some
+//! The search has two steps. A *candidate* is a place whose first few units could be those of some
 //! marker; vector code finds those. The second and third unit then pick a small group of markers
 //! to compare in full, the longest first.
 
@@ -35,7 +35,6 @@ struct Index {
     /// The first unit and the second ones, if all markers share the first.
     pair: Option<search::Pair>,
     is_first: [bool; 256],
-    /// The same for the next three units.
     followers: search::Followers,
     /// Where each group's entries start in `members`.
     groups: [u32; 257],
@@ -61,21 +60,28 @@ fn group(second: u32, third: u32) -> usize {
     low(second.wrapping_mul(31).wrapping_add(third))
 }
 
+/// The bit of [`search::Followers`] for misspelled markers. The others go by their length.
+const LOOKALIKES: u8 = 1;
+
 impl Index {
+    /// `other_followers` are what can come second and third in a misspelled marker.
     fn new<T>(entries: &[(Marker, T)], other_followers: &[char], is_utf8: bool) -> Self {
         let (mut firsts, mut seconds, mut has_single) = (Vec::new(), Vec::new(), false);
-        let (mut thirds, mut has_any_third) = (Vec::new(), false);
-        let (mut fourths, mut has_any_fourth) = (Vec::new(), !other_followers.is_empty());
-        let mut by_group = vec![Vec::new(); 256];
+        let (mut is_first, mut by_group) = ([false; 256], vec![Vec::new(); 256]);
+        let mut followers = [[0; 256], [0; 256], [LOOKALIKES; 256]];
         for (number, (marker, _)) in (0..).zip(entries) {
             let start: Vec<u32> = marker.codes(is_utf8).take(4).collect();
-            firsts.extend(start.first());
+            firsts.push(start[0]);
+            is_first[low(start[0])] = true;
             seconds.extend(start.get(1));
-            thirds.extend(start.get(2));
-            fourths.extend(start.get(3));
-            has_any_fourth |= start.len() < 4;
             has_single |= start.len() == 1;
-            has_any_third |= start.len() < 3;
+            let bit = LOOKALIKES << start.len();
+            for (ahead, table) in (1..).zip(&mut followers) {
+                match start.get(ahead) {
+                    Some(&code) => table[low(code)] |= bit,
+                    None => table.iter_mut().for_each(|groups| *groups |= bit),
+                }
+            }
             match start[..] {
                 [_, second, third, ..] => by_group[group(second, third)].push(number),
                 _ => by_group.iter_mut().for_each(|group| group.push(number)),
@@ -84,34 +90,21 @@ impl Index {
         for char in other_followers {
             let codes: Vec<_> = Marker::new(&char.to_string()).codes(is_utf8).collect();
             seconds.push(codes[0]);
-            thirds.extend(codes.iter().take(2));
+            followers[0][low(codes[0])] |= LOOKALIKES;
+            codes.iter().take(2).for_each(|&code| followers[1][low(code)] |= LOOKALIKES);
         }
         for codes in [&mut firsts, &mut seconds] {
             codes.sort_unstable();
             codes.dedup();
         }
-        let table = |codes: &[u32]| {
-            let mut table = [false; 256];
-            for &code in codes {
-                table[low(code)] = true;
-            }
-            table
-        };
         let has_pair = firsts.len() == 1 && !has_single;
         let mut groups = [0; 257];
         for (index, group) in by_group.iter().enumerate() {
             groups[index + 1] =
                 groups[index] + u32::try_from(group.len()).expect("markers are few");
         }
-        Self {
-            pair: has_pair.then(|| search::Pair::new(firsts[0], &seconds, 1)).flatten(),
-            is_first: table(&firsts),
-            followers: [(has_single, seconds), (has_any_third, thirds), (has_any_fourth, fourths)]
-                .map(|(is_any, codes)| if is_any { [true; 256] } else { table(&codes) }),
-            firsts,
-            groups,
-            members: by_group.concat(),
-        }
+        let pair = has_pair.then(|| search::Pair::new(firsts[0], &seconds, 1)).flatten();
+        Self { firsts, pair, is_first, followers, groups, members: by_group.concat() }
     }
 }
 
@@ -210,7 +203,7 @@ impl<T> MarkerSet<T> {
         cursor.peek()?;
         self.may_start_with(cursor.units[cursor.at]).then_some(())?;
         let second = cursor.units.get(cursor.at + 1).map(|unit| low(unit.code()));
-        second.is_none_or(|second| self.index::<U>().followers[0][second]).then_some(())?;
+        second.is_none_or(|second| self.index::<U>().followers[0][second] != 0).then_some(())?;
         self.entries.iter().find(|(marker, _)| cursor.eat(marker))
     }
 

@@ -15,8 +15,9 @@ use super::Unit;
 /// The size of the vectors. Narrower CPUs use several for one.
 const VECTOR_BYTES: usize = 64;
 
-/// Tables of the low bytes that each of the three units after a hit's first can have.
-pub type Followers = [[bool; 256]; 3];
+/// What may follow the first unit of a hit. There is a table for each of the next three units, by
+/// its low byte. Each bit stands for a group of markers, and one must be set in all three.
+pub type Followers = [[u8; 256]; 3];
 
 /// A unit, and at some distance after it one of a few others. Vector code tests both at once.
 #[derive(Clone, Copy, Debug)]
@@ -42,10 +43,12 @@ impl Pair {
 /// Whether the units after offset `at` are among `followers`, as far as there are any.
 #[inline(always)]
 fn is_followed<U: Unit>(units: &[U], at: usize, followers: &Followers) -> bool {
-    let fits = |ahead: usize| {
-        units.get(at + 1 + ahead).is_none_or(|next| followers[ahead][(next.code() & 0xFF) as usize])
+    let groups = |ahead: usize| {
+        units
+            .get(at + 1 + ahead)
+            .map_or(u8::MAX, |next| followers[ahead][(next.code() & 0xFF) as usize])
     };
-    fits(0) && fits(1) && fits(2)
+    groups(0) & groups(1) & groups(2) != 0
 }
 
 /// As [`any`] for the first unit of `pair`, but places that lack its second may be passed over.
@@ -104,10 +107,12 @@ pub fn any<U: Unit>(
     }
     let (&first, others) = firsts.split_first()?;
     let (&second, others) = others.split_first().unwrap_or((&first, &[]));
+    let (&third, others) = others.split_first().unwrap_or((&first, &[]));
     dispatch!(Level::new(), simd => {
         let (first, second) = (U::splat(simd, first), U::splat(simd, second));
+        let third = U::splat(simd, third);
         position(simd, [units; 2], from, #[inline(always)] |[here, _]| {
-            let mut hits = here.simd_eq(first) | here.simd_eq(second);
+            let mut hits = here.simd_eq(first) | here.simd_eq(second) | here.simd_eq(third);
             for &other in others {
                 hits |= here.simd_eq(U::splat(simd, other));
             }
@@ -174,8 +179,8 @@ mod tests {
 
     /// Tries every place of a hit, and every start, in texts of up to a few vectors.
     fn check_every_place<U: Unit>(filler: U) {
-        let mut followers = [[false; 256], [true; 256], [true; 256]];
-        followers[0][0x3E] = true;
+        let mut followers = [[0; 256], [1; 256], [1; 256]];
+        followers[0][0x3E] = 1;
         let (wanted, lanes) =
             (Pair::new(0x3C, &[0x61, 0x3E], 1).unwrap(), VECTOR_BYTES / size_of::<U>());
         for length in (0..5 * lanes).filter(|length| length % lanes < 3 || length % 7 == 0) {
