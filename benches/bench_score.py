@@ -92,13 +92,14 @@ def run(request):
     return request.param, texts, ground_truth(texts)
 
 
-def test_default_rules(race, run):
+@pytest.mark.parametrize("truth", ["prepared", "raw"])
+def test_default_rules(race, run, truth):
     kind, texts, expected = run
     scorer = Scorer()
-    prepared = [scorer.prepare(calls) for calls in expected]
+    given = [scorer.prepare(calls) for calls in expected] if truth == "prepared" else expected
 
     def ours(texts, score=scorer.score):
-        return [score(text, calls).ok for text, calls in zip(texts, prepared, strict=True)]
+        return [score(text, calls).ok for text, calls in zip(texts, given, strict=True)]
 
     def by_hand(loads, texts):
         return [calls_in(text, loads) == calls for text, calls in zip(texts, expected, strict=True)]
@@ -107,8 +108,9 @@ def test_default_rules(race, run):
         f"hand-written/{name}": partial(by_hand, loads) for name, loads in peers.LOADERS.items()
     }
     assert all(agreement(ours, rival, texts) > 0.99 for rival in rivals.values())
-    workload, supply = f"default rules, prepared, {kind} responses", partial(fresh, texts)
-    race("Scorer.score", workload, ours, rivals, supply, len(texts), {"hand-written": 3})
+    workload, supply = f"default rules, {truth}, {kind} responses", partial(fresh, texts)
+    targets = {"hand-written": 3} if truth == "prepared" else {}
+    race("Scorer.score", workload, ours, rivals, supply, len(texts), targets)
 
 
 def test_arrow(race, run):

@@ -96,7 +96,9 @@ fn copy(value: Value, depth: usize, attempt: &mut Attempt, tape: &mut Tape) -> R
     Ok(())
 }
 
-fn has_distinct_keys(members: Members) -> bool {
+/// Whether a map surely has no key twice: its keys are a few different strings.
+#[inline]
+pub fn has_distinct_keys(members: Members) -> bool {
     let mut seen = [Text::from(""); FEW_KEYS];
     members.len() <= FEW_KEYS
         && members.enumerate().all(|(index, (key, _))| {

@@ -38,13 +38,6 @@ const LABEL_KEYS: [&str; 7] = ["name", "type", "id", "call_id", "index", "status
 /// Reads `{"name": ..., "arguments": ...}`, alone or under `function` or `custom`. The arguments
 /// may also be under `parameters`, `input` or `args`.
 pub fn read_call(value: Value<'_>) -> Result<Call<'_>> {
-    // Most calls of a dataset are just these two, and then nothing else need be looked for.
-    if value.members().is_some_and(|members| members.len() == 2)
-        && let [Some(name), Some(arguments)] = fields(value, ["name", "arguments"])
-        && let (Some(name), Some(_)) = (name.text(), arguments.members())
-    {
-        return Ok(Call { name, arguments: Arguments::Value(arguments), id: None });
-    }
     let [function, custom, kind] = fields(value, ["function", "custom", "type"]);
     let kind = kind.and_then(Value::text);
     let is_custom = ["custom", "custom_tool_call"].iter().any(|&name| kind == Some(name.into()));

@@ -23,6 +23,7 @@ mod turn;
 mod turns;
 mod unreadable;
 
+pub use arguments::has_distinct_keys;
 pub use call::{Arguments, Call, read_call};
 pub use joined::Joined;
 pub use parse::{begin, is_cut, rules_for_part};

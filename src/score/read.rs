@@ -116,7 +116,11 @@ impl<'a, D: Data> Reader<'a, D> {
         if let Method::Bfcl { underscores } = self.method {
             return truth.set_bfcl(underscores, |tape| Ok(tape.push_value(value)), self.listed);
         }
-        if wildcard::is_any(value) {
+        if value.items().is_some()
+            && truth.set_if_plain(|tape| Ok::<_, BadTruth>(tape.push_value(value)))?
+        {
+            return Ok(());
+        } else if wildcard::is_any(value) {
             return truth.set_any(&self.method);
         }
         let source = read_value(value, Start::Unknown, &self.rules, document)

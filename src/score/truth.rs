@@ -4,10 +4,13 @@ use std::fmt;
 use std::ops::Range;
 
 use super::bfcl::schemas::Schemas;
-use super::wildcard::{self, Wildcard};
-use super::{BadTruth, Call, Method};
+use super::tokens::spells;
+use super::wildcard::{self, Wildcard, is_mark};
+use super::{BadTruth, Call, MAX_EXPECTED, Method};
 use crate::fault::Status;
-use crate::tape::{Tape, Value};
+use crate::literal::CALL_DEPTH;
+use crate::message::has_distinct_keys;
+use crate::tape::{MAX_DEPTH, Tape, Token, Value};
 use crate::text::{Text, addresses};
 
 /// Where an expected call's name and arguments are on the tape.
@@ -70,6 +73,27 @@ impl Truth {
         Ok(())
     }
 
+    /// Has `push` add a value to the tape, and expects the calls in it where they lie, if they are
+    /// *plain*: a list in the commonest shapes, with no wildcard and nothing to refuse. Otherwise it
+    /// is false, and that value is left as the first on the tape.
+    #[inline]
+    pub fn set_if_plain<E>(
+        &mut self,
+        push: impl FnOnce(&mut Tape) -> Result<usize, E>,
+    ) -> Result<bool, E> {
+        self.clear();
+        push(&mut self.tape)?;
+        let items = self.tape.value(0, "".into()).items().filter(|it| it.len() <= MAX_EXPECTED);
+        let add = |call| plain_call(call).map(|call| self.calls.push(call));
+        Ok(items.and_then(|mut items| items.try_for_each(add)).is_some())
+    }
+
+    /// Exchanges its tape for another, and expects nothing.
+    pub fn swap_tape(&mut self, other: &mut Tape) {
+        std::mem::swap(&mut self.tape, other);
+        self.clear();
+    }
+
     /// What [`Self::set_bfcl`] was given.
     pub fn answer(&self) -> Value<'_> {
         self.value(0)
@@ -122,4 +146,31 @@ impl Truth {
     pub(super) fn call(&self, at: usize) -> Call<'_> {
         Call { name: self.name(at), arguments: self.arguments(at), status: Status::Ok }
     }
+}
+
+/// See [`Truth::set_if_plain`]. A call is `{"name": ..., "arguments": {...}}`, or a pair of those.
+#[inline]
+fn plain_call(call: Value) -> Option<Expected> {
+    let is = |token, key: &str| spells(&call, token, key.into()) == Some(true);
+    let (name, arguments) = match call.tokens() {
+        [Token::Map(2, _), first, Token::Pooled(..), second, ..]
+            if is(first, "name") && is(second, "arguments") =>
+        {
+            (2, 4)
+        }
+        [Token::List(2, _), Token::Pooled(..), ..] => (1, 2),
+        _ => return None,
+    };
+    let (tape, source) = call.origin();
+    let [name, arguments] = [name, arguments].map(|at| tape.value(call.index() + at, source));
+    let is_plain_map = |at| {
+        let Some(members) = tape.value(at, source).members() else { return true };
+        has_distinct_keys(members.clone()) && !members.into_iter().any(|(key, _)| is_mark(key))
+    };
+    // So few tokens cannot nest too deeply.
+    let is_plain = arguments.members().is_some()
+        && arguments.tokens().len() + CALL_DEPTH < MAX_DEPTH
+        && !name.text()?.is_empty()
+        && (arguments.index()..arguments.end()).all(is_plain_map);
+    is_plain.then(|| Expected { name: name.index(), arguments: Some(arguments.index()) })
 }

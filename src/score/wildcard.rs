@@ -5,7 +5,6 @@
 //! with the marking key first, so one look tells them from other maps.
 
 use super::BadTruth;
-use super::tokens::spells;
 use crate::tape::{Items, Members, Spacing, Tape, Token, Value, View};
 
 /// The key that marks "any value".
@@ -64,6 +63,12 @@ impl<'a> Wildcard<'a> {
     }
 }
 
+/// Whether a key is one that only a wildcard has.
+#[inline]
+pub fn is_mark(key: Value) -> bool {
+    key.text().is_some_and(|key| key == ANY_KEY.into() || key == ONE_OF_KEY.into())
+}
+
 /// Whether a value of the user's spells "any".
 pub fn is_any(value: Value) -> bool {
     matches!(Wildcard::read(value), Ok(Some(Wildcard::Any)))
@@ -100,25 +105,10 @@ pub fn may_be_absent(expected: Value) -> bool {
 /// Copies an expected value to `tape`, with its wildcards checked and in their one spelling.
 /// If there is one, `has_wildcards` is set.
 pub fn copy(value: Value, has_wildcards: &mut bool, tape: &mut Tape) -> Result<usize, BadTruth> {
-    let is_mark = |token| {
-        [ANY_KEY, ONE_OF_KEY].map(|key| spells(&value, token, key.into())).contains(&Some(true))
-    };
-    if value.tokens().iter().any(is_mark) {
-        copy_with_marks(value, has_wildcards, tape)
-    } else {
-        Ok(tape.push_value(value))
-    }
-}
-
-fn copy_with_marks(
-    value: Value,
-    has_wildcards: &mut bool,
-    tape: &mut Tape,
-) -> Result<usize, BadTruth> {
     let copy_list = |items: Items, has_wildcards: &mut bool, tape: &mut Tape| {
         let (index, count) = (tape.open(), items.len());
         for item in items {
-            copy_with_marks(item, has_wildcards, tape)?;
+            copy(item, has_wildcards, tape)?;
         }
         tape.close_list(index, count);
         Ok(index)
@@ -149,13 +139,10 @@ fn copy_with_marks(
         }
         None => {
             // In a column of structs, the other rows get a wildcard's keys too, with `null`.
-            let is_mark = |key: Value| {
-                [ANY_KEY, ONE_OF_KEY].iter().any(|&mark| key.text() == Some(mark.into()))
-            };
             let mut count = 0;
             for (key, value) in members.filter(|&(key, _)| !is_mark(key)) {
                 tape.push_value(key);
-                copy_with_marks(value, has_wildcards, tape)?;
+                copy(value, has_wildcards, tape)?;
                 count += 1;
             }
             count

@@ -115,8 +115,13 @@ impl Tape {
     }
 
     /// Adds a copy of a string that is not in the source.
-    #[inline]
+    #[inline(always)]
     pub fn push_text(&mut self, text: Text) -> usize {
+        if let Text::Utf8(bytes) = text { self.push_units(bytes) } else { self.push_any_text(text) }
+    }
+
+    #[inline(never)]
+    fn push_any_text(&mut self, text: Text) -> usize {
         with_units!(text, units => self.push_units(units))
     }
 

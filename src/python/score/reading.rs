@@ -169,21 +169,20 @@ impl Scorer {
             _ => None,
         };
         let (listed, truth) = (listed.map(Object), &mut room.truth);
-        // This saves copying the answer twice.
+        // Most ground truth is used where it is first copied to.
+        let push = |tape: &mut Tape| to_tape::push(expected, &to_data, tape);
         if let Method::Bfcl { underscores } = self.method
             && !expected.is_instance_of::<PyString>()
         {
-            return truth.set_bfcl(
-                underscores,
-                |tape| to_tape::push(expected, &to_data, tape),
-                listed.as_ref(),
-            );
+            return truth.set_bfcl(underscores, push, listed.as_ref());
         }
-        room.tape.clear();
-        let index = to_tape::push(expected, &to_data, &mut room.tape)?;
+        if truth.set_if_plain(push)? {
+            return Ok(());
+        }
+        truth.swap_tape(&mut room.tape);
         let rules = self.settings().rules(tools, Finish::Unknown);
         let reader = Reader::new(self.method, &rules, listed.as_ref());
-        Ok(reader.read_truth(room.tape.value(index, "".into()), truth, &mut room.document)?)
+        Ok(reader.read_truth(room.tape.value(0, "".into()), truth, &mut room.document)?)
     }
 
     /// Reads ground truth that is text into the room's truth, for a method that reads no tools.
