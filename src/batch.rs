@@ -37,7 +37,7 @@ pub fn runs(weights: impl Iterator<Item = usize>, target: usize) -> Vec<Range<us
 }
 
 /// The documents of a run of rows, in a few allocations.
-#[derive(Debug, Default)]
+#[derive(Debug)]
 pub struct Parsed {
     /// The values of all rows.
     pub tape: Tape,

@@ -122,6 +122,7 @@ LIST = '[{"name": "w", "arguments": {}}]'
         ("react", "Thought: hm. Action: w\nAction Input: {}", "malformed"),
         ("harmony", '<|channel|>analysis<|message|>hm {"p": 1}<|call|>', "malformed"),
         ("pythonic", "[note(below)]", "malformed"),
+        ("pythonic", "[add(1, 2)] I will add them.", "malformed"),
         ("pythonic", "[note(a), w(p=1)]", "malformed ok"),
         ("pythonic", "[get_tide(Cork)] Let me see.", "malformed"),
         ("pythonic", '[tide("Cork")] Let me see.', "malformed"),
@@ -161,10 +162,19 @@ def test_a_value_that_is_closed_with_its_key_swallows_no_other(format):
     damaged = [
         "Cork</city><unit>m",
         "Cork\n</city>\n<unit>\nm",
-        "Cork </city> <unit>m",
         "Cork</city>",
     ]
-    whole = ["<city>Cork</city><unit>m</unit>", "end with </city> here", "Cork</town><unit>m"]
+    whole = [
+        "<city>Cork</city><unit>m</unit>",
+        "end with </city> here",
+        "Cork</town><unit>m",
+        "</city>",
+        "</street>\n</city>",
+        "<CITY><p>Cork</p></city>",
+        '<city\tlang="ga"></city>',
+        's.replace("</city><br>", "")',
+        "a </city> <b> c",
+    ]
     for parser, value in product([Parser(format), Parser(format, tools)], damaged + whole):
         text = render(format, made := [("w", {"city": value})])
         result = parser.parse(text)

@@ -174,3 +174,13 @@ def form(**fields):
 def test_a_declaration_that_cannot_work_says_why(make, error, message):
     with pytest.raises(error, match=message):
         make()
+
+
+def test_a_json_body_keeps_the_id_in_its_head():
+    declared = Format.named("kimi_k2").to_dict()
+    declared["calls"][0]["body"] = {"grammar": "json"}
+    head = "<|tool_call_begin|>functions.f:0<|tool_call_argument_begin|>"
+    text = f'{head}{{"name": "f", "arguments": {{}}}}<|tool_call_end|>'
+    assert [call.id for call in Parser(Format.from_dict(declared)).parse(text).calls] == [
+        "functions.f:0"
+    ]

@@ -1,5 +1,6 @@
 """Looping models, deep nesting, leaks and threads."""
 
+import copy
 import gc
 import subprocess
 import sys
@@ -85,6 +86,10 @@ def use_everything(texts, tools):
         detect_format(text)
         parser.parse(text, tools).to_dict()
         run_stream(parser, split(text, 20))
+        call = {"id": text, "function": {"name": "tide", "arguments": text}}
+        message = {"role": "assistant", "content": text, "reasoning_content": text}
+        sound = {"id": text, "function": {"name": "tide", "arguments": "{}"}}
+        copy.deepcopy(parser.parse_message(message | {"tool_calls": [sound, call]}))
     parser.parse_batch(texts * 3, threads=2)
 
 

@@ -248,3 +248,20 @@ def test_an_empty_turn_counts_but_a_last_header_does_not(decode):
 )
 def test_an_unmarked_call_after_a_stray_token_is_an_attempt(format, before, status):
     assert statuses(Parser(format).parse(before + render("pythonic", ONE))) == [status]
+
+
+def test_a_plain_header_is_a_word_where_tokens_mark_the_turns():
+    user = f"<longcat_user>USER: hi ASSISTANT: {render('longcat', ONE)} ok"
+    turns = Parser("longcat").parse_turns(f"{user}<longcat_assistant>Fine.</longcat_s>")
+    assert [(turn.attempts, turn.content) for turn in turns] == [([], "Fine.")]
+
+
+@pytest.mark.parametrize("format", ["gemma4", "auto"])
+def test_padding_is_no_turn(format):
+    turns = Parser(format).parse_turns("<|turn>model\nA <pad> token.<turn|><pad><pad>")
+    assert [turn.content for turn in turns] == ["A <pad> token."]
+
+
+def test_one_models_role_is_no_header_for_auto():
+    turns = Parser("auto").parse_turns(f"Folders:\nenvironment\nsrc\n{render('hermes', ONE)}")
+    assert list(map(calls, turns)) == [ONE]

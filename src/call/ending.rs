@@ -119,7 +119,11 @@ fn is_aside<U: Unit>(call: &mut Reading<U>) -> bool {
     let is_word = call.name().with_utf8(|name| !name.contains(&b'_') && !name.contains(&b'.'));
     let (form, markers) = (call.form, &call.rules.format.markers);
     let goes_on_as_prose = |ahead: &mut Cursor<U>| {
-        ahead.label_before(b"()[{=\"'");
+        let words = ahead.label_before(b"()[{=\"'");
+        // Several numbers are arguments, where one could be a reference.
+        let aside = &ahead.units[words];
+        let has_letter = aside.iter().any(|unit| unit.byte().is_ascii_alphabetic());
+        (has_letter || !aside.contains(&U::ascii(b','))).then_some(())?;
         ahead.eat_byte(b')').then_some(())?;
         if !ahead.eat_byte(b']') {
             _ = ahead.eat_byte(b',') || ahead.eat_byte(b';');

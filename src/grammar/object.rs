@@ -97,7 +97,7 @@ impl Grammar for JsonBody {
         };
         (call.cursor.at, call.has_arguments) = (object.end, true);
         object.give_to(call.attempt, call.tape);
-        call.attempt.id = id.map(|id| call.tape.push_source(id));
+        call.attempt.id = id.map(|id| call.tape.push_source(id)).or(call.attempt.id);
         Ok(())
     }
 }

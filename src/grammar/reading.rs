@@ -75,7 +75,7 @@ impl<'a> Rules<'a> {
         self.tools.is_some_and(|tools| tools.declares(name))
     }
 
-    /// Whether a well-formed call passes, if it has this name and needs these repairs.
+    /// Whether [`Attempt::judge`] would pass a well-formed call with this name and these repairs.
     #[inline(always)]
     pub fn accepts(&self, name: Text, repairs: Repairs) -> bool {
         self.allowed.contains(repairs) && self.tools.is_none_or(|tools| tools.has(name))

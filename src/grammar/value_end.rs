@@ -55,8 +55,8 @@ struct Seen {
     damage: Option<usize>,
     /// Whether an element has opened whose name is much like the closing tag's.
     has_similar_element: bool,
-    /// Whether one has opened whose name is the argument's key.
-    has_key_element: bool,
+    /// Whether the value is known to have tags of its own, so that a closing one proves nothing.
+    has_tags: bool,
 }
 
 impl State<'_> {
@@ -107,7 +107,8 @@ impl State<'_> {
                 Markup::Call => seen.open[1] += 1,
                 Markup::Element(level) | Markup::Open(level) => seen.open[level] += 1,
                 Markup::Token if seen.open[1] > 0 => {}
-                Markup::Token | Markup::OtherCloser => _ = seen.damage.get_or_insert(here),
+                Markup::Token => _ = seen.damage.get_or_insert(here),
+                Markup::OtherCloser => {}
                 Markup::Close(_) | Markup::End => {
                     if let Some(found) =
                         self.at_end_of_call(argument, start..here, markup, &mut seen, call)
@@ -143,7 +144,7 @@ impl State<'_> {
     }
 
     /// Notes damage if a tag such as `</city>` follows `raw` and has closed the value of `city`:
-    /// the value opens no such element, and its end or another argument comes next.
+    /// it is the value's first tag, and its end or another argument comes next.
     #[cold]
     fn note_closer_with_key<U: Unit>(
         &self,
@@ -153,30 +154,28 @@ impl State<'_> {
         call: &mut Reading<U>,
     ) {
         let (units, body) = (call.cursor.units, self.body);
-        let is_key = |ahead: &mut Cursor<U>, stops| {
-            units[ahead.label_before(stops)] == units[argument.key.clone()]
-        };
         let ends_value = |ahead: &mut Cursor<U>| {
             ahead.at = raw.end;
-            (ahead.eat("</") && is_key(ahead, b"<>") && ahead.eat_byte(b'>')).then_some(())?;
-            let is_word = setting::is_word(ahead, raw.start, raw.end);
+            ahead.eat("</").then_some(())?;
+            let is_key = units[ahead.label_before(b"<>")] == units[argument.key.clone()];
+            (is_key && ahead.eat_byte(b'>')).then_some(())?;
+            let is_word = setting::is_word(ahead, raw.start, raw.end)
+                || matches!(units[raw.end - 1].byte(), b'"' | b'\'');
             ahead.skip_space();
             if ahead.sees(&body.key.open) || (!is_word && ahead.sees(&body.key.close)) {
                 return Some(true);
             }
             ahead.eat_byte(b'<').then_some(())?;
             let name = U::view(&units[ahead.label_before(b"<>/= ")]);
-            let schema = self.parameters.filter(|parameters| parameters.names_any());
-            Some(schema.map_or(!name.is_empty(), |all| name.with_utf8(|name| all.names(name))))
+            Some(match self.parameters.filter(|parameters| parameters.names_any()) {
+                Some(schema) => name.with_utf8(|name| schema.names(name)),
+                None => !is_word && !name.is_empty(),
+            })
         };
-        if seen.damage.is_none()
-            && !seen.has_key_element
-            && call.cursor.look(ends_value) == Some(true)
-        {
-            let opens =
-                |at| units[at] == U::ascii(b'<') && is_key(&mut Cursor::new(units, at + 1), b"<> ");
-            seen.has_key_element = raw.clone().any(opens);
-            seen.damage = (!seen.has_key_element).then_some(raw.end);
+        if seen.damage.is_none() && !seen.has_tags && call.cursor.look(ends_value) == Some(true) {
+            let before = &units[trim(units, raw.clone())];
+            seen.has_tags = before.is_empty() || before.contains(&U::ascii(b'<'));
+            seen.damage = (!seen.has_tags).then_some(raw.end);
         }
     }
 

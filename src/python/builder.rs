@@ -78,6 +78,8 @@ impl Scratch {
         repeated: RepeatedKeys,
         repairs: &mut Repairs,
     ) -> Option<(Bound<'py, PyAny>, usize)> {
+        // `serde_json` may have stopped because an object could not be made.
+        (!(U::IS_UTF8 && PyErr::occurred(py))).then_some(())?;
         let (tape, keys) = (&mut self.document.tape, &mut self.keys);
         tape.clear();
         let end = literal::read_object(source, "", at, repeated, repairs, tape)?;

@@ -50,9 +50,9 @@ pub fn adopt<T: Instance>(py: Python) {
 }
 
 /// A new instance that no one else has seen, and that can therefore still be changed.
-pub struct Draft<'py, T>(Bound<'py, T>);
+pub struct Unshared<'py, T>(Bound<'py, T>);
 
-impl<'py, T: Instance> Draft<'py, T> {
+impl<'py, T: Instance> Unshared<'py, T> {
     /// An instance. Its `value` is made only once it has its place, which saves moving it there.
     #[inline(always)]
     pub fn new(py: Python<'py>, value: impl FnOnce() -> T) -> Option<Self> {
@@ -81,10 +81,10 @@ impl<'py, T: Instance> Draft<'py, T> {
 /// A new instance with this value.
 #[inline(always)]
 pub fn new<T: Instance>(py: Python<'_>, value: impl FnOnce() -> T) -> PyResult<Bound<'_, T>> {
-    Draft::new(py, value).map(Draft::finish).ok_or_else(|| PyErr::fetch(py))
+    Unshared::new(py, value).map(Unshared::finish).ok_or_else(|| PyErr::fetch(py))
 }
 
-impl<T: Instance> Deref for Draft<'_, T> {
+impl<T: Instance> Deref for Unshared<'_, T> {
     type Target = T;
 
     #[inline(always)]
@@ -93,7 +93,7 @@ impl<T: Instance> Deref for Draft<'_, T> {
     }
 }
 
-impl<T: Instance> DerefMut for Draft<'_, T> {
+impl<T: Instance> DerefMut for Unshared<'_, T> {
     #[inline(always)]
     fn deref_mut(&mut self) -> &mut T {
         // SAFETY: this is the only reference, and the garbage collector does not know of it.

@@ -8,7 +8,7 @@ use smallvec::SmallVec;
 use super::builder::{Builder, Scratch};
 use super::containers::list_of;
 use super::export::{Recipe, export};
-use super::instance::{self, Draft, Instance};
+use super::instance::{self, Instance, Unshared};
 use super::plain::dict;
 use super::segment::Segment;
 use super::tool_call::{Attempts, ToolCall};
@@ -58,9 +58,9 @@ impl ParseResult {
 
     /// A result for `response` that has nothing in it yet.
     #[inline(always)]
-    pub fn draft<'py>(response: &Bound<'py, PyString>) -> PyResult<Draft<'py, Self>> {
+    pub fn blank<'py>(response: &Bound<'py, PyString>) -> PyResult<Unshared<'py, Self>> {
         let py = response.py();
-        Draft::new(py, || Self::empty(response)).ok_or_else(|| PyErr::fetch(py))
+        Unshared::new(py, || Self::empty(response)).ok_or_else(|| PyErr::fetch(py))
     }
 
     /// The result for `response`, which has been parsed. `builder` has its values.
@@ -69,8 +69,8 @@ impl ParseResult {
         (found, pieces): (&[Attempt], Pieces),
         builder: Builder,
         validators: Option<&Validators>,
-    ) -> PyResult<Draft<'py, Self>> {
-        let mut result = Self::draft(response)?;
+    ) -> PyResult<Unshared<'py, Self>> {
+        let mut result = Self::blank(response)?;
         result.pieces = pieces;
         result.add(response, found, builder, validators)?;
         Ok(result)
@@ -90,7 +90,7 @@ impl ParseResult {
         Ok(())
     }
 
-    /// Parses its own `response` into this draft.
+    /// Parses its own `response` into this blank result.
     #[inline(always)]
     pub fn read(
         &mut self,

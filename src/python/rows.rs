@@ -150,17 +150,17 @@ pub fn contexts(
 }
 
 /// Does `count` jobs without the GIL, and gives each one's number and result to `take`, with it.
-/// They come in order, so that of several errors the first is raised.
+/// They come in order, so that of several errors the first is raised. Jobs that call validators,
+/// which are Python functions, are done by this thread alone, which then `keeps_gil`.
 pub fn share<T: Send>(
     py: Python,
     count: usize,
     threads: Option<NonZeroUsize>,
-    validates: bool,
+    keeps_gil: bool,
     work: &(dyn Fn(usize) -> T + Sync),
     take: &mut dyn FnMut(usize, T) -> PyResult<()>,
 ) -> PyResult<()> {
-    // One job takes less time than getting the GIL back can, and validators are Python functions.
-    if count == 1 || validates {
+    if keeps_gil {
         return (0..count)
             .try_for_each(|job| take(job, work(job)).and_then(|()| py.check_signals()));
     }

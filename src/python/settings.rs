@@ -92,7 +92,7 @@ impl Settings {
             #[inline(always)]
             |tools, validators| {
                 let (mut result, rules) =
-                    (ParseResult::draft(text)?, self.rules(tools, context.finish));
+                    (ParseResult::blank(text)?, self.rules(tools, context.finish));
                 Scratch::with(
                     #[inline(always)]
                     |scratch| result.read(text, context.start, &rules, validators, scratch),

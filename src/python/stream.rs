@@ -213,7 +213,7 @@ impl Stream {
         let (response, pieces) =
             (strings::from_text(py, stream.text())?, stream.document().pieces.clone());
         let events = self.events(py, None)?;
-        let mut result = ParseResult::draft(&response)?;
+        let mut result = ParseResult::blank(&response)?;
         (result.attempts, result.pieces) = (std::mem::take(&mut self.attempts), pieces);
         self.state = State::Finished(result.finish().unbind());
         Ok(events)

@@ -6,7 +6,7 @@ use pyo3::prelude::*;
 use pyo3::types::PyString;
 
 use super::builder::Scratch;
-use super::instance::Draft;
+use super::instance::Unshared;
 use super::tool_call::{Attempts, ToolCall};
 use crate::document::Pieces;
 use crate::grammar::{Rules, WholeObject};
@@ -57,7 +57,7 @@ impl<'py, U: Unit> Calls for UsualCalls<'_, 'py, U> {
         self.rules.accepts(U::view(&self.text[object.name.clone()]), repairs).then_some(())?;
         let name = self.scratch.keys.get(py, self.text, object.name)?;
         let call = || ToolCall::sound(name, object.arguments, repairs, self.response, span);
-        self.attempts.push(Draft::new(py, call)?.finish().unbind());
+        self.attempts.push(Unshared::new(py, call)?.finish().unbind());
         Some(())
     }
 }

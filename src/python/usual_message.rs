@@ -12,7 +12,7 @@ use smallvec::SmallVec;
 
 use super::builder::{Builder, Scratch};
 use super::containers::each_entry;
-use super::instance::Draft;
+use super::instance::Unshared;
 use super::result::ParseResult;
 use super::tool_call::ToolCall;
 use super::tools::Validators;
@@ -85,8 +85,8 @@ impl<'py> UsualMessage<'py> {
         validators: Option<&Validators>,
     ) -> PyResult<Bound<'py, ParseResult>> {
         let content = self.content.as_ref().unwrap_or_else(|| intern!(py, ""));
-        let (mut draft, input) = (ParseResult::draft(content)?, strings::input(content)?);
-        let result = &mut *draft;
+        let (mut blank, input) = (ParseResult::blank(content)?, strings::input(content)?);
+        let result = &mut *blank;
         result.reasoning_apart = self.reasoning.take().map(Bound::unbind);
         let start =
             message::begin(result.reasoning_apart.is_some(), start, rules, &mut result.pieces);
@@ -109,7 +109,7 @@ impl<'py> UsualMessage<'py> {
             }
             PyResult::Ok(())
         })?;
-        Ok(draft.finish())
+        Ok(blank.finish())
     }
 }
 
@@ -164,7 +164,7 @@ impl<'py> UsualCall<'py> {
         let name = strings::input(&self.name).ok()?.text;
         (end == json.text.len() && rules.accepts(name, repairs)).then_some(())?;
         let call = || ToolCall::sound(self.name.clone(), arguments, repairs, content, at..at);
-        let mut call = Draft::new(py, call)?;
+        let mut call = Unshared::new(py, call)?;
         call.id = self.id.take().map(|id| id.into_any().unbind());
         Some(call.finish().unbind())
     }
@@ -203,5 +203,5 @@ impl<'py> UsualCall<'py> {
 #[expect(clippy::option_option, reason = "the outer one says whether it is usual")]
 fn text<'py>(value: &Bound<'py, PyAny>) -> Option<Option<Str<'py>>> {
     let text = value.cast_exact().ok()?;
-    Some((strings::length(text) > 0).then(|| text.clone()))
+    Some((!strings::input(text).ok()?.text.is_empty()).then(|| text.clone()))
 }

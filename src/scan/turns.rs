@@ -73,6 +73,8 @@ struct Turns<'t, U> {
     responses: Range<usize>,
     /// How far more of those have been looked for.
     searched_until: usize,
+    /// Whether the text has a header that is a token, once that has been looked for.
+    has_header_token: Option<bool>,
 }
 
 impl<'t, U: Unit> Turns<'t, U> {
@@ -87,6 +89,7 @@ impl<'t, U: Unit> Turns<'t, U> {
             swallowed_until: 0,
             responses,
             searched_until,
+            has_header_token: None,
         }
     }
 
@@ -261,8 +264,10 @@ impl<'t, U: Unit> Turns<'t, U> {
     fn next(&mut self, from: usize) -> Option<usize> {
         let (markers, mut cursor) = (&self.format.turn_markers, Cursor::new(self.text, from));
         loop {
-            let (start, &(_, role)) = markers.next(&mut cursor)?;
+            let (start, &(ref marker, role)) = markers.next(&mut cursor)?;
             match role {
+                // A header such as ` ASSISTANT:` is just a word where tokens mark the turns.
+                TurnRole::Own if marker.as_str().starts_with(' ') && self.has_header_token() => {}
                 // Where the end of a tool's response is the header, another response may follow.
                 TurnRole::Own if !self.is_stripped && self.sees_other_header(cursor.at) => {}
                 TurnRole::Own => return self.unless_blank(cursor.at),
@@ -279,6 +284,13 @@ impl<'t, U: Unit> Turns<'t, U> {
                 _ => {}
             }
         }
+    }
+
+    fn has_header_token(&mut self) -> bool {
+        let (tokens, mut cursor) = (&self.format.turn_tokens, Cursor::new(self.text, 0));
+        *self.has_header_token.get_or_insert_with(|| {
+            std::iter::from_fn(|| tokens.next(&mut cursor)).any(|(_, (_, it))| it.role != Role::End)
+        })
     }
 
     fn sees_other_header(&self, at: usize) -> bool {

@@ -284,7 +284,9 @@ fn run<S: Scores>(
     let mut finish = |run: usize, done: Result<S, (usize, PyErr)>| {
         take(runs[run].clone(), done.map_err(|(row, error)| in_row(py, row, error))?)
     };
-    rows::share(py, runs.len(), threads, scorer.settings().validate, &work, &mut finish)
+    // One run takes less time than getting the GIL back can.
+    let keeps_gil = runs.len() == 1 || scorer.settings().validate;
+    rows::share(py, runs.len(), threads, keeps_gil, &work, &mut finish)
 }
 
 impl Job<'_> {
