@@ -1,8 +1,8 @@
 //! The first part of every whole text's scan: the *usual layout*, read straight through.
 //!
 //! Nearly every response is a block of reasoning and then either plain prose or well-formed calls
-//! with only blanks between them. That takes no state but a position, so a [`Scanner`] is made only at the first
-//! thing that is not usual, to go on from there.
+//! with only blanks between them. That takes no state but a position, so a [`Scanner`] is made
+//! only at the first thing that is not usual, to go on from there.
 
 use std::ops::Range;
 
@@ -38,11 +38,11 @@ pub trait Calls {
 pub enum Rest {
     /// At the very start.
     All(Start),
-    /// At offset `at` of the reasoning whose text starts at offset `start`.
+    /// Inside reasoning.
     InReasoning {
-        /// See above.
+        /// Where its text starts.
         start: usize,
-        /// See above.
+        /// How far that has no marker.
         at: usize,
     },
     /// At this offset, where reasoning has closed.
@@ -81,6 +81,7 @@ pub fn read<U: Unit>(
         (_, Start::Reasoning(_)) => return Err(Rest::All(start)),
         _ => None,
     };
+    // Where the text after any reasoning starts.
     let mut answer = 0;
     if let Some((start, closer)) = reasoning {
         let end = reasoning_end(text, start, closer, &format.markers)
@@ -158,15 +159,13 @@ fn read_calls<U: Unit>(
         )?;
         let end = closer + form.close.length::<U>();
         calls.add(at..end, closer, object)?;
-        at = match past_blanks(text, end) {
-            Some((_, next)) if form.open.is_at(text, next) == Some(true) => next,
-            _ => {
-                return (end == text.len()
-                    || Cursor::new(text, end).peek_past_space().is_none()
-                    || is_last_token(text, end, format))
-                .then_some(());
+        match past_blanks(text, end) {
+            Some((_, next)) if form.open.is_at(text, next) == Some(true) => at = next,
+            _ if end == text.len() || Cursor::new(text, end).peek_past_space().is_none() => {
+                return Some(());
             }
-        };
+            _ => return is_last_token(text, end, format).then_some(()),
+        }
     }
 }
 
@@ -179,7 +178,7 @@ fn is_last_token<U: Unit>(text: &[U], at: usize, format: &Format) -> bool {
     })
 }
 
-/// As [`read`], into a document that has no attempt or piece.
+/// As [`read`], into a document that has no attempt.
 #[inline(never)]
 pub(super) fn read_into<U: Unit>(
     text: &[U],
