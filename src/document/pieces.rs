@@ -83,7 +83,7 @@ impl Pieces {
     }
 
     /// Adds a piece as it is, unless it is empty.
-    #[inline(always)]
+    #[inline]
     pub fn add(&mut self, kind: PieceKind, Range { start, end }: Range<usize>) {
         if start < end {
             self.list.push(Piece { kind, start, end });

@@ -41,7 +41,7 @@ impl WholeObject<usize> {
 
     /// Adds it to `attempts` as all that is at `span` of the text: a call in form number `form`,
     /// whose closer starts at offset `closer`.
-    #[inline(always)]
+    #[inline]
     pub fn add_to<'a>(
         self,
         attempts: &'a mut Vec<Attempt>,
@@ -115,7 +115,7 @@ pub fn past_blanks<U: Unit>(units: &[U], mut at: usize) -> Option<(u8, usize)> {
 }
 
 /// The text of the string whose `quote` is at offset `at`, if it has some and needs no decoding.
-#[inline(always)]
+#[inline]
 fn plain_text<U: Unit>(units: &[U], at: usize, quote: u8) -> Option<Range<usize>> {
     let mut cursor = Cursor::new(units, at + 1);
     (cursor.seek_string_stop(quote)? == quote && cursor.at > at + 1).then_some(at + 1..cursor.at)

@@ -76,7 +76,7 @@ impl<'a> Rules<'a> {
     }
 
     /// Whether [`Attempt::judge`] would pass a well-formed call with this name and these repairs.
-    #[inline(always)]
+    #[inline]
     pub fn accepts(&self, name: Text, repairs: Repairs) -> bool {
         self.allowed.contains(repairs) && self.tools.is_none_or(|tools| tools.has(name))
     }

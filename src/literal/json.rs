@@ -147,7 +147,7 @@ impl<S: Sink> Seed<'_, S> {
     }
 
     /// Where a part of the source is in it.
-    #[inline(always)]
+    #[inline]
     fn place_of(&self, part: &str) -> Range<usize> {
         let start = part.as_ptr().addr() - self.0.source_address;
         start..start + part.len()

@@ -41,7 +41,7 @@ pub struct Reader<'r, 't, U> {
 const TOP: Open = Open { index: 0, items: 0, items_end: 0, closer: 0 };
 
 /// The unit at offset `at`, as [`Unit::byte`] gives it, or 0 at the end.
-#[inline(always)]
+#[inline]
 fn byte_at<U: Unit>(units: &[U], at: usize) -> u8 {
     units.get(at).map_or(0, |unit| unit.byte())
 }
@@ -82,7 +82,7 @@ impl<'r, 't, U: Unit> Reader<'r, 't, U> {
     /// `open` is the innermost bracket, and `outer` has those around it. The position is the local
     /// `at`, which stays in a register. The cursor is brought up to it only for tokens that are not
     /// plain.
-    #[inline(always)]
+    #[inline]
     fn nested(
         &mut self,
         most_open: usize,
@@ -166,7 +166,7 @@ impl<'r, 't, U: Unit> Reader<'r, 't, U> {
     }
 
     /// Runs `read` with the cursor at offset `at`, and gives where that has got to.
-    #[inline(always)]
+    #[inline]
     fn with_cursor(
         &mut self,
         at: usize,
@@ -178,7 +178,7 @@ impl<'r, 't, U: Unit> Reader<'r, 't, U> {
     }
 
     /// The first unit from offset `at` on that is no blank, as in [`byte_at`], and its offset.
-    #[inline(always)]
+    #[inline]
     fn past_blanks(&mut self, units: &[U], mut at: usize) -> (u8, usize) {
         let mut next = byte_at(units, at);
         if next == b' ' {
@@ -202,7 +202,7 @@ impl<'r, 't, U: Unit> Reader<'r, 't, U> {
 
     /// The offset of the last quote, if `first` at offset `at` starts a string that needs no
     /// decoding. It is expected to be shorter than `N`.
-    #[inline(always)]
+    #[inline]
     fn plain_string<const N: usize>(&mut self, units: &[U], first: u8, at: usize) -> Option<usize> {
         if first == b'"' {
             return plain_end::<U, N>(units, at + 1, b'"');
@@ -234,7 +234,7 @@ impl<'r, 't, U: Unit> Reader<'r, 't, U> {
         Open { index, items: 0, items_end: index + 1, closer }
     }
 
-    #[inline(always)]
+    #[inline]
     fn close(&mut self, open: Open, items: usize, at: usize) -> Result<(), Fault> {
         match open.closer {
             b'}' => {
@@ -337,7 +337,7 @@ impl<'r, 't, U: Unit> Reader<'r, 't, U> {
 }
 
 /// Where the text from offset `at` on has `quote`, unless it needs decoding before that.
-#[inline(always)]
+#[inline]
 fn plain_end<U: Unit, const N: usize>(units: &[U], at: usize, quote: u8) -> Option<usize> {
     let block = units.get(at..at + N).and_then(<[U]>::first_chunk::<N>);
     let end = match block.map(|units| block::string_stops(units, quote)) {

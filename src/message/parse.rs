@@ -23,7 +23,7 @@ const REASONING_APART: Piece = Piece { kind: PieceKind::ReasoningApart, start: 0
 
 /// Gives the empty `pieces` of a turn what is known before its content is read, and says where
 /// that starts. `has_reasoned` is whether reasoning was set apart.
-#[inline(always)]
+#[inline]
 pub fn begin(has_reasoned: bool, start: Start, rules: &Rules, pieces: &mut Pieces) -> Start {
     pieces.is_truncated = rules.finish == Finish::Length;
     if !has_reasoned {

@@ -35,7 +35,7 @@ pub struct Scratch {
 
 impl Scratch {
     /// Lends this thread's.
-    #[inline(always)]
+    #[inline]
     pub fn with<R>(work: impl FnOnce(&mut Self) -> R) -> R {
         thread_local!(static SCRATCH: RefCell<Scratch> = RefCell::default());
         let own = SCRATCH.try_with(std::ptr::from_ref).ok();
@@ -253,7 +253,7 @@ impl<'py> Sink for Objects<'_, 'py> {
     type Value = Bound<'py, PyAny>;
     type Open = Bound<'py, PyAny>;
 
-    #[inline(always)]
+    #[inline]
     fn key(&mut self, _key: Range<usize>) {}
 
     #[inline(always)]
@@ -298,7 +298,7 @@ impl<'py> Sink for Objects<'_, 'py> {
 }
 
 /// Sets a key of a dict, or gives `None` with an exception set.
-#[inline(always)]
+#[inline]
 fn set(dict: &Bound<PyAny>, key: &Bound<PyAny>, value: &Bound<PyAny>) -> Option<()> {
     // SAFETY: the objects are alive, and the function checks the type of the first.
     (unsafe { ffi::PyDict_SetItem(dict.as_ptr(), key.as_ptr(), value.as_ptr()) } == 0).then_some(())

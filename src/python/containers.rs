@@ -13,7 +13,7 @@ use pyo3::types::{PyDict, PyList};
 ///
 /// # Safety
 /// The dict must not change while they are in use.
-#[inline(always)]
+#[inline]
 pub unsafe fn next_entry<'a, 'py>(
     dict: &'a Bound<'py, PyDict>,
     position: &mut isize,
@@ -30,52 +30,41 @@ pub unsafe fn next_entry<'a, 'py>(
 ///
 /// # Safety
 /// `take` must run no Python code, and lock no object.
-#[inline(always)]
+#[inline]
 pub unsafe fn each_entry<'py>(
     dict: &Bound<'py, PyAny>,
     mut take: impl FnMut(&Bound<'py, PyAny>, &Bound<'py, PyAny>) -> Option<()>,
 ) -> Option<()> {
     let (dict, mut position) = (dict.cast_exact::<PyDict>().ok()?, 0);
-    with_critical_section(
-        dict,
-        #[inline(always)]
-        || {
-            for _ in 0..dict.len() {
-                // SAFETY: the dict is locked, and the caller vouches that it stays so.
-                let (key, value) = unsafe { next_entry(dict, &mut position) }?;
-                take(&key, &value)?;
-            }
-            Some(())
-        },
-    )
+    with_critical_section(dict, || {
+        for _ in 0..dict.len() {
+            // SAFETY: the dict is locked, and the caller vouches that it stays so.
+            let (key, value) = unsafe { next_entry(dict, &mut position) }?;
+            take(&key, &value)?;
+        }
+        Some(())
+    })
 }
 
 /// The keys and values of a dict. If it changes meanwhile, some may be missed or come twice.
-#[inline(always)]
+#[inline]
 pub fn entries<'py>(
     dict: &Bound<'py, PyDict>,
 ) -> impl Iterator<Item = (Bound<'py, PyAny>, Bound<'py, PyAny>)> {
     // Counting saves the last call, which would only find the end.
     let (mut position, mut left) = (0, dict.len());
-    std::iter::from_fn(
-        #[inline(always)]
-        move || {
-            left = left.checked_sub(1)?;
-            with_critical_section(
-                dict,
-                #[inline(always)]
-                || {
-                    // SAFETY: the dict is locked until both have a reference of their own.
-                    let (key, value) = unsafe { next_entry(dict, &mut position) }?;
-                    Some((key.to_owned(), value.to_owned()))
-                },
-            )
-        },
-    )
+    std::iter::from_fn(move || {
+        left = left.checked_sub(1)?;
+        with_critical_section(dict, || {
+            // SAFETY: the dict is locked until both have a reference of their own.
+            let (key, value) = unsafe { next_entry(dict, &mut position) }?;
+            Some((key.to_owned(), value.to_owned()))
+        })
+    })
 }
 
 /// A list of `length` items. It is `None`, with an exception set, if it or one of them is.
-#[inline(always)]
+#[inline]
 pub fn new_list<'py>(
     py: Python<'py>,
     length: usize,
@@ -93,7 +82,7 @@ pub fn new_list<'py>(
 }
 
 /// A list of these objects.
-#[inline(always)]
+#[inline]
 pub fn list_of<'py>(
     py: Python<'py>,
     items: &[impl AsRef<Py<PyAny>>],

@@ -23,7 +23,7 @@ pub trait Instance: PyClass<Frozen = True> + Sync {
 }
 
 /// Drops an optional field, for [`Instance::release`].
-#[inline(always)]
+#[inline]
 pub fn release<T>(field: Option<Py<T>>, py: Python) {
     if let Some(field) = field {
         field.drop_ref(py);
@@ -68,7 +68,7 @@ impl<'py, T: Instance> Unshared<'py, T> {
     }
 
     /// The finished instance.
-    #[inline(always)]
+    #[inline]
     pub fn finish(self) -> Bound<'py, T> {
         if T::HOLDS_OBJECTS {
             // SAFETY: the instance is whole, and has not been tracked yet.
@@ -87,14 +87,14 @@ pub fn new<T: Instance>(py: Python<'_>, value: impl FnOnce() -> T) -> PyResult<B
 impl<T: Instance> Deref for Unshared<'_, T> {
     type Target = T;
 
-    #[inline(always)]
+    #[inline]
     fn deref(&self) -> &T {
         self.0.get()
     }
 }
 
 impl<T: Instance> DerefMut for Unshared<'_, T> {
-    #[inline(always)]
+    #[inline]
     fn deref_mut(&mut self) -> &mut T {
         // SAFETY: this is the only reference, and the garbage collector does not know of it.
         unsafe { &mut (*self.0.as_ptr().cast::<Object<T>>()).value }

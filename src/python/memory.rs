@@ -13,7 +13,7 @@ const MOST_PREFETCHED: usize = 1024;
 
 /// Starts loading these addresses into the cache. Responses and ground truth are mostly not there,
 /// and waiting for one piece after another takes as long as the work on them.
-#[inline(always)]
+#[inline]
 #[cfg_attr(not(target_arch = "x86_64"), expect(unused_variables))]
 pub fn prefetch(Range { start, end }: Range<usize>) {
     #[cfg(target_arch = "x86_64")]
@@ -30,7 +30,7 @@ pub fn prefetch(Range { start, end }: Range<usize>) {
 }
 
 /// Prefetches the first part of a long text. The CPU finds the rest by itself.
-#[inline(always)]
+#[inline]
 pub fn prefetch_text(text: Text) {
     let all = with_units!(text, units => addresses(units));
     if all.len() > MOST_PREFETCHED / 2 {

@@ -135,7 +135,7 @@ pub fn finish(reason: Option<&Bound<PyAny>>) -> PyResult<Finish> {
 }
 
 /// Both of those.
-#[inline(always)]
+#[inline]
 pub fn context(
     format: &Format,
     prompt: Option<&Bound<PyAny>>,

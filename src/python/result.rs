@@ -44,7 +44,7 @@ pub struct ParseResult {
 }
 
 impl ParseResult {
-    #[inline(always)]
+    #[inline]
     fn empty(response: &Bound<PyString>) -> Self {
         Self {
             attempts: Attempts::new(),
@@ -57,7 +57,7 @@ impl ParseResult {
     }
 
     /// A result for `response` that has nothing in it yet.
-    #[inline(always)]
+    #[inline]
     pub fn blank<'py>(response: &Bound<'py, PyString>) -> PyResult<Unshared<'py, Self>> {
         let py = response.py();
         Unshared::new(py, || Self::empty(response)).ok_or_else(|| PyErr::fetch(py))
@@ -156,7 +156,7 @@ impl ParseResult {
 }
 
 impl Instance for ParseResult {
-    #[inline(always)]
+    #[inline]
     fn release(self, py: Python) {
         let Self { attempts, response, reasoning_apart, given, .. } = self;
         for attempt in attempts {

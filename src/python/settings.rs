@@ -41,7 +41,7 @@ impl Settings {
     }
 
     /// Lends `work` the `tools` that were passed for one call, or else the `usual` ones.
-    #[inline(always)]
+    #[inline]
     pub fn with_tools<R>(
         &self,
         tools: Option<&Bound<PyAny>>,
@@ -78,7 +78,7 @@ impl Settings {
     }
 
     /// Parses a whole response into a result. The tools are as for [`Self::with_tools`].
-    #[inline(always)]
+    #[inline]
     pub fn parse_text<'py>(
         &self,
         text: &Bound<'py, PyString>,

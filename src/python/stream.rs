@@ -38,7 +38,7 @@ pub struct Event {
 }
 
 impl Instance for Event {
-    #[inline(always)]
+    #[inline]
     fn release(self, py: Python) {
         self.kind.drop_ref(py);
         self.text.drop_ref(py);

@@ -13,7 +13,7 @@ use crate::text::{Buffer, Input, Short, Text, Unit};
 use crate::with_units;
 
 /// The string's own buffer, to be parsed. An ASCII one is UTF-8 too, which `serde_json` can read.
-#[inline(always)]
+#[inline]
 pub fn input<'a>(string: &'a Bound<PyString>) -> PyResult<Input<'a>> {
     as_ascii(string).map_or_else(|| view(string).map(Input::from), |text| Ok(text.into()))
 }
@@ -31,7 +31,7 @@ pub fn view<'a>(string: &'a Bound<PyString>) -> PyResult<Text<'a>> {
 }
 
 /// The text of a string, if it is ASCII.
-#[inline(always)]
+#[inline]
 fn as_ascii<'a>(string: &'a Bound<PyString>) -> Option<&'a str> {
     // SAFETY: as in `view`. Only an ASCII string has its characters directly after the shortest
     // header, and ASCII is UTF-8. The flag that says so cannot be read from Python 3.14 on.
@@ -43,13 +43,13 @@ fn as_ascii<'a>(string: &'a Bound<PyString>) -> Option<&'a str> {
 }
 
 /// The text of a plain ASCII string, to match against known words. Anything else gives none.
-#[inline(always)]
+#[inline]
 pub fn ascii<'a>(object: &'a Bound<PyAny>) -> &'a [u8] {
     object.cast_exact().ok().and_then(as_ascii).unwrap_or_default().as_bytes()
 }
 
 /// How many characters a string has. No Python code runs, even for a subclass.
-#[inline(always)]
+#[inline]
 pub fn length(string: &Bound<PyString>) -> usize {
     // SAFETY: it is a live string.
     unsafe { ffi::PyUnicode_GET_LENGTH(string.as_ptr()) }.cast_unsigned()

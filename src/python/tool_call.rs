@@ -92,7 +92,7 @@ impl ToolCall {
 
     /// A call with nothing wrong, and no id, at `span` of `response`. It has both its markers,
     /// unless that is empty.
-    #[inline(always)]
+    #[inline]
     pub fn sound(
         name: Bound<PyString>,
         arguments: Bound<PyAny>,
@@ -132,7 +132,7 @@ impl ToolCall {
 }
 
 impl Instance for ToolCall {
-    #[inline(always)]
+    #[inline]
     fn release(self, py: Python) {
         self.name.drop_ref(py);
         self.arguments.drop_ref(py);

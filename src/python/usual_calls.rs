@@ -39,13 +39,13 @@ impl<U: Unit> UsualCalls<'_, '_, U> {
 impl<'py, U: Unit> Calls for UsualCalls<'_, 'py, U> {
     type Arguments = Bound<'py, PyAny>;
 
-    #[inline(always)]
+    #[inline]
     fn arguments(&mut self, at: usize, repairs: &mut Repairs) -> Option<(Self::Arguments, usize)> {
         let py = self.takes_calls.then_some(self.response.py())?;
         self.scratch.read_object(py, (self.text, self.as_str), at, RepeatedKeys::Checked, repairs)
     }
 
-    #[inline(always)]
+    #[inline]
     fn add(
         &mut self,
         span: Range<usize>,

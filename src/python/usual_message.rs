@@ -114,7 +114,7 @@ impl<'py> UsualMessage<'py> {
 }
 
 impl<'py> UsualCall<'py> {
-    #[inline(always)]
+    #[inline]
     fn read(call: &Bound<'py, PyAny>) -> Option<Self> {
         let (mut name, mut arguments, mut id, mut function) = (None, None, None, None);
         // SAFETY: both closures only look at strings, and take references.
@@ -148,7 +148,7 @@ impl<'py> UsualCall<'py> {
     }
 
     /// The call at offset `at` of `content`, if it has just a JSON object and nothing is wrong.
-    #[inline(always)]
+    #[inline]
     fn if_sound(
         &mut self,
         (content, at): (&Str<'py>, usize),

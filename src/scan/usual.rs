@@ -61,7 +61,7 @@ impl From<Rest> for Scanner {
 }
 
 /// Reads as much of `text` as is usual into `calls` and `pieces`.
-#[inline(always)]
+#[inline]
 pub fn read<U: Unit>(
     text: &[U],
     start: Start,
@@ -109,7 +109,7 @@ pub fn read<U: Unit>(
 
 /// Where `closer` starts, if none of `markers` comes before it from offset `at` on. Otherwise this
 /// gives the start of the one that does, or the end of the text.
-#[inline(always)]
+#[inline]
 pub fn reasoning_end<U: Unit, T>(
     text: &[U],
     at: usize,
@@ -141,7 +141,7 @@ fn prose_end<U: Unit>(text: &[U], at: usize, format: &Format) -> Option<usize> {
 }
 
 /// Reads the calls from the opener at offset `at` on, if they end the reply.
-#[inline(always)]
+#[inline]
 fn read_calls<U: Unit>(
     text: &[U],
     mut at: usize,
@@ -154,7 +154,6 @@ fn read_calls<U: Unit>(
             text,
             at + form.open.length::<U>(),
             form,
-            #[inline(always)]
             |at: usize, repairs: &mut Repairs| calls.arguments(at, repairs),
         )?;
         let end = closer + form.close.length::<U>();
@@ -201,12 +200,12 @@ struct AsAttempts<'a, U> {
 impl<U: Unit> Calls for AsAttempts<'_, U> {
     type Arguments = usize;
 
-    #[inline(always)]
+    #[inline]
     fn arguments(&mut self, at: usize, repairs: &mut Repairs) -> Option<(usize, usize)> {
         onto_tape(self.text, self.as_str, RepeatedKeys::Checked, self.tape)(at, repairs)
     }
 
-    #[inline(always)]
+    #[inline]
     fn add(&mut self, span: Range<usize>, closer: usize, object: WholeObject<usize>) -> Option<()> {
         let (rules, attempt) =
             (self.rules, object.add_to(self.attempts, self.tape, 0, (span, closer)));

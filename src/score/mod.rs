@@ -60,7 +60,7 @@ pub struct Call<'a> {
 
 impl<'a> Call<'a> {
     /// An attempt, whose values are on `tape` and may point into `source`.
-    #[inline(always)]
+    #[inline]
     pub fn of(attempt: &Attempt, tape: &'a Tape, source: Text<'a>) -> Self {
         let arguments = attempt.arguments.map(|index| tape.value(index, source));
         Self { name: attempt.name_text(tape, source), arguments, status: attempt.status() }

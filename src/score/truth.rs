@@ -106,7 +106,7 @@ impl Truth {
     }
 
     /// The addresses of what scoring reads first.
-    #[inline(always)]
+    #[inline]
     pub fn addresses(&self) -> [Range<usize>; 5] {
         let [calls, parameters] = self.schemas.addresses();
         let texts = addresses(self.tape.utf8_pool());

@@ -115,7 +115,7 @@ impl Tape {
     }
 
     /// Adds a copy of a string that is not in the source.
-    #[inline(always)]
+    #[inline]
     pub fn push_text(&mut self, text: Text) -> usize {
         if let Text::Utf8(bytes) = text { self.push_units(bytes) } else { self.push_any_text(text) }
     }

@@ -107,7 +107,7 @@ impl<'a> Value<'a> {
     }
 
     /// The value under `key` in a map. As in Python's `json`, the last of equal keys counts.
-    #[inline(always)]
+    #[inline]
     pub fn get(self, key: &str) -> Option<Self> {
         let mut last = None;
         for (found, value) in self.members()? {

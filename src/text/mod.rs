@@ -163,7 +163,7 @@ impl<'t> Text<'t> {
 }
 
 /// The addresses that `items` take up in memory.
-#[inline(always)]
+#[inline]
 pub fn addresses<T>(items: &[T]) -> Range<usize> {
     items.as_ptr().addr()..items.as_ptr_range().end.addr()
 }

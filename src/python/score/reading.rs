@@ -34,7 +34,7 @@ pub struct Room {
 impl Room {
     /// Lends this thread's room, or a new one if that is in use: reading a user's object runs
     /// Python code, which could be scoring too.
-    #[inline(always)]
+    #[inline]
     pub fn with<R>(work: impl FnOnce(&mut Self) -> R) -> R {
         thread_local!(static ROOM: Cell<Option<Box<Room>>> = const { Cell::new(None) });
         let mut room = ROOM.try_with(Cell::take).ok().flatten().unwrap_or_default();
@@ -97,11 +97,7 @@ impl Scorer {
                     validate(response.py(), validators, document, source)?;
                 }
                 let truth = prepared.map_or(Against::Raw(truth), |it| Against::Prepared(&it.truth));
-                instance::new(
-                    response.py(),
-                    #[inline(always)]
-                    || Score::of(&self.method, truth, document, source),
-                )
+                instance::new(response.py(), || Score::of(&self.method, truth, document, source))
             })
         })
     }

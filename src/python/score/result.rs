@@ -93,7 +93,7 @@ impl Score {
 impl Instance for Score {
     const HOLDS_OBJECTS: bool = false;
 
-    #[inline(always)]
+    #[inline]
     fn release(self, _py: Python) {}
 }
 

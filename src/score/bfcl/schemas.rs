@@ -38,7 +38,7 @@ impl Schemas {
         self.parameters.clear();
     }
 
-    #[inline(always)]
+    #[inline]
     pub fn addresses(&self) -> [Range<usize>; 2] {
         [addresses(&self.calls), addresses(&self.parameters)]
     }
