@@ -61,20 +61,25 @@ def race(benchmark):
         gc.collect()
         gc.freeze()
 
-        def prepare_alone():
-            gc.collect()
-            return prepare()
+        # Each side starts right after its input was made. Freeing another in between would push
+        # that out of the CPU's cache.
+        held = []
 
-        def ours_and_drop_result(given):
-            ours(given)
+        def prepare_alone():
+            held.clear()
+            gc.collect()
+            held.append(prepare())
+
+        def ours_and_drop_result():
+            ours(held[0])
 
         def time_peers():
             for name, peer in peers.items():
-                given = prepare_alone()
+                prepare_alone()
                 start = time.perf_counter()
-                peer(given)
+                peer(held[0])
                 times[name].append(time.perf_counter() - start)
-            return (prepare_alone(),), {}
+            prepare_alone()
 
         benchmark.pedantic(ours_and_drop_result, setup=time_peers, rounds=rounds, warmup_rounds=1)
         seconds, ratios = benchmark.stats.stats.median, {}
