@@ -47,6 +47,8 @@ pub struct ArgumentsBody {
     pub quote: Marker,
     /// That token and its pieces, each with how many characters it lacks.
     pub quote_pieces: MarkerSet<usize>,
+    /// The two shortest pieces. Every other has one of them in it.
+    pub quote_ends: MarkerSet<usize>,
     /// The argument that plain text is given as.
     pub text_key: String,
 }
@@ -214,14 +216,21 @@ impl TaggedBody {
     }
 }
 
-/// `token`, and each start and end of it that has three characters or more.
-fn pieces(token: &str) -> MarkerSet<usize> {
+/// Fewer characters of a token than this could be anything.
+const SHORTEST_PIECE: usize = 3;
+
+/// Each start and end of `token` that has up to `longest` characters, with how many it lacks.
+fn pieces(token: &str, longest: usize) -> MarkerSet<usize> {
     let chars: Vec<_> = token.chars().collect();
-    let lacking = |lost| {
-        [&chars[lost..], &chars[..chars.len() - lost]]
+    let of_length = |length| {
+        let lost = chars.len() - length;
+        [&chars[lost..], &chars[..length]]
             .map(|piece| (Marker::new(&String::from_iter(piece)), lost))
     };
-    MarkerSet::new((0..chars.len().saturating_sub(2)).flat_map(lacking).collect(), |_| false)
+    MarkerSet::new(
+        (SHORTEST_PIECE..=longest.min(chars.len())).flat_map(of_length).collect(),
+        |_| false,
+    )
 }
 
 impl Body {
@@ -230,7 +239,8 @@ impl Body {
             declaration::Body::Json(json) => Self::Json(JsonBody::new(json)),
             declaration::Body::Arguments(arguments) => Self::Arguments(ArgumentsBody {
                 quote: Marker::new(&arguments.quote),
-                quote_pieces: pieces(&arguments.quote),
+                quote_pieces: pieces(&arguments.quote, usize::MAX),
+                quote_ends: pieces(&arguments.quote, SHORTEST_PIECE),
                 text_key: arguments.text_key.clone(),
             }),
             declaration::Body::Tagged(tagged) => {

@@ -36,7 +36,7 @@ impl Grammar for ArgumentsBody {
             Some(b'{') => {
                 let (start, index) = (call.cursor.at, call.tape.next_index());
                 let read = read_object(dialect, call);
-                if (read.is_ok() || call.lacks_brace) && has_angle_bracket(index, call) {
+                if (read.is_ok() || call.lacks_brace) && self.may_have_piece(index, call) {
                     call.objection = self.broken_quote(&call.cursor.units[..call.cursor.at], start);
                 }
                 read
@@ -79,16 +79,24 @@ impl ArgumentsBody {
         }
         None
     }
-}
 
-/// Whether a string on the tape, from `index` on, may have `<` or `>` in it. Few have.
-fn has_angle_bracket<U: Unit>(index: usize, call: &Reading<U>) -> bool {
-    // With no early exit, the loop is vector code.
-    let or_bracket = |found, unit: &U| found | matches!(unit.byte(), b'<' | b'>');
-    call.tape.tokens()[index..].iter().any(|token| match *token {
-        Token::Source(start, end) => call.cursor.units[start..end].iter().fold(false, or_bracket),
-        other => matches!(other, Token::Pooled(..)),
-    })
+    /// Whether a string on the tape, from `index` on, may have a piece of the quote token in it.
+    fn may_have_piece<U: Unit>(&self, index: usize, call: &Reading<U>) -> bool {
+        // Few strings have an angle bracket. With no early exit, the look for one is vector code.
+        let or_bracket = |found, unit: &U| found | matches!(unit.byte(), b'<' | b'>');
+        let units = call.cursor.units;
+        call.tape.tokens()[index..].iter().any(|token| match *token {
+            // A plain quote on either side may be a part of the piece.
+            Token::Source(start, end) => {
+                units[start..end].iter().fold(false, or_bracket)
+                    && self
+                        .quote_ends
+                        .next(&mut Cursor::new(&units[..units.len().min(end + 1)], start - 1))
+                        .is_some()
+            }
+            other => matches!(other, Token::Pooled(..)),
+        })
+    }
 }
 
 /// Reads the object at the cursor as the arguments, and notes if only its last brace is lacking.
