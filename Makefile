@@ -63,7 +63,8 @@ fuzz:
 valgrind: build $(VENV)/.has-test
 	PYTHONMALLOC=malloc valgrind -q --error-exitcode=1 --undef-value-errors=no \
 		--suppressions=tests/valgrind.supp $(BIN)/python -m pytest -q \
-		tests/test_cases.py tests/test_drop_in.py tests/test_values.py tests/test_results.py
+		tests/test_cases.py tests/test_drop_in.py tests/test_values.py tests/test_results.py \
+		tests/test_messages.py
 
 build: $(VENV)/.has-demo
 	$(BIN)/maturin develop --release
