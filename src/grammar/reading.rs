@@ -135,7 +135,7 @@ impl<'r, 't, U: Unit> Reading<'r, 't, U> {
 
     /// Whether that is a declared tool's.
     pub fn is_declared(&self) -> bool {
-        self.name().with_utf8(|name| self.rules.declares(name))
+        self.rules.tools.is_some_and(|tools| tools.has(self.name()))
     }
 
     /// What the tool's schema says about its arguments.

@@ -28,11 +28,9 @@ impl<'a> Rows<'a> {
         let mut rows = Self(Vec::with_capacity(chunks.iter().map(Array::len).sum()));
         for chunk in chunks {
             match chunk.data_type() {
-                DataType::Utf8 => rows.add(chunk, |row| at_offset(chunk.as_string::<i32>(), row)),
-                DataType::LargeUtf8 => {
-                    rows.add(chunk, |row| at_offset(chunk.as_string::<i64>(), row))
-                }
-                DataType::Utf8View => rows.add(chunk, |row| in_view(chunk.as_string_view(), row)),
+                DataType::Utf8 => rows.add(chunk.as_string::<i32>(), at_offset),
+                DataType::LargeUtf8 => rows.add(chunk.as_string::<i64>(), at_offset),
+                DataType::Utf8View => rows.add(chunk.as_string_view(), in_view),
                 _ => {
                     rows.0.resize(rows.0.len() + chunk.len(), None);
                     Ok(())
@@ -43,13 +41,17 @@ impl<'a> Rows<'a> {
     }
 
     /// A null row's bytes may be anything, and are never read.
-    fn add(&mut self, chunk: &ArrayRef, bytes: impl Fn(usize) -> Option<&'a [u8]>) -> PyResult<()> {
+    fn add<A: Array>(
+        &mut self,
+        chunk: &'a A,
+        bytes: impl Fn(&'a A, usize) -> Option<&'a [u8]>,
+    ) -> PyResult<()> {
         let nulls = chunk.nulls();
         for row in 0..chunk.len() {
             let outside =
                 || invalid(format!("row {} lies outside the column's data", self.0.len()));
             let is_valid = nulls.is_none_or(|nulls| nulls.is_valid(row));
-            let bytes = is_valid.then(|| bytes(row).ok_or_else(outside)).transpose()?;
+            let bytes = is_valid.then(|| bytes(chunk, row).ok_or_else(outside)).transpose()?;
             self.0.push(bytes);
         }
         Ok(())

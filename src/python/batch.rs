@@ -96,7 +96,8 @@ pub fn parse<'py>(
                     let builder = Builder { py, keys, tape: &tape, source: input.text };
                     ParseResult::of(
                         text,
-                        (&attempts[own], pieces),
+                        &attempts[own],
+                        pieces,
                         builder,
                         tools.validators.as_ref(),
                     )

@@ -62,8 +62,8 @@ impl Settings {
                 return Scratch::with(|Scratch { document, keys }| {
                     scan::parse_turns(input, context.start, &rules, document, &mut |turn, span| {
                         let builder = Builder { py, keys, tape: &turn.tape, source: input.text };
-                        let found = (&turn.attempts[..], turn.pieces.clone());
-                        let mut result = ParseResult::of(text, found, builder, validators)?;
+                        let (found, pieces) = (&turn.attempts, turn.pieces.clone());
+                        let mut result = ParseResult::of(text, found, pieces, builder, validators)?;
                         result.span = Some(Box::new((span.start, span.end)));
                         results.append(result.finish())
                     })
@@ -118,8 +118,8 @@ impl Settings {
         Scratch::with(|Scratch { document, keys }| {
             let apart = turn.parse(input, known.start, &self.rules(tools, known.finish), document);
             let builder = Builder { py, keys, tape: &document.tape, source: input.text };
-            let found = (&document.attempts[..], document.pieces.clone());
-            let mut result = ParseResult::of(&content, found, builder, validators)?;
+            let (found, pieces) = (&document.attempts, document.pieces.clone());
+            let mut result = ParseResult::of(&content, found, pieces, builder, validators)?;
             if !apart.text().is_empty() {
                 result.reasoning_apart = Some(strings::from_text(py, apart.text())?.unbind());
             }

@@ -66,7 +66,8 @@ impl ParseResult {
     /// The result for `response`, which has been parsed. `builder` has its values.
     pub fn of<'py>(
         response: &Bound<'py, PyString>,
-        (found, pieces): (&[Attempt], Pieces),
+        found: &[Attempt],
+        pieces: Pieces,
         builder: Builder,
         validators: Option<&Validators>,
     ) -> PyResult<Unshared<'py, Self>> {

@@ -85,7 +85,7 @@ impl<'py> UsualMessage<'py> {
         validators: Option<&Validators>,
     ) -> PyResult<Bound<'py, ParseResult>> {
         let content = self.content.as_ref().unwrap_or_else(|| intern!(py, ""));
-        let (mut blank, input) = (ParseResult::blank(content)?, strings::input(content)?);
+        let mut blank = ParseResult::blank(content)?;
         let result = &mut *blank;
         result.reasoning_apart = self.reasoning.take().map(Bound::unbind);
         let start =
@@ -96,7 +96,7 @@ impl<'py> UsualMessage<'py> {
             }
             let count = self.calls.len();
             for (index, call) in self.calls.iter_mut().enumerate() {
-                let source = (content, input.text.len());
+                let source = (content, strings::length(content));
                 let sound = validators.is_none().then(|| call.if_sound(source, rules, scratch));
                 result.attempts.push(if let Some(sound) = sound.flatten() {
                     sound
