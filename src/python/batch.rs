@@ -41,10 +41,6 @@ pub fn parse<'py>(
         _ => None,
     };
     let tools = shared.as_ref().unwrap_or(&parser.prepared);
-    let pause = || {
-        py.detach(|| ());
-        py.check_signals()
-    };
 
     // Reading each row's tools takes the GIL, and longer than reading its text.
     if threads == NonZeroUsize::new(1) || matches!(tools_by_row, ByRow::Each(_)) || is_light(&list)
@@ -58,7 +54,8 @@ pub fn parse<'py>(
             weight += batch::weight(strings::length(text));
             if weight > RUNS_WITH_GIL * RUN_WEIGHT {
                 weight = 0;
-                pause()?;
+                py.detach(|| ());
+                py.check_signals()?;
             }
         }
         return Ok(list);
@@ -105,8 +102,10 @@ pub fn parse<'py>(
                 list.set_item(row, result?.finish())?;
             }
             if (finished + 1).is_multiple_of(RUNS_WITH_GIL) {
-                pause()?;
+                py.detach(|| ());
             }
+            // One long text is a run too, so Ctrl-C cannot wait for several.
+            py.check_signals()?;
         }
         PyResult::Ok(())
     })?;
