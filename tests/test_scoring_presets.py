@@ -126,7 +126,9 @@ def test_bfcl_agrees_on_the_corpus(oracle):
         expected = ANY if expected is None else expected
         score = scorer.score(row["response"], expected, tools)
         assert (score.ok, score.value) == (right, right), (row["id"], score)
-        assert scorer.score(result, scorer.prepare(expected, tools)).ok == right, row["id"]
+        prepared = scorer.prepare(expected, tools)
+        assert scorer.score(result, prepared).ok == right, row["id"]
+        assert scorer.score(row["response"], prepared) == score, row["id"]
     assert len(bfcl_rows()) == 9772
 
 
@@ -206,6 +208,9 @@ def test_bfcl_agrees_on_mutations(oracle):
         text = "\n".join(hermes(name, **arguments) for name, arguments in calls)
         score = scorers[underscores].score(pick.choice([calls, text]), answer, tools)
         assert score.ok == right, (calls, answer, tools, score)
+        assert (
+            scorers[underscores].score(text, scorers[underscores].prepare(answer, tools)) == score
+        )
         assert bool(score.message) != right
         passes += right
     assert 0.15 < passes / MUTATIONS < 0.85

@@ -6,8 +6,8 @@ from fractions import Fraction
 
 import pytest
 
-from support import hermes, tagged
-from tool_call_parser import ANY, OneOf, Scorer
+from support import WIDTHS, hermes, tagged, tool
+from tool_call_parser import ANY, OneOf, Parser, Scorer
 
 VALUES = [1, 1.0, True, "1", None, [1, 2], [2, 1], {"k": 1}, {"k": 1, "m": None}]
 EXTENTS = ["exact", "superset", "subset"]
@@ -102,6 +102,7 @@ def test_scores_equal_brute_force(options):
     scorer = Scorer(**options)
     for attempts, expected in cases(OPTIONS.index(options), 100):
         score = scorer.score(text_of(attempts), expected)
+        assert scorer.score(text_of(attempts), Scorer().prepare(expected)) == score
         ok, value, matches = brute_force(attempts, expected, **options)
         assert (score.ok, score.value) == (ok, pytest.approx(value)), (attempts, expected)
         assert (score.value == 1) == score.ok == (score.reason == "correct") == (not score.message)
@@ -128,6 +129,34 @@ def test_shuffling_either_side_changes_nothing(calls):
             pick.shuffle(attempts)
             pick.shuffle(expected)
         assert len(outcomes) == 1, (attempts, expected)
+
+
+def nested(depth):
+    return [nested(depth - 1)] if depth else 1
+
+
+@pytest.mark.parametrize(
+    "parser",
+    [Parser(), Parser(repairs=False), Parser(tools=[tool("g")]), Parser("auto"), Parser("mistral")],
+    ids=repr,
+)
+def test_preparing_changes_no_score_of_text_that_is_nearly_right(parser):
+    scorer, pick = Scorer(parser), random.Random(2)
+    values = [*VALUES, 12, -0.0, 1e22, 10**30, float("inf"), "Infinity", {1: 2}, nested(125)]
+    values += ["é", "Ã©", "🌊", "\ud83c\udf0a", "\ud83c", 'a"\\\n', "</think>", "</tool_call>"]
+    scraps = [*"{}[],:\"' \n1.é", '"a": 1, ', "</think>", "<think>", "<|im_end|>", hermes("f")]
+    for _ in range(1500):
+        expected = [
+            (pick.choice("ffgé"), {key: pick.choice(values) for key in pick.sample("abé", size)})
+            for size in pick.choices(range(4), k=pick.randint(0, 4))
+        ]
+        text = f"<think>{pick.choice(WIDTHS)}</think>" * pick.randint(0, 1) + text_of(expected)
+        start = pick.randint(0, len(text))
+        if pick.random() < 0.7:
+            text = text[:start] + pick.choice(["", *scraps]) + text[start + pick.randint(0, 2) :]
+        prepared, score = scorer.prepare(expected), scorer.score(text, expected)
+        assert scorer.score(text, prepared) == score, (text, expected)
+        assert scorer.score_batch([text], [prepared]) == [score]
 
 
 def test_guessing_does_not_pay():

@@ -5,7 +5,7 @@
 use tool_call_parser::document::Document;
 use tool_call_parser::fault::Status;
 use tool_call_parser::scan::{self, Start};
-use tool_call_parser::score::{BadTruth, Call, Extent, Method, Reader, Rules, Truth, Verdict};
+use tool_call_parser::score::{Call, Extent, Method, Reader, Rules, Truth, Verdict};
 use tool_call_parser::tape::{Tape, Token, Value};
 use tool_call_parser::{builtin, grammar};
 
@@ -141,9 +141,11 @@ fn check_values(bytes: &[u8]) {
     let [given, expected, answer, tools] = lists.map(|index| maker.tape.value(index, "".into()));
     let (mut given, mut expected, mut truth) = (calls(given), calls(expected), Truth::default());
 
-    let push = |tape: &mut Tape| Ok::<_, BadTruth>(tape.push_value(answer));
-    if truth.set_bfcl(false, push, Some(&tools)).is_ok() {
-        score(&Method::Bfcl { underscores: false }, &truth, &given);
+    let (bfcl, parsing) =
+        (Method::Bfcl { underscores: false }, grammar::Rules::new(builtin::auto()));
+    let reader = Reader::new(bfcl, &parsing, Some(&tools));
+    if reader.read_truth(answer, &mut truth, &mut Document::default()).is_ok() {
+        score(&bfcl, &truth, &given);
     }
     if truth.set_calls(&Method::ToolRl, &expected).is_ok() {
         assert!((-3.0..=3.0).contains(&score(&Method::ToolRl, &truth, &given).value));

@@ -8,33 +8,30 @@ use std::ops::Range;
 use crate::text::{Text, addresses};
 use crate::with_units;
 
-/// Prefetching more bytes than this costs as much as it saves.
-const MOST_PREFETCHED: usize = 1024;
+const CACHE_LINE: usize = 64;
 
-/// Starts loading these addresses into the cache. Responses and ground truth are mostly not there,
-/// and waiting for one piece after another takes as long as the work on them.
-#[inline]
+/// Starts loading `LINES` cache lines from `address` on. Responses and ground truth are mostly not
+/// in the cache, and waiting for one piece after another takes as long as the work on them. A fixed
+/// number of lines needs no loop, whose end the CPU could not predict.
+#[inline(always)]
 #[cfg_attr(not(target_arch = "x86_64"), expect(unused_variables))]
-pub fn prefetch(Range { start, end }: Range<usize>) {
+pub fn prefetch<const LINES: usize>(address: usize) {
     #[cfg(target_arch = "x86_64")]
-    {
+    for line in 0..LINES {
         use std::arch::x86_64::{_MM_HINT_T0, _mm_prefetch};
-        const CACHE_LINE: usize = 64;
-        let (mut at, end) = (start - start % CACHE_LINE, end.min(start + MOST_PREFETCHED));
-        while at < end {
-            // SAFETY: a prefetch reads nothing, and takes any address.
-            unsafe { _mm_prefetch::<_MM_HINT_T0>(std::ptr::without_provenance(at)) };
-            at += CACHE_LINE;
-        }
+        let at = std::ptr::without_provenance(address.wrapping_add(line * CACHE_LINE));
+        // SAFETY: a prefetch reads nothing, and takes any address.
+        unsafe { _mm_prefetch::<_MM_HINT_T0>(at) };
     }
 }
 
 /// Prefetches the first part of a long text. The CPU finds the rest by itself.
 #[inline]
 pub fn prefetch_text(text: Text) {
+    const LINES: usize = 16;
     let all = with_units!(text, units => addresses(units));
-    if all.len() > MOST_PREFETCHED / 2 {
-        prefetch(all);
+    if all.len() > LINES * CACHE_LINE / 2 {
+        prefetch::<LINES>(all.start);
     }
 }
 

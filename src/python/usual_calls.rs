@@ -52,9 +52,7 @@ impl<'py, U: Unit> Calls for UsualCalls<'_, 'py, U> {
         _closer: usize,
         object: WholeObject<Self::Arguments>,
     ) -> Option<()> {
-        let (py, form) = (self.response.py(), &self.rules.format.forms[0]);
-        let repairs = (object.repairs | form.needs).difference(form.customary);
-        self.rules.accepts(U::view(&self.text[object.name.clone()]), repairs).then_some(())?;
+        let (py, repairs) = (self.response.py(), usual::accept(self.text, &object, self.rules)?);
         let name = self.scratch.keys.get(py, self.text, object.name)?;
         let call = || ToolCall::sound(name, object.arguments, repairs, self.response, span);
         self.attempts.push(Unshared::new(py, call)?.finish().unbind());

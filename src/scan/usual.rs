@@ -33,6 +33,14 @@ pub trait Calls {
     ) -> Option<()>;
 }
 
+/// The repairs of a call of the usual layout, unless `rules` make it a failed attempt.
+#[inline]
+pub fn accept<U: Unit, A>(text: &[U], object: &WholeObject<A>, rules: &Rules) -> Option<Repairs> {
+    let form = &rules.format.forms[0];
+    let repairs = (object.repairs | form.needs).difference(form.customary);
+    rules.accepts(U::view(&text[object.name.clone()]), repairs).then_some(repairs)
+}
+
 /// Where a scanner must go on. It reads every call, so those that were taken must be dropped.
 #[derive(Clone, Copy, Debug)]
 pub enum Rest {

@@ -61,7 +61,7 @@ impl Rules {
         fit
     }
 
-    fn compare(&self, expected: Value, given: Value) -> Result<(), Difference> {
+    pub(super) fn compare(&self, expected: Value, given: Value) -> Result<(), Difference> {
         let is_equal = match (expected.view(), given.view()) {
             (View::Str(one), View::Str(other)) => {
                 one == other || (self.ignores_case && equal_but_for_case(one, other))

@@ -20,6 +20,7 @@ mod reason;
 mod rules;
 mod scalars;
 mod shorten;
+mod spellings;
 mod table;
 mod tokens;
 mod toolrl;
@@ -33,6 +34,7 @@ pub use mistake::{Mistake, Step};
 pub use read::{Reader, describe, read_value};
 pub use reason::Reason;
 pub use rules::{Extent, Rules};
+pub use spellings::Spellings;
 pub use table::Table;
 pub use truth::Truth;
 pub use verdict::{Pair, Verdict};
@@ -46,6 +48,7 @@ use crate::format::{Body, Form, Format};
 use crate::tape::{Tape, Value};
 use crate::text::Text;
 use difference::Difference;
+use spellings::Speller;
 
 /// An attempt of a response, or an expected call.
 #[derive(Clone, Copy, Debug)]
@@ -111,6 +114,22 @@ impl Method {
             Self::Bfcl { .. } => bfcl::score(truth, given),
             Self::ToolRl => toolrl::score(truth, given),
         }
+    }
+
+    /// The right ways to write the calls of `truth`, if they can be listed. Those of the default
+    /// rules hold for all of their options.
+    pub fn spell(&self, truth: &Truth) -> Option<Spellings> {
+        let spell_arguments = match self {
+            Self::Rules(_) if !truth.is_any() => rules::spell,
+            Self::Bfcl { .. } if !truth.is_any() => bfcl::spell,
+            _ => return None,
+        };
+        let mut speller = Speller::default();
+        for at in 0..truth.len() {
+            speller.call(truth.name(at))?;
+            spell_arguments(truth, at, &mut speller)?;
+        }
+        Some(speller.finish())
     }
 
     /// What is wrong, if anything. `verdict` is what [`Self::score`] gave for `truth`, and

@@ -113,14 +113,44 @@ impl<'a, D: Data> Reader<'a, D> {
         if let Some(text) = value.text() {
             return self.read_truth_text(text.into(), truth, document);
         }
-        if let Method::Bfcl { underscores } = self.method {
-            return truth.set_bfcl(underscores, |tape| Ok(tape.push_value(value)), self.listed);
-        }
-        if value.items().is_some()
-            && truth.set_if_plain(|tape| Ok::<_, BadTruth>(tape.push_value(value)))?
-        {
+        truth.copy_of(|tape| Ok::<_, BadTruth>(tape.push_value(value)))?;
+        if self.read_copy(truth)? { Ok(()) } else { self.read_rare(value, truth, document) }
+    }
+
+    /// As [`Self::read_truth`], for the value that `push` adds to a tape. `spare` is room too.
+    #[inline]
+    pub fn read_pushed<E: From<BadTruth>>(
+        &self,
+        push: impl FnOnce(&mut Tape) -> Result<usize, E>,
+        truth: &mut Truth,
+        spare: &mut Tape,
+        document: &mut Document,
+    ) -> Result<(), E> {
+        truth.copy_of(push)?;
+        if truth.answer().text().is_none() && self.read_copy(truth)? {
             return Ok(());
-        } else if wildcard::is_any(value) {
+        }
+        truth.swap_tape(spare);
+        let value = spare.value(0, "".into());
+        Ok(match value.text() {
+            Some(text) => self.read_truth_text(text.into(), truth, document),
+            None => self.read_rare(value, truth, document),
+        }?)
+    }
+
+    /// Reads the copy on the truth's own tape where it lies, as most can be, or else is false.
+    fn read_copy(&self, truth: &mut Truth) -> Result<bool, BadTruth> {
+        let Method::Bfcl { underscores } = self.method else { return Ok(truth.read_if_plain()) };
+        truth.read_bfcl(underscores, self.listed).map(|()| true)
+    }
+
+    fn read_rare(
+        &self,
+        value: Value,
+        truth: &mut Truth,
+        document: &mut Document,
+    ) -> Result<(), BadTruth> {
+        if wildcard::is_any(value) {
             return truth.set_any(&self.method);
         }
         let source = read_value(value, Start::Unknown, &self.rules, document)

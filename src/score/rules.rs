@@ -2,9 +2,12 @@
 
 use super::compare::Fit;
 use super::pairing::{self, Edge, Weight};
+use super::spellings::Speller;
 use super::verdict::{Blame, Pairs, real};
-use super::{Call, MAX_EXPECTED, Pair, Reason, Truth, Verdict, tokens};
+use super::wildcard::{Wildcard, may_be_absent};
+use super::{Call, MAX_EXPECTED, Pair, Reason, Truth, Verdict, keys, tokens};
 use crate::fault::Status;
+use crate::tape::Value;
 
 /// How the given calls, or a call's keys, may differ from the expected ones.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -102,8 +105,7 @@ impl Rules {
                 .enumerate()
                 .all(|(at, call)| can_pair(at, call) && fit(at, call).wrong == 0)
         {
-            let pairs = (0..count).map(|at| Pair::of(at, at, None));
-            return Verdict::of(pairs.collect(), count, count, Blame::NONE);
+            return Verdict::in_order(count);
         }
         self.search(count, given, &|expected, attempt| {
             can_pair(expected, &given[attempt])
@@ -128,6 +130,23 @@ impl Rules {
             Verdict { matches: best.matches, ..Verdict::of(best.pairs, attempts, count, blame) };
         if verdict.is_ok() { verdict } else { with_credit(verdict, best.weight) }
     }
+}
+
+/// Spells the arguments of the call number `expected`, as the strictest rules pass them.
+pub(super) fn spell(truth: &Truth, expected: usize, speller: &mut Speller) -> Option<()> {
+    fn wildcard(value: Value<'_>) -> Option<Wildcard<'_>> {
+        Wildcard::of(&value.members()?)
+    }
+    let arguments = truth.arguments(expected);
+    arguments.and_then(wildcard).is_none().then_some(())?;
+    keys::members(arguments).try_for_each(|(key, wanted)| {
+        let passes = |value: Value| Rules::default().compare(wanted, value).is_ok();
+        let is_needed = !may_be_absent(wanted);
+        match wildcard(wanted) {
+            Some(Wildcard::OneOf { values, .. }) => speller.member(key, is_needed, values, passes),
+            _ => speller.member(key, is_needed, std::iter::once(wanted), passes),
+        }
+    })
 }
 
 /// Gives a response that is not right the partial credit for pairs of this `weight`.

@@ -1,7 +1,6 @@
 //! Ground truth, read and checked once, so that many responses can be scored against it.
 
 use std::fmt;
-use std::ops::Range;
 
 use super::bfcl::schemas::Schemas;
 use super::tokens::spells;
@@ -11,7 +10,7 @@ use crate::fault::Status;
 use crate::literal::CALL_DEPTH;
 use crate::message::has_distinct_keys;
 use crate::tape::{MAX_DEPTH, Tape, Token, Value};
-use crate::text::{Text, addresses};
+use crate::text::Text;
 
 /// Where an expected call's name and arguments are on the tape.
 #[derive(Clone, Copy, Debug)]
@@ -47,8 +46,7 @@ impl Truth {
         if *method == Method::ToolRl { Err(BadTruth::wildcard_in_preset()) } else { Ok(()) }
     }
 
-    /// Expects copies of `calls`, whatever their status. The preset `bfcl` needs [`Self::set_bfcl`]
-    /// instead.
+    /// Expects copies of `calls`, whatever their status. The preset `bfcl` needs an answer instead.
     pub fn set_calls(&mut self, method: &Method, calls: &[Call]) -> Result<(), BadTruth> {
         self.clear();
         assert!(!matches!(method, Method::Bfcl { .. }), "BFCL's answers are not plain calls");
@@ -73,28 +71,32 @@ impl Truth {
         Ok(())
     }
 
-    /// Has `push` add a value to the tape, and expects the calls in it where they lie, if they are
-    /// *plain*: a list in the commonest shapes, with no wildcard and nothing to refuse. Otherwise it
-    /// is false, and that value is left as the first on the tape.
+    /// Makes its tape the value that `push` adds, for a `read_` method to find the calls in.
     #[inline]
-    pub fn set_if_plain<E>(
+    pub(super) fn copy_of<E>(
         &mut self,
         push: impl FnOnce(&mut Tape) -> Result<usize, E>,
-    ) -> Result<bool, E> {
+    ) -> Result<(), E> {
         self.clear();
-        push(&mut self.tape)?;
+        push(&mut self.tape).map(drop)
+    }
+
+    /// Expects the calls on its tape where they lie, if they are *plain*: a list in the commonest
+    /// shapes, with no wildcard and nothing to refuse.
+    #[inline]
+    pub(super) fn read_if_plain(&mut self) -> bool {
         let items = self.tape.value(0, "".into()).items().filter(|it| it.len() <= MAX_EXPECTED);
         let add = |call| plain_call(call).map(|call| self.calls.push(call));
-        Ok(items.and_then(|mut items| items.try_for_each(add)).is_some())
+        items.and_then(|mut items| items.try_for_each(add)).is_some()
     }
 
     /// Exchanges its tape for another, and expects nothing.
-    pub fn swap_tape(&mut self, other: &mut Tape) {
+    pub(super) fn swap_tape(&mut self, other: &mut Tape) {
         std::mem::swap(&mut self.tape, other);
         self.clear();
     }
 
-    /// What [`Self::set_bfcl`] was given.
+    /// With the preset `bfcl`, the whole answer.
     pub fn answer(&self) -> Value<'_> {
         self.value(0)
     }
@@ -105,12 +107,12 @@ impl Truth {
         self.tape.capacity()
     }
 
-    /// The addresses of what scoring reads first.
+    /// Where the things start that scoring reads first.
     #[inline]
-    pub fn addresses(&self) -> [Range<usize>; 5] {
+    pub fn addresses(&self) -> [usize; 5] {
+        let (tokens, texts) = (self.tape.tokens().as_ptr(), self.tape.utf8_pool().as_ptr());
         let [calls, parameters] = self.schemas.addresses();
-        let texts = addresses(self.tape.utf8_pool());
-        [addresses(&self.calls), addresses(self.tape.tokens()), texts, calls, parameters]
+        [self.calls.as_ptr().addr(), tokens.addr(), texts.addr(), calls, parameters]
     }
 
     /// Whether any call is right.
@@ -148,7 +150,7 @@ impl Truth {
     }
 }
 
-/// See [`Truth::set_if_plain`]. A call is `{"name": ..., "arguments": {...}}`, or a pair of those.
+/// See [`Truth::read_if_plain`]. A call is `{"name": ..., "arguments": {...}}`, or a pair of those.
 #[inline]
 fn plain_call(call: Value) -> Option<Expected> {
     let is = |token, key: &str| spells(&call, token, key.into()) == Some(true);

@@ -73,6 +73,18 @@ impl Verdict {
         Self::of(Pairs::from_buf_and_len([pair; _], 1), 1, 1, blame)
     }
 
+    /// The verdict where each of `count` calls matches the expected one in its place.
+    #[inline]
+    pub(super) fn in_order(count: usize) -> Self {
+        let first = std::array::from_fn(|at| Pair::of(at, at, None));
+        let mut pairs = Pairs::from_buf_and_len(first, count.min(first.len()));
+        if count > first.len() {
+            pairs.extend((first.len()..count).map(|at| Pair::of(at, at, None)));
+        }
+        let blame = Blame::NONE;
+        Self { value: 1.0, pairs, blame, matches: count, attempts: count, expected: count }
+    }
+
     /// The verdict where any call is right. Each call is taken to be an expected one.
     pub(super) fn of_any<'a>(
         given: &[Call<'a>],

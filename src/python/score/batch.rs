@@ -13,18 +13,17 @@ use pyo3::types::{PyList, PyString};
 
 use super::reading::{Room, no_truth};
 use super::result::Against;
-use super::{Score, Scorer};
+use super::{Expected, Score, Scorer};
 use crate::batch;
-use crate::document::Document;
 use crate::python::arrow::ArrowResults;
 use crate::python::arrow_rows::Rows;
 use crate::python::builder::validate;
 use crate::python::rows::{self, ByRow, check_length, in_row};
 use crate::python::tools::Prepared;
 use crate::python::{arrow_import, strings, wrong_type};
-use crate::scan::Context;
-use crate::score::{Call, Method, Table};
-use crate::text::{Input, Text};
+use crate::scan::{self, Context};
+use crate::score::{Call, Method, Table, Truth, Verdict};
+use crate::text::Input;
 
 /// The weight of the rows that a thread takes at a time.
 const RUN_WEIGHT: usize = 1 << 20;
@@ -45,7 +44,8 @@ pub struct Columns<'a, 'py> {
 
 #[derive(Clone, Copy)]
 enum Answer<'a> {
-    Read(Against<'a>),
+    Prepared(&'a Expected),
+    Read(&'a Truth),
     Text(Input<'a>),
 }
 
@@ -58,7 +58,8 @@ struct Job<'a> {
 /// What is made of the rows of a run.
 trait Scores: Default + Send {
     fn skip(&mut self);
-    fn add(&mut self, method: &Method, against: Against, document: &Document, source: Text);
+    fn add_right(&mut self, verdict: Verdict);
+    fn add(&mut self, method: &Method, against: Against, given: &[Call]);
 }
 
 impl Scores for Vec<Option<Score>> {
@@ -66,8 +67,12 @@ impl Scores for Vec<Option<Score>> {
         self.push(None);
     }
 
-    fn add(&mut self, method: &Method, against: Against, document: &Document, source: Text) {
-        self.push(Some(Score::of(method, against, document, source)));
+    fn add_right(&mut self, verdict: Verdict) {
+        self.push(Some(Score::right(verdict)));
+    }
+
+    fn add(&mut self, method: &Method, against: Against, given: &[Call]) {
+        self.push(Some(Score::of(method, against, given)));
     }
 }
 
@@ -76,9 +81,12 @@ impl Scores for Table {
         self.push(None, None);
     }
 
-    fn add(&mut self, method: &Method, against: Against, document: &Document, source: Text) {
-        let (truth, given) = (against.truth(), Call::all(document, source));
-        let verdict = method.score(truth, &given);
+    fn add_right(&mut self, verdict: Verdict) {
+        self.push(Some(&verdict), None);
+    }
+
+    fn add(&mut self, method: &Method, against: Against, given: &[Call]) {
+        let (truth, verdict) = (against.truth(), method.score(against.truth(), given));
         self.push(Some(&verdict), method.explain(&verdict, truth, |at| given[at]).as_ref());
     }
 }
@@ -115,7 +123,7 @@ impl<'py> RowTools<'py> {
                 {
                     tools = own;
                 }
-                Answer::Read(Against::Prepared(&prepared.truth))
+                Answer::Prepared(prepared)
             }
             (None, Ok(text)) if reads_text_alone(scorer) => Answer::Text(strings::input(text)?),
             _ => return Ok(None),
@@ -211,7 +219,7 @@ pub fn score_column(
                 pause(py, row)?;
                 let truth =
                     scorer.own_truth(&objects[row], tools.given.get(row).as_ref(), prepared)?;
-                Answer::Read(Against::Raw(truths[row].get_or_init(|| Box::new(truth))))
+                Answer::Read(truths[row].get_or_init(|| Box::new(truth)))
             };
             Ok(Job { response, answer, tools: prepared })
         });
@@ -298,18 +306,28 @@ impl Job<'_> {
         output: &mut impl Scores,
     ) -> PyResult<()> {
         let (tools, source) = (self.tools.as_tools(), self.response.text);
+        let rules = &scorer.settings().rules(tools, context.finish);
         let truth = match self.answer {
-            Answer::Read(truth) => truth,
+            Answer::Prepared(expected) => {
+                let validators = self.tools.validators.as_ref();
+                if let Some(verdict) = expected.recognise(source, context.start, rules, validators)
+                {
+                    output.add_right(verdict);
+                    return Ok(());
+                }
+                Against::Prepared(&expected.truth)
+            }
+            Answer::Read(truth) => Against::Raw(truth),
             Answer::Text(input) => {
-                scorer.read_truth_text(input, tools, room)?;
-                Against::Raw(&room.truth)
+                scorer.read_truth_text(input, tools, &mut room.expected)?;
+                Against::Raw(&room.expected.truth)
             }
         };
-        scorer.settings().parse_into(self.response, tools, context, &mut room.document);
+        scan::parse(self.response, context.start, rules, &mut room.document);
         if let Some(validators) = &self.tools.validators {
             Python::attach(|py| validate(py, validators, &mut room.document, source))?;
         }
-        output.add(&scorer.method, truth, &room.document, source);
+        output.add(&scorer.method, truth, &Call::all(&room.document, source));
         Ok(())
     }
 }

@@ -8,15 +8,19 @@ use pyo3::types::{IntoPyDict, PyDict, PyList};
 use pyo3::{PyTraverseError, PyVisit, intern};
 
 use super::{Scorer, helper};
+use crate::grammar::Rules;
 use crate::python::builder::to_object;
-use crate::python::strings;
-use crate::python::tools::Prepared;
-use crate::score::{ANY_KEY, Method, Truth};
+use crate::python::tools::{Prepared, Validators};
+use crate::python::{memory, strings};
+use crate::scan::Start;
+use crate::score::{ANY_KEY, Method, Spellings, Truth, Verdict};
+use crate::text::Text;
 
 /// Ground truth that `Scorer.prepare` has read. It passes as `expected`.
 #[pyclass(frozen, module = "tool_call_parser")]
 pub struct Expected {
     pub(super) truth: Arc<Truth>,
+    pub(super) spellings: Option<Spellings>,
     /// The tools that it was given, as they came and as the parser takes them.
     pub(super) tools: Option<(Py<PyList>, Arc<Prepared>)>,
     /// The scorer that prepared it.
@@ -41,6 +45,26 @@ impl Expected {
             "expected was prepared by {}: prepare it with the scorer that uses it",
             self.scorer.bind(py).repr()?
         )))
+    }
+
+    /// The verdict on a response that is right by its spelling. For any other, the truth is needed,
+    /// and starts to load.
+    #[inline]
+    pub(super) fn recognise(
+        &self,
+        response: Text,
+        start: Start,
+        rules: &Rules,
+        validators: Option<&Validators>,
+    ) -> Option<Verdict> {
+        let verdict = self.spellings.as_ref().filter(|_| validators.is_none()).and_then(|it| {
+            it.addresses().into_iter().for_each(memory::prefetch::<3>);
+            it.recognise(response, start, rules)
+        });
+        if verdict.is_none() {
+            self.truth.addresses().into_iter().for_each(memory::prefetch::<4>);
+        }
+        verdict
     }
 
     /// Ground truth in plain values, from which the same is prepared.

@@ -16,8 +16,8 @@ use crate::python::builder::{KEPT_BYTES, validate};
 use crate::python::settings::Settings;
 use crate::python::tools::{self, Prepared};
 use crate::python::{instance, memory, strings, to_tape, wrong_type};
-use crate::scan::Context;
-use crate::score::{BadTruth, Method, Reader, Truth, describe, read_value};
+use crate::scan::{self, Context};
+use crate::score::{BadTruth, Call, Method, Reader, Truth, describe, read_value};
 use crate::tape::{Tape, Value};
 use crate::text::Input;
 use crate::tools::Tools;
@@ -26,9 +26,17 @@ use crate::tools::Tools;
 #[derive(Default)]
 pub struct Room {
     pub document: Document,
-    pub truth: Truth,
-    /// The user's objects.
+    /// A response that is made of the user's objects.
     tape: Tape,
+    pub expected: TruthRoom,
+}
+
+/// Ground truth, and memory to read it in.
+#[derive(Default)]
+pub struct TruthRoom {
+    pub truth: Truth,
+    tape: Tape,
+    document: Document,
 }
 
 impl Room {
@@ -39,7 +47,9 @@ impl Room {
         thread_local!(static ROOM: Cell<Option<Box<Room>>> = const { Cell::new(None) });
         let mut room = ROOM.try_with(Cell::take).ok().flatten().unwrap_or_default();
         let result = work(&mut room);
-        if room.document.capacity() + room.truth.capacity() + room.tape.capacity() <= KEPT_BYTES {
+        let TruthRoom { truth, tape, document } = &room.expected;
+        let for_truth = truth.capacity() + tape.capacity() + document.capacity();
+        if room.document.capacity() + room.tape.capacity() + for_truth <= KEPT_BYTES {
             _ = ROOM.try_with(|own| own.set(Some(room)));
         }
         result
@@ -71,33 +81,41 @@ impl Scorer {
         listed: Option<&Bound<PyAny>>,
         context: Context,
     ) -> PyResult<Bound<'py, Score>> {
-        let (settings, prepared) = (self.settings(), self.prepared(expected)?);
+        let (py, settings, prepared) = (response.py(), self.settings(), self.prepared(expected)?);
         let input = response.cast::<PyString>().ok().map(strings::input).transpose()?;
         input.inspect(|input| memory::prefetch_text(input.text));
-        prepared.inspect(|it| it.truth.addresses().into_iter().for_each(memory::prefetch));
         let own = prepared.and_then(|it| it.tools.as_ref()).map(|(_, tools)| tools);
         let given = listed.filter(|_| self.parses_with_tools);
         settings.with_tools(given, own.unwrap_or(&settings.prepared), |tools, validators| {
             let (tools, validators) =
                 if self.parses_with_tools { (tools, validators) } else { (None, None) };
-            Room::with(|room| {
-                if prepared.is_none() {
-                    self.read_truth(expected, listed, tools, room)?;
-                }
-                let Room { document, truth, tape } = room;
+            let rules = &settings.rules(tools, context.finish);
+            if let (Some(prepared), Some(input)) = (prepared, input)
+                && let Some(verdict) =
+                    prepared.recognise(input.text, context.start, rules, validators)
+            {
+                return instance::new(py, || Score::right(verdict));
+            }
+            Room::with(|Room { document, tape, expected: room }| {
                 let joined;
                 let source = if let Some(input) = input {
-                    settings.parse_into(input, tools, context, document);
+                    scan::parse(input, context.start, rules, document);
                     input.text
                 } else {
                     joined = self.read_calls(response, tools, context, tape, document)?;
                     joined.text()
                 };
                 if let Some(validators) = validators {
-                    validate(response.py(), validators, document, source)?;
+                    validate(py, validators, document, source)?;
                 }
-                let truth = prepared.map_or(Against::Raw(truth), |it| Against::Prepared(&it.truth));
-                instance::new(response.py(), || Score::of(&self.method, truth, document, source))
+                let given = &Call::all(document, source);
+                let truth = if let Some(prepared) = prepared {
+                    Against::Prepared(&prepared.truth)
+                } else {
+                    self.read_truth(expected, listed, tools, room)?;
+                    Against::Raw(&room.truth)
+                };
+                instance::new(py, || Score::of(&self.method, truth, given))
             })
         })
     }
@@ -131,10 +149,26 @@ impl Scorer {
         listed: Option<&Bound<PyAny>>,
         tools: &Prepared,
     ) -> PyResult<Truth> {
-        Room::with(|room| {
+        Room::with(|Room { expected: room, .. }| {
             self.read_truth(expected, listed, tools.as_tools(), room)?;
             Ok(room.truth.clone())
         })
+    }
+
+    /// The tools that the user has `listed`, or else the parser's, if the method reads them itself.
+    #[inline]
+    fn tools_to_read<'py>(
+        &self,
+        py: Python<'py>,
+        listed: Option<&Bound<'py, PyAny>>,
+    ) -> PyResult<Option<Object<'py>>> {
+        let list = match listed {
+            _ if !matches!(self.method, Method::Bfcl { .. }) => None,
+            Some(list) if list.is_instance_of::<PyList>() => Some(list.clone()),
+            Some(other) => Some(tools::listed(other)?.into_any()),
+            None => self.parser.get().tools(py).map(Bound::into_any),
+        };
+        Ok(list.map(Object))
     }
 
     /// Reads `expected` into the room's truth.
@@ -144,7 +178,7 @@ impl Scorer {
         expected: &Bound<PyAny>,
         listed: Option<&Bound<PyAny>>,
         tools: Option<&dyn Tools>,
-        room: &mut Room,
+        TruthRoom { truth, tape, document }: &mut TruthRoom,
     ) -> PyResult<()> {
         if expected.is_none() {
             return Err(no_truth());
@@ -154,31 +188,10 @@ impl Scorer {
                 expected,
             ));
         }
-        let listed = match (self.method, listed) {
-            (Method::Bfcl { .. }, Some(list)) if list.is_instance_of::<PyList>() => {
-                Some(list.clone())
-            }
-            (Method::Bfcl { .. }, Some(other)) => Some(tools::listed(other)?.into_any()),
-            (Method::Bfcl { .. }, None) => {
-                self.parser.get().tools(expected.py()).map(Bound::into_any)
-            }
-            _ => None,
-        };
-        let (listed, truth) = (listed.map(Object), &mut room.truth);
-        // Most ground truth is used where it is first copied to.
-        let push = |tape: &mut Tape| to_tape::push(expected, &to_data, tape);
-        if let Method::Bfcl { underscores } = self.method
-            && !expected.is_instance_of::<PyString>()
-        {
-            return truth.set_bfcl(underscores, push, listed.as_ref());
-        }
-        if truth.set_if_plain(push)? {
-            return Ok(());
-        }
-        truth.swap_tape(&mut room.tape);
         let rules = self.settings().rules(tools, Finish::Unknown);
-        let reader = Reader::new(self.method, &rules, listed.as_ref());
-        Ok(reader.read_truth(room.tape.value(0, "".into()), truth, &mut room.document)?)
+        let listed = self.tools_to_read(expected.py(), listed)?;
+        let push = |tape: &mut Tape| to_tape::push(expected, &to_data, tape);
+        Reader::new(self.method, &rules, listed.as_ref()).read_pushed(push, truth, tape, document)
     }
 
     /// Reads ground truth that is text into the room's truth, for a method that reads no tools.
@@ -186,7 +199,7 @@ impl Scorer {
         &self,
         input: Input,
         tools: Option<&dyn Tools>,
-        room: &mut Room,
+        room: &mut TruthRoom,
     ) -> Result<(), BadTruth> {
         let rules = self.settings().rules(tools, Finish::Unknown);
         let reader = Reader::<Value>::new(self.method, &rules, None);

@@ -12,13 +12,11 @@ use pyo3::prelude::*;
 use pyo3::sync::PyOnceLock;
 
 use super::helper;
-use crate::document::Document;
 use crate::fault::Status;
 use crate::python::export::Recipe;
 use crate::python::instance::Instance;
 use crate::score::{Call, Method, Reason, Truth, Verdict};
 use crate::tape::{Tape, Value};
-use crate::text::Text;
 
 /// The ground truth of one response.
 #[derive(Clone, Copy)]
@@ -64,11 +62,10 @@ pub struct Score {
 }
 
 impl Score {
-    /// The score of the attempts in `document`, which was read from `source`.
+    /// The score of the attempts of one response.
     #[inline(always)]
-    pub fn of(method: &Method, against: Against, document: &Document, source: Text) -> Self {
-        let given = Call::all(document, source);
-        let verdict = method.score(against.truth(), &given);
+    pub fn of(method: &Method, against: Against, given: &[Call]) -> Self {
+        let verdict = method.score(against.truth(), given);
         let details = match against {
             _ if verdict.is_ok() => Details::Right,
             Against::Prepared(truth) => {
@@ -80,6 +77,12 @@ impl Score {
             }
         };
         Self { verdict, details }
+    }
+
+    /// The score for a verdict that is right.
+    #[inline]
+    pub fn right(verdict: Verdict) -> Self {
+        Self { verdict, details: Details::Right }
     }
 
     fn shares(&self) -> [f64; 3] {

@@ -170,7 +170,12 @@ impl Scorer {
             let own = tools.as_ref().map_or(&scorer.settings().prepared, |(_, tools)| tools);
             Arc::new(scorer.own_truth(expected, list.as_ref().map(Bound::as_any), own)?)
         };
-        Ok(Expected { truth, tools, scorer: this.clone().unbind() })
+        Ok(Expected {
+            spellings: scorer.method.spell(&truth),
+            truth,
+            tools,
+            scorer: this.clone().unbind(),
+        })
     }
 
     /// Score many responses, on up to `threads` threads, and return their scores in order.

@@ -8,7 +8,7 @@ use crate::score::shorten::shorten;
 use crate::score::truth::Expected;
 use crate::score::wildcard;
 use crate::score::{BadTruth, Truth};
-use crate::tape::{Spacing, Tape, Token, Value};
+use crate::tape::{Spacing, Token, Value};
 use crate::text::Text;
 
 /// A key of a tool's description.
@@ -71,32 +71,19 @@ fn misshapen(place: &str, value: Value) -> BadTruth {
 }
 
 impl Truth {
-    /// Expects one of BFCL's answers, which `push` adds to the tape, giving its index. Of `tools`,
-    /// only those that the answer names are read.
-    pub fn set_bfcl<D: Data, E: From<BadTruth>>(
+    /// Expects the answer on its tape. Of `tools`, only those that the answer names are read.
+    pub(in crate::score) fn read_bfcl<D: Data>(
         &mut self,
         underscores: bool,
-        push: impl FnOnce(&mut Tape) -> Result<usize, E>,
         tools: Option<&D>,
-    ) -> Result<(), E> {
-        self.clear();
-        let answer = push(&mut self.tape)?;
-        self.is_any = wildcard::is_any(self.value(answer));
-        if !self.is_any {
-            read(self, answer, tools, underscores)?;
-        }
-        Ok(())
+    ) -> Result<(), BadTruth> {
+        self.is_any = wildcard::is_any(self.answer());
+        if self.is_any { Ok(()) } else { read(self, tools, underscores) }
     }
 }
 
-/// Fills in `truth` from the answer at `index` of its tape.
-fn read<D: Data>(
-    truth: &mut Truth,
-    index: usize,
-    tools: Option<&D>,
-    underscores: bool,
-) -> Result<(), BadTruth> {
-    let answer = truth.tape.value(index, "".into());
+fn read<D: Data>(truth: &mut Truth, tools: Option<&D>, underscores: bool) -> Result<(), BadTruth> {
+    let answer = truth.tape.value(0, "".into());
     let calls = answer.items().ok_or_else(|| misshapen("expected", answer))?;
     BadTruth::check_count(calls.len())?;
     if wildcard::is_inside(answer) {

@@ -16,6 +16,7 @@ use super::difference::Difference;
 use super::greedy::Greedy;
 use super::keys::{self, Keys};
 use super::python_equality::as_key;
+use super::spellings::Speller;
 use super::tokens::Sides;
 use super::verdict::{Blame, Pairs};
 use super::{Call, Extent, Pair, Reason, Truth, Verdict};
@@ -53,6 +54,16 @@ pub fn score(truth: &Truth, given: &[Call]) -> Verdict {
         }
     }
     greedy.finish(|expected, call| check(truth, expected, call.arguments).err())
+}
+
+/// Spells the arguments of the answer's call number `expected`.
+pub fn spell(truth: &Truth, expected: usize, speller: &mut Speller) -> Option<()> {
+    let (parameters, None) = truth.schemas.of(expected) else { return None };
+    keys::members(truth.arguments(expected)).zip(parameters).try_for_each(|((key, values), it)| {
+        let passes =
+            |value: Value| it.is_declared && values::check(it.schema, values, value).is_ok();
+        speller.member(key, it.is_needed, values.items().into_iter().flatten(), passes)
+    })
 }
 
 /// Checks the arguments of a call against those of the answer's call number `expected`.

@@ -3,7 +3,6 @@
 use std::ops::Range;
 
 use super::values::Schema;
-use crate::text::addresses;
 
 /// What the tool says of a parameter in the answer.
 #[derive(Clone, Copy, Debug, Default)]
@@ -39,8 +38,8 @@ impl Schemas {
     }
 
     #[inline]
-    pub fn addresses(&self) -> [Range<usize>; 2] {
-        [addresses(&self.calls), addresses(&self.parameters)]
+    pub fn addresses(&self) -> [usize; 2] {
+        [self.calls.as_ptr().addr(), self.parameters.as_ptr().addr()]
     }
 
     #[inline]
