@@ -5,6 +5,7 @@
 //! repair.
 
 mod dialect;
+mod escapes;
 mod json;
 mod keys;
 mod lenient;

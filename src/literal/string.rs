@@ -1,34 +1,11 @@
 //! Quoted strings, in JSON's and Python's spellings.
 
 use super::dialect::{Dialect, skip_blanks};
+use super::escapes::{SIMPLE_ESCAPES, copy_escaped, copy_unicode_escapes, hex_value};
 use crate::fault::{Cause, Fault};
 use crate::repair::Repairs;
 use crate::tape::Tape;
-use crate::text::{BLOCK, Cursor, Text, Unit, block, word};
-
-/// The character that each one-letter escape common to JSON and Python stands for, or 0.
-const SIMPLE_ESCAPES: [u8; 256] = {
-    let mut table = [0; 256];
-    table[b'"' as usize] = b'"';
-    table[b'\\' as usize] = b'\\';
-    table[b'b' as usize] = 0x08;
-    table[b'f' as usize] = 0x0C;
-    table[b'n' as usize] = b'\n';
-    table[b'r' as usize] = b'\r';
-    table[b't' as usize] = b'\t';
-    table
-};
-
-/// The value of each hexadecimal digit, and 16 for other bytes. A table has no branches to miss.
-const HEX_DIGITS: [u8; 256] = {
-    let (mut table, mut value) = ([16; 256], 0);
-    while value < 16 {
-        table[b"0123456789abcdef"[value as usize] as usize] = value;
-        table[b"0123456789ABCDEF"[value as usize] as usize] = value;
-        value += 1;
-    }
-    table
-};
+use crate::text::{Cursor, Text, Unit, word};
 
 /// Whether a string starts at the cursor, with or without Python's `r` or `u` prefix.
 #[inline]
@@ -174,7 +151,7 @@ impl<U: Unit> Decoder<'_, U> {
         }
     }
 
-    /// Copies text and simple escapes up to a unit that needs thought, and returns that unit.
+    /// Copies text and plain escapes up to a unit that needs thought, and returns that unit.
     #[inline]
     fn copy_run(&mut self, cursor: &mut Cursor<U>, quote: u8, is_raw: bool) -> Option<u8> {
         let mut start = cursor.at;
@@ -182,10 +159,7 @@ impl<U: Unit> Decoder<'_, U> {
         if cursor.at > start {
             self.narrow.extend_from_slice(&cursor.units[start..cursor.at]);
         }
-        if stop == Some(b'\\')
-            && !is_raw
-            && cursor.units.get(cursor.at + 1).is_some_and(|&unit| simple_escape(unit) != 0)
-        {
+        if stop == Some(b'\\') && !is_raw {
             start = copy_escaped(cursor.units, cursor.at, quote, self.narrow);
             cursor.at = start;
             stop = cursor.seek_string_stop(quote);
@@ -266,81 +240,6 @@ impl<U: Unit> Decoder<'_, U> {
         }
         self.wide.extend(self.narrow.drain(self.start..).map(Unit::code));
     }
-}
-
-#[inline]
-fn simple_escape<U: Unit>(letter: U) -> u8 {
-    SIMPLE_ESCAPES[usize::from(letter.byte())]
-}
-
-/// Copies from offset `at` while the text has only simple escapes, as code has, and returns the
-/// offset reached. The last few blocks of the text are left to the caller.
-///
-/// One search finds all the escapes of a window, and every copy has a fixed length, which the
-/// next one partly overwrites. Neither then waits for the escape before it.
-#[inline(never)]
-fn copy_escaped<U: Unit>(units: &[U], mut at: usize, quote: u8, out: &mut Vec<U>) -> usize {
-    const WINDOW: usize = 2 * BLOCK;
-    const STAGE: usize = 512;
-    let (mut stage, mut staged) = ([U::zeroed(); STAGE + WINDOW], 0);
-    'text: while let Some(window) = units[at..].first_chunk::<{ 2 * WINDOW + 1 }>() {
-        if staged >= STAGE - WINDOW {
-            out.extend_from_slice(&stage[..staged]);
-            staged = 0;
-        }
-        let mut stops = block::string_stops(&window.as_chunks::<WINDOW>().0[0], quote);
-        let mut copy = |from: usize, to: usize, staged: &mut usize| {
-            let (target, source) = (&mut stage[*staged % STAGE..], &window[from % WINDOW..]);
-            target[..BLOCK].copy_from_slice(&source[..BLOCK]);
-            if size_of::<U>() == 1 || to - from > BLOCK {
-                target[BLOCK..WINDOW].copy_from_slice(&source[BLOCK..WINDOW]);
-            }
-            *staged += to - from;
-            let escaped = simple_escape(window[to + 1]);
-            stage[*staged % STAGE] = U::ascii(escaped);
-            escaped
-        };
-        let mut from = 0;
-        while stops != 0 {
-            let stop = stops.trailing_zeros() as usize;
-            if copy(from, stop, &mut staged) == 0 || window[stop].byte() != b'\\' {
-                at += stop;
-                break 'text;
-            }
-            (staged, from) = (staged + 1, stop + 2);
-            stops &= !(3 << stop);
-        }
-        if from < WINDOW {
-            copy(from, WINDOW, &mut staged);
-        }
-        at += from.max(WINDOW);
-    }
-    out.extend_from_slice(&stage[..staged]);
-    at
-}
-
-/// Decodes from offset `at` while the text is `\u` escapes of whole characters that fit a unit,
-/// and returns the offset reached.
-#[inline(never)]
-fn copy_unicode_escapes<U: Unit>(units: &[U], at: usize, out: &mut Vec<U>) -> usize {
-    let mut rest = &units[at..];
-    while let Some(([backslash, letter, digits @ ..], after)) = rest.split_first_chunk::<6>()
-        && (backslash.byte(), letter.byte()) == (b'\\', b'u')
-        && let Some(code @ (..0xD800 | 0xE000..)) = hex_value(digits)
-        && U::push(out, code)
-    {
-        rest = after;
-    }
-    units.len() - rest.len()
-}
-
-#[inline]
-fn hex_value<U: Unit>(digits: &[U]) -> Option<u32> {
-    let (code, bits) = digits
-        .iter()
-        .map(|unit| HEX_DIGITS[usize::from(unit.byte())])
-        .fold((0, 0), |(code, bits), digit| (code << 4 | u32::from(digit), bits | digit));
-    (bits < 16).then_some(code)
 }
 
 #[inline]

@@ -16,9 +16,6 @@ use crate::batch;
 /// A view holds a string of up to this many bytes itself.
 const MAX_INLINE: usize = 12;
 
-/// Checking this many bytes takes a few milliseconds. Other threads and Ctrl-C then get a turn.
-const BYTES_AT_A_TIME: usize = 32 << 20;
-
 /// The bytes of each row that is not null.
 pub struct Rows<'a>(Vec<Option<&'a [u8]>>);
 
@@ -71,22 +68,15 @@ impl<'a> Rows<'a> {
         batch::runs(self.lengths(0..self.len()).map(batch::weight), weight)
     }
 
+    /// Whether a row is not null.
+    pub fn has(&self, row: usize) -> bool {
+        self.0[row].is_some()
+    }
+
     /// The text of a row.
     pub fn text(&self, row: usize) -> PyResult<Option<&'a str>> {
         let text = self.0[row].map(simdutf8::basic::from_utf8).transpose();
         text.map_err(|_| invalid(format!("row {row} is not valid UTF-8")))
-    }
-
-    /// The texts of all rows.
-    pub fn all_texts(&self, py: Python) -> PyResult<Vec<Option<&'a str>>> {
-        let (runs, mut texts) = (self.runs(BYTES_AT_A_TIME), Vec::with_capacity(self.len()));
-        for run in &runs {
-            let mut add =
-                || run.clone().try_for_each(|row| self.text(row).map(|it| texts.push(it)));
-            if runs.len() > 1 { py.detach(add) } else { add() }?;
-            py.check_signals()?;
-        }
-        Ok(texts)
     }
 }
 

@@ -1,7 +1,7 @@
 //! `Scorer.score_batch` and `Scorer.score_arrow`.
 //!
-//! A row whose response is text becomes a *job*, which holds no Python object, and so can be done
-//! on any thread. Ground truth that is made of Python objects has to be read first, with the GIL.
+//! A row whose response is text has a *job*, which needs no Python, and so can be done on any
+//! thread. Ground truth that is made of Python objects has to be read first, with the GIL.
 
 use std::cell::OnceCell;
 use std::num::NonZeroUsize;
@@ -47,10 +47,12 @@ enum Answer<'a> {
     Prepared(&'a Expected),
     Read(&'a Truth),
     Text(Input<'a>),
+    /// A null in a column of text, which is an error.
+    Null,
 }
 
+#[derive(Clone, Copy)]
 struct Job<'a> {
-    response: Input<'a>,
     answer: Answer<'a>,
     tools: &'a Prepared,
 }
@@ -112,7 +114,6 @@ impl<'py> RowTools<'py> {
         &'a self,
         scorer: &Scorer,
         row: usize,
-        response: Input<'a>,
         expected: &'a Bound<PyAny>,
     ) -> PyResult<Option<Job<'a>>> {
         let mut tools = self.prepared.get(row);
@@ -128,7 +129,7 @@ impl<'py> RowTools<'py> {
             (None, Ok(text)) if reads_text_alone(scorer) => Answer::Text(strings::input(text)?),
             _ => return Ok(None),
         };
-        Ok(Some(Job { response, answer, tools }))
+        Ok(Some(Job { answer, tools }))
     }
 }
 
@@ -152,9 +153,9 @@ pub fn score_list<'py>(
     for (row, (response, expected)) in responses.iter().zip(&expected).enumerate() {
         let job_or_score = || {
             if let Ok(text) = response.cast::<PyString>()
-                && let Some(job) = tools.job(scorer, row, strings::input(text)?, expected)?
+                && let Some(job) = tools.job(scorer, row, expected)?
             {
-                return Ok(Some(job));
+                return Ok(Some((strings::input(text)?, job)));
             }
             // Reading Python objects is most of the work on any other row, so it is done here.
             if !response.is_none() {
@@ -166,14 +167,24 @@ pub fn score_list<'py>(
         };
         jobs.push(job_or_score().map_err(|error| in_row(py, row, error))?);
     }
-    run(py, scorer, &jobs, &contexts, threads, |rows, scores: Vec<Option<Score>>| {
-        for (row, score) in rows.zip(scores) {
-            if let Some(score) = score {
-                list.set_item(row, score)?;
+    let length = |job: &Option<(Input, Job)>| job.map_or(0, |(response, _)| response.text.len());
+    let runs = batch::runs(jobs.iter().map(length).map(batch::weight), RUN_WEIGHT);
+    run(
+        py,
+        scorer,
+        &runs,
+        &|row| Ok(jobs[row]),
+        &contexts,
+        threads,
+        |rows, scores: Vec<Option<Score>>| {
+            for (row, score) in rows.zip(scores) {
+                if let Some(score) = score {
+                    list.set_item(row, score)?;
+                }
             }
-        }
-        Ok(())
-    })?;
+            Ok(())
+        },
+    )?;
     Ok(list)
 }
 
@@ -190,7 +201,7 @@ pub fn score_column(
         ));
     }
     let chunks = arrow_import::string_chunks(columns.responses)?;
-    let responses = Rows::of(&chunks)?.all_texts(py)?;
+    let responses = Rows::of(&chunks)?;
     let count = responses.len();
     let contexts = rows::contexts(scorer.settings(), columns.prompt, columns.finish_reason, count)?;
     let tools = RowTools::new(py, scorer, rows::tool_lists(columns.tools, count)?)?;
@@ -199,37 +210,53 @@ pub fn score_column(
     let answer_chunks = reads_text_alone(scorer)
         .then(|| arrow_import::string_chunks(columns.expected).ok())
         .flatten();
-    let answers = answer_chunks
-        .as_deref()
-        .map(|chunks| Rows::of(chunks)?.all_texts(py))
-        .transpose()?
-        .filter(|answers| answers.len() == count);
+    let answers = answer_chunks.as_deref().map(Rows::of).transpose()?;
+    let answers = answers.filter(|answers| answers.len() == count);
     let objects =
         if answers.is_some() { Vec::new() } else { expected_rows(columns.expected, count)? };
     let truths: Vec<_> = objects.iter().map(|_| OnceCell::new()).collect();
-    let mut jobs = Vec::with_capacity(count);
-    for (row, response) in responses.iter().enumerate() {
-        let job = response.map(|response| {
-            let (response, prepared) = (Input::from(response), tools.prepared.get(row));
-            let answer = if let Some(answers) = &answers {
-                Answer::Text(answers[row].ok_or_else(no_truth)?.into())
-            } else if let Some(job) = tools.job(scorer, row, response, &objects[row])? {
-                return Ok(job);
-            } else {
-                pause(py, row)?;
-                let truth =
-                    scorer.own_truth(&objects[row], tools.given.get(row).as_ref(), prepared)?;
-                Answer::Read(truths[row].get_or_init(|| Box::new(truth)))
-            };
-            Ok(Job { response, answer, tools: prepared })
-        });
-        jobs.push(job.transpose().map_err(|error| in_row(py, row, error))?);
-    }
+    let job_of = |row: usize| {
+        if let Some(job) = tools.job(scorer, row, &objects[row])? {
+            return Ok(job);
+        }
+        pause(py, row)?;
+        let prepared = tools.prepared.get(row);
+        let truth = scorer.own_truth(&objects[row], tools.given.get(row).as_ref(), prepared)?;
+        Ok(Job {
+            answer: Answer::Read(truths[row].get_or_init(|| Box::new(truth))),
+            tools: prepared,
+        })
+    };
+    let jobs = (0..objects.len()).map(|row| {
+        responses.has(row).then(|| job_of(row).map_err(|error| in_row(py, row, error))).transpose()
+    });
+    let (jobs, prepared) = (jobs.collect::<PyResult<Vec<_>>>()?, &tools.prepared);
+
+    // Each thread checks its own rows for UTF-8, which also brings them into its cache.
+    let read_row = |row: usize| {
+        let Some(response) = responses.text(row)? else { return Ok(None) };
+        let job = match &answers {
+            Some(answers) => {
+                let answer = answers.text(row)?.map_or(Answer::Null, |it| Answer::Text(it.into()));
+                Some(Job { answer, tools: prepared.get(row) })
+            }
+            None => jobs[row],
+        };
+        Ok(job.map(|job| (response.into(), job)))
+    };
     let mut batches = Vec::new();
-    run(py, scorer, &jobs, &contexts, threads, |_, table: Table| {
-        batches.push(table.finish());
-        Ok(())
-    })?;
+    run(
+        py,
+        scorer,
+        &responses.runs(RUN_WEIGHT),
+        &read_row,
+        &contexts,
+        threads,
+        |_, table: Table| {
+            batches.push(table.finish());
+            Ok(())
+        },
+    )?;
     Ok(ArrowResults { schema: Table::default().finish().schema(), batches })
 }
 
@@ -249,48 +276,46 @@ fn expected_rows<'py>(
     let rows = rows::items(ONE_FOR_EACH, expected).map_err(|error| {
         let is_undecodable =
             error.is_instance_of::<pyo3::exceptions::PyUnicodeDecodeError>(expected.py());
-        is_undecodable
-            .then(|| {
-                Rows::of(&arrow_import::string_chunks(expected).ok()?)
-                    .ok()?
-                    .all_texts(expected.py())
-                    .err()
-            })
-            .flatten()
-            .unwrap_or(error)
+        let first_bad = || {
+            let chunks = arrow_import::string_chunks(expected).ok()?;
+            let rows = Rows::of(&chunks).ok()?;
+            (0..rows.len()).find_map(|row| rows.text(row).err())
+        };
+        is_undecodable.then(first_bad).flatten().unwrap_or(error)
     })?;
     check_length("expected", &rows, count)?;
     Ok(rows.iter().collect())
 }
 
-/// Does the jobs, and hands `take` the scores of each run of rows, in order. Of several errors,
-/// that of the first row is raised.
-fn run<S: Scores>(
+/// Does the job that `read_row` gives for each row, and hands `take` the scores of each of `runs`,
+/// in order. Of several errors, that of the first row is raised.
+fn run<'a, S: Scores>(
     py: Python,
     scorer: &Scorer,
-    jobs: &[Option<Job>],
+    runs: &[Range<usize>],
+    read_row: &(impl Fn(usize) -> PyResult<Option<(Input<'a>, Job<'a>)>> + Sync),
     contexts: &(impl Fn(usize) -> Context + Sync),
     threads: Option<NonZeroUsize>,
     mut take: impl FnMut(Range<usize>, S) -> PyResult<()>,
 ) -> PyResult<()> {
-    let weight =
-        |job: &Option<Job>| job.as_ref().map_or(0, |job| batch::weight(job.response.text.len()));
-    let runs = batch::runs(jobs.iter().map(weight), RUN_WEIGHT);
     let work = |run: usize| {
         let mut output = S::default();
         Room::with(|room| {
             runs[run].clone().try_for_each(|row| {
-                let Some(job) = &jobs[row] else {
+                let Some((response, job)) = read_row(row).map_err(|error| (None, error))? else {
                     output.skip();
                     return Ok(());
                 };
-                job.score(scorer, contexts(row), room, &mut output).map_err(|error| (row, error))
+                job.score(scorer, response, contexts(row), room, &mut output)
+                    .map_err(|error| (Some(row), error))
             })
         })?;
         Ok(output)
     };
-    let mut finish = |run: usize, done: Result<S, (usize, PyErr)>| {
-        take(runs[run].clone(), done.map_err(|(row, error)| in_row(py, row, error))?)
+    let mut finish = |run: usize, done: Result<S, (Option<usize>, PyErr)>| match done {
+        Ok(scores) => take(runs[run].clone(), scores),
+        Err((Some(row), error)) => Err(in_row(py, row, error)),
+        Err((None, names_its_row)) => Err(names_its_row),
     };
     // One run takes less time than getting the GIL back can.
     let keeps_gil = runs.len() == 1 || scorer.settings().validate;
@@ -301,11 +326,12 @@ impl Job<'_> {
     fn score(
         &self,
         scorer: &Scorer,
+        response: Input,
         context: Context,
         room: &mut Room,
         output: &mut impl Scores,
     ) -> PyResult<()> {
-        let (tools, source) = (self.tools.as_tools(), self.response.text);
+        let (tools, source) = (self.tools.as_tools(), response.text);
         let rules = &scorer.settings().rules(tools, context.finish);
         let truth = match self.answer {
             Answer::Prepared(expected) => {
@@ -318,12 +344,13 @@ impl Job<'_> {
                 Against::Prepared(&expected.truth)
             }
             Answer::Read(truth) => Against::Raw(truth),
+            Answer::Null => return Err(no_truth()),
             Answer::Text(input) => {
                 scorer.read_truth_text(input, tools, &mut room.expected)?;
                 Against::Raw(&room.expected.truth)
             }
         };
-        scan::parse(self.response, context.start, rules, &mut room.document);
+        scan::parse(response, context.start, rules, &mut room.document);
         if let Some(validators) = &self.tools.validators {
             Python::attach(|py| validate(py, validators, &mut room.document, source))?;
         }
