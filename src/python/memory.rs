@@ -8,7 +8,13 @@ use std::ops::Range;
 use crate::text::{Text, addresses};
 use crate::with_units;
 
+/// How many bytes the CPU loads at a time.
 const CACHE_LINE: usize = 64;
+
+/// The most cache lines that a `T` can touch.
+pub const fn lines<T>() -> usize {
+    size_of::<T>().div_ceil(CACHE_LINE) + 1
+}
 
 /// Starts loading `LINES` cache lines from `address` on. Responses and ground truth are mostly not
 /// in the cache, and waiting for one piece after another takes as long as the work on them. A fixed

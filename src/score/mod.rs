@@ -124,7 +124,7 @@ impl Method {
             Self::Bfcl { .. } if !truth.is_any() => bfcl::spell,
             _ => return None,
         };
-        let mut speller = Speller::default();
+        let mut speller = Speller::new();
         for at in 0..truth.len() {
             speller.call(truth.name(at))?;
             spell_arguments(truth, at, &mut speller)?;

@@ -7,6 +7,8 @@
 
 use std::ops::Range;
 
+use smallvec::SmallVec;
+
 use super::Verdict;
 use crate::document::Pieces;
 use crate::grammar::{Rules, WholeObject, past_blanks};
@@ -14,8 +16,8 @@ use crate::literal::{self, ARGUMENT_DEPTH, RepeatedKeys};
 use crate::repair::Repairs;
 use crate::scan::Start;
 use crate::scan::usual::{self, Calls};
-use crate::tape::{Spacing, Tape, Value};
-use crate::text::{Cursor, Text, Unit};
+use crate::tape::{Spacing, Tape, Token, Value};
+use crate::text::{Cursor, Text, Unit, chars};
 use crate::with_units;
 
 /// The most parts inside one call. Each has a bit in a mask.
@@ -35,18 +37,19 @@ struct Part {
     needed: u8,
 }
 
-/// The right ways to write each expected call.
-#[derive(Clone, Debug, Default)]
+/// The right ways to write each expected call. Those of most ground truth are held in line, as to
+/// wait for memory elsewhere takes as long as comparing them does.
+#[derive(Clone, Debug)]
 pub struct Spellings {
+    parts: SmallVec<[Part; 18]>,
     /// UTF-8.
-    bytes: Vec<u8>,
-    parts: Vec<Part>,
+    bytes: SmallVec<[u8; 208]>,
 }
 
 /// Writes [`Spellings`]. A step gives `None` if the ground truth is too large or too odd for them.
-#[derive(Default)]
 pub(super) struct Speller {
-    spellings: Spellings,
+    parts: Vec<Part>,
+    bytes: Vec<u8>,
     /// Which part is the name of the call being written.
     name: usize,
     /// Room to read a value back in.
@@ -54,9 +57,14 @@ pub(super) struct Speller {
 }
 
 impl Speller {
+    pub fn new() -> Self {
+        let (parts, bytes) = (Vec::with_capacity(32), Vec::with_capacity(512));
+        Self { parts, bytes, name: 0, tape: Tape::default() }
+    }
+
     /// Starts the next call.
     pub fn call(&mut self, name: Text) -> Option<()> {
-        self.name = self.spellings.parts.len();
+        self.name = self.parts.len();
         self.add(|bytes| bytes.extend_from_slice(&name.to_utf8()))
     }
 
@@ -68,14 +76,14 @@ impl Speller {
         values: impl Iterator<Item = Value<'v>>,
         passes: impl Fn(Value) -> bool,
     ) -> Option<()> {
-        let index = self.spellings.parts.len();
+        let index = self.parts.len();
         self.add_if(key, |read| read.text().is_some() && read.text() == key.text())?
             .then_some(())?;
-        self.spellings.bytes.push(b':');
+        self.bytes.push(b':');
         for value in values {
             self.add_if(value, &passes)?;
         }
-        let parts = &mut self.spellings.parts;
+        let parts = &mut self.parts;
         let inside = |part: usize| u8::try_from(parts.len() - part - 1).ok();
         let (in_key, in_call) = (inside(index)?, inside(self.name)?);
         let key = &mut parts[index];
@@ -88,14 +96,18 @@ impl Speller {
 
     /// What has been written.
     pub fn finish(self) -> Spellings {
-        self.spellings
+        Spellings {
+            parts: SmallVec::from_slice(&self.parts),
+            bytes: SmallVec::from_slice(&self.bytes),
+        }
     }
 
     fn add(&mut self, write: impl FnOnce(&mut Vec<u8>)) -> Option<()> {
-        let Spellings { bytes, parts } = &mut self.spellings;
+        let Self { bytes, parts, .. } = self;
         let start = bytes.len();
         write(bytes);
-        let chars = bytes[start..].iter().filter(|&&byte| byte & 0xC0 != 0x80).count();
+        let added = &bytes[start..];
+        let chars = if added.is_ascii() { added.len() } else { chars(added).count() };
         let [start, end, chars] = [start, bytes.len(), chars].map(|n| u16::try_from(n).ok());
         parts.push(Part { start: start?, end: end?, chars: chars?, inside: 0, needed: 0 });
         Some(())
@@ -103,15 +115,26 @@ impl Speller {
 
     /// Adds `value` as JSON if what is read back from that `passes`, and says whether it did.
     fn add_if(&mut self, value: Value, passes: impl Fn(Value) -> bool) -> Option<bool> {
-        let start = self.spellings.bytes.len();
+        let start = self.bytes.len();
         self.add(|bytes| value.write_json(Spacing::Spaced, bytes))?;
-        let (Spellings { bytes, parts }, tape) = (&mut self.spellings, &mut self.tape);
-        tape.clear();
-        let mut cursor = Cursor::new(bytes, start);
-        let read = literal::read_all(&mut cursor, ARGUMENT_DEPTH, RepeatedKeys::Checked, tape);
-        let is_kept = read.is_ok_and(|(index, repairs)| {
-            repairs.is_empty() && passes(tape.value(index, Text::Utf8(bytes)))
-        });
+        let Self { bytes, parts, tape, .. } = self;
+        let is_itself = match value.token() {
+            Token::Null | Token::Bool(_) | Token::Int(_) => true,
+            // An escape would have made it longer.
+            _ => {
+                matches!(value.text(), Some(Text::Utf8(text)) if bytes.len() - start == text.len() + 2)
+            }
+        };
+        let is_kept = if is_itself {
+            passes(value)
+        } else {
+            tape.clear();
+            let mut cursor = Cursor::new(bytes, start);
+            let read = literal::read_all(&mut cursor, ARGUMENT_DEPTH, RepeatedKeys::Checked, tape);
+            read.is_ok_and(|(index, repairs)| {
+                repairs.is_empty() && passes(tape.value(index, Text::Utf8(bytes)))
+            })
+        };
         if !is_kept {
             bytes.truncate(start);
             parts.pop();
@@ -127,12 +150,6 @@ impl Spellings {
     pub fn recognise(&self, text: Text, start: Start, rules: &Rules) -> Option<Verdict> {
         rules.format.has_usual_calls.then_some(())?;
         with_units!(text, text => self.count_calls(text, start, rules)).map(Verdict::in_order)
-    }
-
-    /// Where the two things start that [`Self::recognise`] reads of it.
-    #[inline]
-    pub fn addresses(&self) -> [usize; 2] {
-        [self.parts.as_ptr().addr(), self.bytes.as_ptr().addr()]
     }
 
     #[inline(never)]

@@ -119,10 +119,8 @@ impl<'py> RowTools<'py> {
         let mut tools = self.prepared.get(row);
         let answer = match (scorer.prepared(expected)?, expected.cast::<PyString>()) {
             (Some(prepared), _) => {
-                if let (None, Some((_, own))) = (self.given.get(row), &prepared.tools)
-                    && scorer.parses_with_tools
-                {
-                    tools = own;
+                if self.given.get(row).is_none() {
+                    tools = prepared.tools_for(expected.py(), scorer)?.unwrap_or(tools);
                 }
                 Answer::Prepared(prepared)
             }

@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
+use pyo3::sync::PyOnceLock;
 use pyo3::types::{IntoPyDict, PyDict, PyList};
 use pyo3::{PyTraverseError, PyVisit, intern};
 
@@ -21,8 +22,10 @@ use crate::text::Text;
 pub struct Expected {
     pub(super) truth: Arc<Truth>,
     pub(super) spellings: Option<Spellings>,
-    /// The tools that it was given, as they came and as the parser takes them.
-    pub(super) tools: Option<(Py<PyList>, Arc<Prepared>)>,
+    /// The tools that it was given.
+    pub(super) tools: Option<Py<PyList>>,
+    /// The same as a parser takes them. A preset seldom needs that.
+    pub(super) for_parser: PyOnceLock<Arc<Prepared>>,
     /// The scorer that prepared it.
     pub(super) scorer: Py<Scorer>,
 }
@@ -47,8 +50,26 @@ impl Expected {
         )))
     }
 
-    /// The verdict on a response that is right by its spelling. For any other, the truth is needed,
-    /// and starts to load.
+    /// Its tools, if it has any and the scorer that is its `user` parses with them.
+    #[inline]
+    pub(super) fn tools_for(&self, py: Python, user: &Scorer) -> PyResult<Option<&Arc<Prepared>>> {
+        let Some(list) = self.tools.as_ref().filter(|_| user.parses_with_tools) else {
+            return Ok(None);
+        };
+        self.for_parser
+            .get_or_try_init(py, || user.settings().prepare(Some(list.bind(py))))
+            .map(Some)
+    }
+
+    /// Starts loading it into the cache, and the head of its truth.
+    #[inline]
+    pub(super) fn prefetch(&self) {
+        memory::prefetch::<{ memory::lines::<Self>() }>(std::ptr::from_ref(self).addr());
+        memory::prefetch::<{ memory::lines::<Truth>() }>(Arc::as_ptr(&self.truth).addr());
+    }
+
+    /// The verdict on a response that is right by its spelling. For any other, the rest of the
+    /// truth is needed, and starts to load.
     #[inline]
     pub(super) fn recognise(
         &self,
@@ -57,10 +78,8 @@ impl Expected {
         rules: &Rules,
         validators: Option<&Validators>,
     ) -> Option<Verdict> {
-        let verdict = self.spellings.as_ref().filter(|_| validators.is_none()).and_then(|it| {
-            it.addresses().into_iter().for_each(memory::prefetch::<3>);
-            it.recognise(response, start, rules)
-        });
+        let spellings = self.spellings.as_ref().filter(|_| validators.is_none());
+        let verdict = spellings.and_then(|it| it.recognise(response, start, rules));
         if verdict.is_none() {
             self.truth.addresses().into_iter().for_each(memory::prefetch::<4>);
         }
@@ -88,17 +107,16 @@ impl Expected {
 #[pymethods]
 impl Expected {
     fn __reduce__<'py>(&self, py: Python<'py>) -> PyResult<impl IntoPyObject<'py> + use<'py>> {
-        let tools = self.tools.as_ref().map(|(tools, _)| tools.clone_ref(py));
+        let tools = self.tools.as_ref().map(|tools| tools.clone_ref(py));
         Ok((self.scorer.getattr(py, intern!(py, "prepare"))?, (self.plain(py)?, tools)))
     }
 
     fn __repr__<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyAny>> {
-        let tools = self.tools.as_ref().map(|(tools, _)| tools);
-        helper(intern!(py, "expected_repr"))?.call1((self.plain(py)?, tools))
+        helper(intern!(py, "expected_repr"))?.call1((self.plain(py)?, &self.tools))
     }
 
     fn __traverse__(&self, visit: PyVisit) -> Result<(), PyTraverseError> {
         visit.call(&self.scorer)?;
-        visit.call(self.tools.as_ref().map(|(tools, _)| tools))
+        visit.call(&self.tools)
     }
 }

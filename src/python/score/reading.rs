@@ -69,6 +69,7 @@ impl Scorer {
         expected: &'e Bound<PyAny>,
     ) -> PyResult<Option<&'e Expected>> {
         let Ok(prepared) = expected.cast_exact::<Expected>() else { return Ok(None) };
+        prepared.get().prefetch();
         prepared.get().check(expected.py(), self)?;
         Ok(Some(prepared.get()))
     }
@@ -84,7 +85,7 @@ impl Scorer {
         let (py, settings, prepared) = (response.py(), self.settings(), self.prepared(expected)?);
         let input = response.cast::<PyString>().ok().map(strings::input).transpose()?;
         input.inspect(|input| memory::prefetch_text(input.text));
-        let own = prepared.and_then(|it| it.tools.as_ref()).map(|(_, tools)| tools);
+        let own = prepared.map_or(Ok(None), |it| it.tools_for(py, self))?;
         let given = listed.filter(|_| self.parses_with_tools);
         settings.with_tools(given, own.unwrap_or(&settings.prepared), |tools, validators| {
             let (tools, validators) =

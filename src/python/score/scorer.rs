@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use pyo3::prelude::*;
+use pyo3::sync::PyOnceLock;
 use pyo3::types::{PyDict, PyList, PyTuple};
 use pyo3::{PyTraverseError, PyVisit, intern};
 
@@ -158,24 +159,20 @@ impl Scorer {
     ) -> PyResult<Expected> {
         let (py, scorer) = (this.py(), this.get());
         let (list, prepared) = (tools.map(tools::as_list).transpose()?, scorer.prepared(expected)?);
-        let tools = match (&list, prepared.and_then(|it| it.tools.as_ref())) {
-            (Some(list), _) => {
-                Some((list.clone().unbind(), scorer.settings().prepare(Some(list))?))
+        let list = list.or_else(|| Some(prepared?.tools.as_ref()?.bind(py).clone()));
+        let for_parser = PyOnceLock::new();
+        let own = match list.as_ref().filter(|_| scorer.parses_with_tools) {
+            Some(list) => {
+                for_parser.get_or_try_init(py, || scorer.settings().prepare(Some(list)))?
             }
-            (None, held) => held.map(|(list, tools)| (list.clone_ref(py), tools.clone())),
+            None => &scorer.settings().prepared,
         };
-        let truth = if let Some(prepared) = prepared {
-            prepared.truth.clone()
-        } else {
-            let own = tools.as_ref().map_or(&scorer.settings().prepared, |(_, tools)| tools);
-            Arc::new(scorer.own_truth(expected, list.as_ref().map(Bound::as_any), own)?)
+        let truth = match prepared {
+            Some(prepared) => prepared.truth.clone(),
+            None => Arc::new(scorer.own_truth(expected, list.as_ref().map(Bound::as_any), own)?),
         };
-        Ok(Expected {
-            spellings: scorer.method.spell(&truth),
-            truth,
-            tools,
-            scorer: this.clone().unbind(),
-        })
+        let (spellings, tools) = (scorer.method.spell(&truth), list.map(Bound::unbind));
+        Ok(Expected { truth, spellings, tools, for_parser, scorer: this.clone().unbind() })
     }
 
     /// Score many responses, on up to `threads` threads, and return their scores in order.
