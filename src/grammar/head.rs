@@ -129,6 +129,8 @@ fn eat_field<U: Unit>(
         Some(Part::Marker(marker)) if !marker.as_str().starts_with(['<', '>', '[', '{']) => {
             cursor.label_before_marker(stops, [marker, &form.open])
         }
+        // With the stops known to the compiler, the search needs no loop.
+        _ if !is_one_word => cursor.label_before(AFTER_FIELD),
         _ => cursor.label_before(stops),
     }
 }

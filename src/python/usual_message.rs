@@ -51,18 +51,24 @@ impl<'py> UsualMessage<'py> {
         let take = |key: &Bound<PyAny>, value: &Bound<'py, PyAny>| {
             match strings::ascii(key) {
                 _ if value.is_none() => {}
-                b"role" => is_assistants = strings::ascii(value) == b"assistant",
-                b"content" => self.content = text(value)?,
-                b"reasoning_content" | b"reasoning" => match (text(value)?, &self.reasoning) {
-                    // Servers repeat it under the older name.
-                    (Some(text), Some(earlier)) => {
-                        strings::are_equal(earlier, &text).then_some(())?;
+                key if key == b"role" => is_assistants = strings::ascii(value) == b"assistant",
+                key if key == b"content" => self.content = text(value)?,
+                key if key == b"reasoning_content" || key == b"reasoning" => {
+                    match (text(value)?, &self.reasoning) {
+                        // Servers repeat it under the older name.
+                        (Some(text), Some(earlier)) => {
+                            strings::are_equal(earlier, &text).then_some(())?;
+                        }
+                        (text, None) => self.reasoning = text,
+                        (None, _) => {}
                     }
-                    (text, None) => self.reasoning = text,
-                    (None, _) => {}
-                },
-                b"tool_calls" => calls = Some(value.cast_exact::<PyList>().ok()?.clone()),
-                b"annotations" => value.cast_exact::<PyList>().ok()?.is_empty().then_some(())?,
+                }
+                key if key == b"tool_calls" => {
+                    calls = Some(value.cast_exact::<PyList>().ok()?.clone())
+                }
+                key if key == b"annotations" => {
+                    value.cast_exact::<PyList>().ok()?.is_empty().then_some(())?
+                }
                 _ => return None,
             }
             Some(())
@@ -122,10 +128,10 @@ impl<'py> UsualCall<'py> {
             each_entry(call, |key, value| {
                 match strings::ascii(key) {
                     _ if value.is_none() => {}
-                    b"id" => id = text(value)?,
-                    b"type" => (strings::ascii(value) == b"function").then_some(())?,
-                    b"index" => {}
-                    b"function" => function = Some(value.clone()),
+                    key if key == b"id" => id = text(value)?,
+                    key if key == b"type" => (strings::ascii(value) == b"function").then_some(())?,
+                    key if key == b"index" => {}
+                    key if key == b"function" => function = Some(value.clone()),
                     _ => return None,
                 }
                 Some(())
@@ -133,8 +139,8 @@ impl<'py> UsualCall<'py> {
             each_entry(&function?, |key, value| {
                 match strings::ascii(key) {
                     _ if value.is_none() => {}
-                    b"name" => name = text(value)?,
-                    b"arguments" => arguments = Some(value.clone()),
+                    key if key == b"name" => name = text(value)?,
+                    key if key == b"arguments" => arguments = Some(value.clone()),
                     _ => return None,
                 }
                 Some(())
@@ -203,5 +209,5 @@ impl<'py> UsualCall<'py> {
 #[expect(clippy::option_option, reason = "the outer one says whether it is usual")]
 fn text<'py>(value: &Bound<'py, PyAny>) -> Option<Option<Str<'py>>> {
     let text = value.cast_exact().ok()?;
-    Some((!strings::input(text).ok()?.text.is_empty()).then(|| text.clone()))
+    Some((strings::length(text) > 0).then(|| text.clone()))
 }

@@ -311,7 +311,7 @@ fn run<'a, S: Scores>(
         Ok(output)
     };
     let mut finish = |run: usize, done: Result<S, (Option<usize>, PyErr)>| match done {
-        Ok(scores) => take(runs[run].clone(), scores),
+        Ok(output) => take(runs[run].clone(), output),
         Err((Some(row), error)) => Err(in_row(py, row, error)),
         Err((None, names_its_row)) => Err(names_its_row),
     };
