@@ -266,6 +266,29 @@ def test_arguments_that_nest_too_deeply_fail_the_response_and_refuse_the_truth()
         SCORER.prepare(deep)
 
 
+@pytest.mark.parametrize("wrap", [str, lambda text: {"role": "assistant", "content": text}])
+def test_a_prepared_reply_gets_its_types_from_the_tools_that_the_response_does(wrap):
+    text = "<tool_call>\n<function=f>\n<parameter=x>\n1\n</parameter>\n</function>\n</tool_call>"
+    scorer, tools = Scorer(Parser("qwen3_xml")), [tool("f", x={"type": "string"})]
+    made = scorer.prepare(wrap(text))
+    for prepared in made, pickle.loads(pickle.dumps(made)), scorer.prepare(made):
+        assert scorer.score([("f", {"x": 1})], prepared).ok
+        assert scorer.score(text, prepared, tools).ok
+        assert scorer.score([("f", {"x": "1"})], scorer.prepare(prepared, tools)).ok
+        assert Scorer(Parser("qwen3_xml", tools)).score(text, prepared).ok
+        assert scorer.score_batch([text], [prepared], tools)[0].ok
+        assert pa.table(scorer.score_arrow(pa.array([text]), [prepared], tools))["ok"][0].as_py()
+
+
+@pytest.mark.parametrize("reply", ['[TOOL_CALLS]f[ARGS]{"x": 1}', json.dumps([CALL])])
+def test_a_message_with_calls_in_another_format_does_not_reward_silence(reply):
+    message = {"role": "assistant", "content": reply}
+    for expected in message, [message], json.dumps(message):
+        with pytest.raises(ValueError, match="which is not the parser's"):
+            SCORER.score("Sorry.", expected)
+    assert SCORER.score("Sorry.", message | {"content": "It is [1, 2]."}).ok
+
+
 def test_tools_reach_the_parser():
     scorer, tools = Scorer(Parser("qwen3_xml")), [tool("f", x={"type": "string"})]
     text = "<tool_call>\n<function=f>\n<parameter=x>\n1\n</parameter>\n</function>\n</tool_call>"

@@ -278,6 +278,18 @@ def test_bfcl_with_underscores():
     assert scorer.score(hermes("a.b", x=1), answer, tools).reason == "wrong_tool"
 
 
+def test_bfcl_with_underscores_gives_raw_values_their_types():
+    tools, answer = [bfcl_tool("string")[0] | {"name": "a.b"}], [{"a.b": {"x": ["1"]}}]
+    text = "<tool_call>\n<function=a_b>\n<parameter=x>\n1\n</parameter>\n</function>\n</tool_call>"
+    scorer = Scorer.preset("bfcl", Parser("qwen3_xml"), underscores=True)
+    assert scorer.score(text, answer, tools).ok
+    assert scorer.score(text, scorer.prepare(answer, tools)).ok
+    assert scorer.score_batch([text], [answer], [tools])[0].ok
+    assert (
+        Scorer.preset("bfcl", Parser("qwen3_xml", tools), underscores=True).score(text, answer).ok
+    )
+
+
 def test_bfcl_takes_json_text_wrapped_tools_and_filled_in_keys():
     tools, text = bfcl_tool("integer"), hermes("f", x=1)
     answer = [{"f": {"x": [1], "y": None}, "g": None}]

@@ -15,7 +15,7 @@ use super::options::{self, Allowed, text_argument};
 use super::result::ParseResult;
 use super::settings::Settings;
 use super::stream::Stream;
-use super::tools::{self, Prepared};
+use super::tools::{self, Prepared, ToolList};
 use super::{batch, strings};
 use crate::repair::Repairs;
 use crate::{builtin, detect};
@@ -58,9 +58,15 @@ impl Parser {
         let listed = tools.clone().unwrap_or_else(|| PyList::empty(py));
         let (tags, tagged) = options::tags(tags, &format.0)?.unzip();
         let format = tagged.map_or(format.0, Arc::new);
-        let prepared = Arc::new(Prepared::new(&listed, validate)?);
-        let settings =
-            Settings { format, allowed: repairs.0, calls_in_reasoning, validate, prepared };
+        let prepared = Arc::new(Prepared::new(py, &ToolList::new(&listed)?, validate)?);
+        let settings = Settings {
+            format,
+            allowed: repairs.0,
+            calls_in_reasoning,
+            validate,
+            uses_underscores: false,
+            prepared,
+        };
         Ok(Self { settings, tags, tools: tools.map(Bound::unbind) })
     }
 

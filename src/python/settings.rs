@@ -23,6 +23,8 @@ pub struct Settings {
     pub allowed: Repairs,
     pub calls_in_reasoning: bool,
     pub validate: bool,
+    /// Whether the model knows a tool `a.b` as `a_b`.
+    pub uses_underscores: bool,
     /// The parser's own tools.
     pub prepared: Arc<Prepared>,
 }
@@ -37,7 +39,15 @@ impl Settings {
     /// `tools` prepared for this parser, or else its own.
     pub fn prepare(&self, tools: Option<&Bound<PyAny>>) -> PyResult<Arc<Prepared>> {
         let Some(tools) = tools else { return Ok(self.prepared.clone()) };
-        Prepared::new(tools, self.validate).map(Arc::new)
+        Prepared::new(tools.py(), &self.list(tools)?, self.validate).map(Arc::new)
+    }
+
+    /// `tools` by the names that the model knows them by.
+    #[inline]
+    fn list<'py>(&self, tools: &Bound<'py, PyAny>) -> PyResult<ToolList<'py>> {
+        let mut list = ToolList::new(tools)?;
+        self.uses_underscores.then(|| list.use_underscores()).transpose()?;
+        Ok(list)
     }
 
     /// Lends `work` the `tools` that were passed for one call, or else the `usual` ones.
@@ -60,7 +70,7 @@ impl Settings {
         tools: &Bound<PyAny>,
         work: impl FnOnce(Option<&dyn Tools>, Option<&Validators>) -> PyResult<R>,
     ) -> PyResult<R> {
-        let list = ToolList::new(tools)?;
+        let list = self.list(tools)?;
         let validators = self.validate.then(|| list.validators(tools.py())).transpose()?;
         work(list.as_tools(), validators.as_ref())
     }

@@ -94,6 +94,15 @@ impl<'py> ToolList<'py> {
         Ok(())
     }
 
+    /// Writes each dot in their names as an underscore.
+    #[cold]
+    pub fn use_underscores(&mut self) -> PyResult<()> {
+        self.0.iter_mut().try_for_each(|tool| {
+            tool.name = tool.name.call_method1("replace", (".", "_"))?.cast_into()?;
+            Ok(())
+        })
+    }
+
     pub fn as_tools(&self) -> Option<&dyn Tools> {
         (!self.0.is_empty()).then_some(self)
     }
@@ -207,9 +216,8 @@ struct PreparedTool {
 }
 
 impl Prepared {
-    pub fn new(tools: &Bound<PyAny>, validates: bool) -> PyResult<Self> {
-        let (list, mut reader) = (ToolList::new(tools)?, Reader::default());
-        let mut prepared = Self::default();
+    pub fn new(py: Python, list: &ToolList, validates: bool) -> PyResult<Self> {
+        let (mut prepared, mut reader) = (Self::default(), Reader::default());
         prepared.tools.reserve(list.0.len());
         // Of two tools with one name, the first counts.
         for tool in list.0.iter().rev() {
@@ -218,7 +226,7 @@ impl Prepared {
             prepared.tools.insert(name, PreparedTool { schema, parameters: OnceLock::new() });
         }
         prepared.schemas = (!reader.nodes.is_empty()).then(|| Arc::new(Schemas::new(reader.nodes)));
-        prepared.validators = validates.then(|| list.validators(tools.py())).transpose()?;
+        prepared.validators = validates.then(|| list.validators(py)).transpose()?;
         Ok(prepared)
     }
 

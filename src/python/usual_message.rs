@@ -64,10 +64,10 @@ impl<'py> UsualMessage<'py> {
                     }
                 }
                 key if key == b"tool_calls" => {
-                    calls = Some(value.cast_exact::<PyList>().ok()?.clone())
+                    calls = Some(value.cast_exact::<PyList>().ok()?.clone());
                 }
                 key if key == b"annotations" => {
-                    value.cast_exact::<PyList>().ok()?.is_empty().then_some(())?
+                    value.cast_exact::<PyList>().ok()?.is_empty().then_some(())?;
                 }
                 _ => return None,
             }

@@ -44,7 +44,7 @@ use smallvec::SmallVec;
 
 use crate::document::{Attempt, Document};
 use crate::fault::Status;
-use crate::format::{Body, Form, Format};
+use crate::format::Format;
 use crate::tape::{Tape, Value};
 use crate::text::Text;
 use difference::Difference;
@@ -103,8 +103,7 @@ impl Method {
     /// Whether responses in `format` are parsed with their tools. A preset's original checks
     /// nothing as it decodes, so then tools only serve to give raw values their types.
     pub fn parses_with_tools(&self, format: &Format) -> bool {
-        let has_raw_values = |form: &Form| matches!(form.body, Body::Tagged(_) | Body::Elements(_));
-        matches!(self, Self::Rules(_)) || format.forms.iter().any(has_raw_values)
+        matches!(self, Self::Rules(_)) || format.forms.iter().any(|it| it.body.has_untyped_values())
     }
 
     /// Judges `given`. `truth` must have been read for this method.

@@ -155,7 +155,7 @@ impl<'a, D: Data> Reader<'a, D> {
         }
         let source = read_value(value, Start::Unknown, &self.rules, document)
             .map_err(|error| BadTruth(describe("expected", &error)))?;
-        self.copy_calls(document, source.text(), truth)
+        self.copy_calls(document, source.input(), truth)
     }
 
     /// As [`Self::read_truth`], for JSON text or a reply in the parser's format.
@@ -189,20 +189,22 @@ impl<'a, D: Data> Reader<'a, D> {
         scan::parse(input, Start::Unknown, &self.rules, document);
         match problem {
             Some(problem) if is_bfcl || document.attempts.is_empty() => Err(problem),
-            _ if document.attempts.is_empty() => {
-                refuse_other_formats(input, document)?;
-                truth.set_calls(&self.method, &[])
-            }
-            _ => self.copy_calls(document, input.text, truth),
+            _ => self.copy_calls(document, input, truth),
         }
     }
 
+    /// Expects the calls of `document`, which was read from `input`.
     fn copy_calls(
         &self,
-        document: &Document,
-        source: Text,
+        document: &mut Document,
+        input: Input,
         truth: &mut Truth,
     ) -> Result<(), BadTruth> {
+        let source = input.text;
+        if document.attempts.is_empty() {
+            refuse_other_formats(input, document)?;
+            return truth.set_calls(&self.method, &[]);
+        }
         for (at, attempt) in document.attempts.iter().enumerate() {
             // Tools give raw values their types. They do not say which calls can be expected.
             if attempt.status() != Status::UnknownTool
@@ -212,7 +214,11 @@ impl<'a, D: Data> Reader<'a, D> {
                 return Err(BadTruth(format!("expected[{at}] is no call, but {status}. {error}")));
             }
         }
-        truth.set_calls(&self.method, &Call::all(document, source))
+        truth.set_calls(&self.method, &Call::all(document, source))?;
+        let mut forms = document.attempts.iter().filter_map(|attempt| attempt.form);
+        truth.has_guessed_types = self.rules.tools.is_none()
+            && forms.any(|form| self.rules.format.forms[form].body.has_untyped_values());
+        Ok(())
     }
 }
 
@@ -243,13 +249,16 @@ fn seems_json(text: Text) -> bool {
 }
 
 fn refuse_other_formats(input: Input, document: &mut Document) -> Result<(), BadTruth> {
+    if input.text.is_empty() {
+        return Ok(());
+    }
     scan::parse(input, Start::Unknown, &Rules::new(builtin::auto()), document);
     if document.attempts.iter().any(|attempt: &Attempt| attempt.fault.is_none())
         && let Some(format) = detect_format(input, document)
     {
         return Err(BadTruth(format!(
-            "expected has calls in the format {format}, which is not the parser's: pass \
-             Parser({format:?}).parse(expected) instead"
+            "expected has calls in the format {format}, which is not the parser's: pass what \
+             Parser({format:?}) makes of it instead"
         )));
     }
     Ok(())

@@ -29,6 +29,7 @@ pub struct Truth {
     pub(super) schemas: Schemas,
     pub(super) has_wildcards: bool,
     pub(super) is_any: bool,
+    pub(super) has_guessed_types: bool,
 }
 
 impl Truth {
@@ -36,7 +37,7 @@ impl Truth {
         self.tape.clear();
         self.calls.clear();
         self.schemas.clear();
-        (self.is_any, self.has_wildcards) = (false, false);
+        (self.is_any, self.has_wildcards, self.has_guessed_types) = (false, false, false);
     }
 
     /// Expects any call.
@@ -113,6 +114,11 @@ impl Truth {
         let (tokens, texts) = (self.tape.tokens().as_ptr(), self.tape.utf8_pool().as_ptr());
         let [calls, parameters] = self.schemas.addresses();
         [self.calls.as_ptr().addr(), tokens.addr(), texts.addr(), calls, parameters]
+    }
+
+    /// Whether it was read from raw values, with no tools to give them their types.
+    pub fn has_guessed_types(&self) -> bool {
+        self.has_guessed_types
     }
 
     /// Whether any call is right.

@@ -130,7 +130,7 @@ impl Reader {
             to_tape::push(tools.as_any(), &to_tape::refuse, &mut tape).map(|_| tape)
         };
         Ok(Self {
-            settings: parser.settings.clone(),
+            settings: scorer.map_or(&parser.settings, |scorer| &scorer.settings).clone(),
             method: scorer.map(|scorer| scorer.method),
             parses_with_tools: scorer.is_none_or(|scorer| scorer.parses_with_tools),
             usual_tools: scorer.and(parser.tools(judge.py())).map(to_tape).transpose()?,

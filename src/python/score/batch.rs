@@ -102,7 +102,7 @@ struct RowTools<'py> {
 impl<'py> RowTools<'py> {
     fn new(py: Python, scorer: &Scorer, given: ByRow<Option<Bound<'py, PyAny>>>) -> PyResult<Self> {
         let prepared = if scorer.parses_with_tools {
-            rows::prepare(py, scorer.settings(), &given)?
+            rows::prepare(py, &scorer.settings, &given)?
         } else {
             ByRow::Same(Arc::default())
         };
@@ -116,6 +116,7 @@ impl<'py> RowTools<'py> {
         row: usize,
         expected: &'a Bound<PyAny>,
     ) -> PyResult<Option<Job<'a>>> {
+        let expected = scorer.typed_alike(expected, self.given.get(row).as_ref())?;
         let mut tools = self.prepared.get(row);
         let answer = match (scorer.prepared(expected)?, expected.cast::<PyString>()) {
             (Some(prepared), _) => {
@@ -145,7 +146,7 @@ pub fn score_list<'py>(
     let list = rows::items("responses must be a list", columns.responses)?;
     let (responses, count): (Vec<_>, _) = (list.iter().collect(), list.len());
     let expected = expected_rows(columns.expected, count)?;
-    let contexts = rows::contexts(scorer.settings(), columns.prompt, columns.finish_reason, count)?;
+    let contexts = rows::contexts(&scorer.settings, columns.prompt, columns.finish_reason, count)?;
     let tools = RowTools::new(py, scorer, rows::tool_lists(columns.tools, count)?)?;
     let mut jobs = Vec::with_capacity(count);
     for (row, (response, expected)) in responses.iter().zip(&expected).enumerate() {
@@ -201,7 +202,7 @@ pub fn score_column(
     let chunks = arrow_import::string_chunks(columns.responses)?;
     let responses = Rows::of(&chunks)?;
     let count = responses.len();
-    let contexts = rows::contexts(scorer.settings(), columns.prompt, columns.finish_reason, count)?;
+    let contexts = rows::contexts(&scorer.settings, columns.prompt, columns.finish_reason, count)?;
     let tools = RowTools::new(py, scorer, rows::tool_lists(columns.tools, count)?)?;
 
     // A column that cannot be taken as strings is read as Python objects, which says what is wrong.
@@ -219,7 +220,8 @@ pub fn score_column(
         }
         pause(py, row)?;
         let prepared = tools.prepared.get(row);
-        let truth = scorer.own_truth(&objects[row], tools.given.get(row).as_ref(), prepared)?;
+        let given = tools.given.get(row).as_ref();
+        let truth = scorer.own_truth(scorer.typed_alike(&objects[row], given)?, given, prepared)?;
         Ok(Job {
             answer: Answer::Read(truths[row].get_or_init(|| Box::new(truth))),
             tools: prepared,
@@ -316,7 +318,7 @@ fn run<'a, S: Scores>(
         Err((None, names_its_row)) => Err(names_its_row),
     };
     // One run takes less time than getting the GIL back can.
-    let keeps_gil = runs.len() == 1 || scorer.settings().validate;
+    let keeps_gil = runs.len() == 1 || scorer.settings.validate;
     rows::share(py, runs.len(), threads, keeps_gil, &work, &mut finish)
 }
 
@@ -330,7 +332,7 @@ impl Job<'_> {
         output: &mut impl Scores,
     ) -> PyResult<()> {
         let (tools, source) = (self.tools.as_tools(), response.text);
-        let rules = &scorer.settings().rules(tools, context.finish);
+        let rules = &scorer.settings.rules(tools, context.finish);
         let truth = match self.answer {
             Answer::Prepared(expected) => {
                 let validators = self.tools.validators.as_ref();

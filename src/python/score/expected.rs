@@ -11,6 +11,7 @@ use pyo3::{PyTraverseError, PyVisit, intern};
 use super::{Scorer, helper};
 use crate::grammar::Rules;
 use crate::python::builder::to_object;
+use crate::python::plain::deep_copy;
 use crate::python::tools::{Prepared, Validators};
 use crate::python::{memory, strings};
 use crate::scan::Start;
@@ -22,6 +23,8 @@ use crate::text::Text;
 pub struct Expected {
     pub(super) truth: Arc<Truth>,
     pub(super) spellings: Option<Spellings>,
+    /// What it was read from, if [`Truth::has_guessed_types`].
+    pub(super) reply: Option<Py<PyAny>>,
     /// The tools that it was given.
     pub(super) tools: Option<Py<PyList>>,
     /// The same as a parser takes them. A preset seldom needs that.
@@ -39,7 +42,7 @@ impl Expected {
             let are_rules =
                 matches!((own.method, user.method), (Method::Rules(_), Method::Rules(_)));
             (are_rules || own.method == user.method)
-                && own.settings().validate == user.settings().validate
+                && own.settings.validate == user.settings.validate
         };
         if std::ptr::eq(own, user) || is_alike() {
             return Ok(());
@@ -56,9 +59,7 @@ impl Expected {
         let Some(list) = self.tools.as_ref().filter(|_| user.parses_with_tools) else {
             return Ok(None);
         };
-        self.for_parser
-            .get_or_try_init(py, || user.settings().prepare(Some(list.bind(py))))
-            .map(Some)
+        self.for_parser.get_or_try_init(py, || user.settings.prepare(Some(list.bind(py)))).map(Some)
     }
 
     /// Starts loading it into the cache, and the head of its truth.
@@ -108,7 +109,9 @@ impl Expected {
 impl Expected {
     fn __reduce__<'py>(&self, py: Python<'py>) -> PyResult<impl IntoPyObject<'py> + use<'py>> {
         let tools = self.tools.as_ref().map(|tools| tools.clone_ref(py));
-        Ok((self.scorer.getattr(py, intern!(py, "prepare"))?, (self.plain(py)?, tools)))
+        let expected =
+            self.reply.as_ref().map_or_else(|| self.plain(py), |it| deep_copy(it.bind(py)))?;
+        Ok((self.scorer.getattr(py, intern!(py, "prepare"))?, (expected, tools)))
     }
 
     fn __repr__<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyAny>> {
@@ -117,6 +120,7 @@ impl Expected {
 
     fn __traverse__(&self, visit: PyVisit) -> Result<(), PyTraverseError> {
         visit.call(&self.scorer)?;
+        visit.call(&self.reply)?;
         visit.call(&self.tools)
     }
 }

@@ -13,7 +13,6 @@ use crate::document::Document;
 use crate::grammar::Finish;
 use crate::message::Joined;
 use crate::python::builder::{KEPT_BYTES, validate};
-use crate::python::settings::Settings;
 use crate::python::tools::{self, Prepared};
 use crate::python::{instance, memory, strings, to_tape, wrong_type};
 use crate::scan::{self, Context};
@@ -57,9 +56,20 @@ impl Room {
 }
 
 impl Scorer {
+    /// `expected`, unless it was prepared from a reply with no tools to give its raw values their
+    /// types, and there are some now. Then this is that reply, to be read as the response will be.
     #[inline]
-    pub fn settings(&self) -> &Settings {
-        &self.parser.get().settings
+    pub(super) fn typed_alike<'e, 'py>(
+        &self,
+        expected: &'e Bound<'py, PyAny>,
+        listed: Option<&Bound<PyAny>>,
+    ) -> PyResult<&'e Bound<'py, PyAny>> {
+        let has_tools = listed.is_some() || self.settings.prepared.as_tools().is_some();
+        let Some(prepared) = has_tools.then(|| self.prepared(expected)).transpose()?.flatten()
+        else {
+            return Ok(expected);
+        };
+        Ok(prepared.reply.as_ref().map_or(expected, |reply| reply.bind(expected.py())))
     }
 
     /// `expected`, if it has been prepared.
@@ -82,7 +92,8 @@ impl Scorer {
         listed: Option<&Bound<PyAny>>,
         context: Context,
     ) -> PyResult<Bound<'py, Score>> {
-        let (py, settings, prepared) = (response.py(), self.settings(), self.prepared(expected)?);
+        let expected = self.typed_alike(expected, listed)?;
+        let (py, settings, prepared) = (response.py(), &self.settings, self.prepared(expected)?);
         let input = response.cast::<PyString>().ok().map(strings::input).transpose()?;
         input.inspect(|input| memory::prefetch_text(input.text));
         let own = prepared.map_or(Ok(None), |it| it.tools_for(py, self))?;
@@ -137,7 +148,7 @@ impl Scorer {
         tape.clear();
         let (index, rules) = (
             to_tape::push_message(response, &to_data, tape)?,
-            self.settings().rules(tools, context.finish),
+            self.settings.rules(tools, context.finish),
         );
         read_value(tape.value(index, "".into()), context.start, &rules, document)
             .map_err(|error| PyValueError::new_err(describe("response", &error)))
@@ -189,7 +200,7 @@ impl Scorer {
                 expected,
             ));
         }
-        let rules = self.settings().rules(tools, Finish::Unknown);
+        let rules = self.settings.rules(tools, Finish::Unknown);
         let listed = self.tools_to_read(expected.py(), listed)?;
         let push = |tape: &mut Tape| to_tape::push(expected, &to_data, tape);
         Reader::new(self.method, &rules, listed.as_ref()).read_pushed(push, truth, tape, document)
@@ -202,7 +213,7 @@ impl Scorer {
         tools: Option<&dyn Tools>,
         room: &mut TruthRoom,
     ) -> Result<(), BadTruth> {
-        let rules = self.settings().rules(tools, Finish::Unknown);
+        let rules = self.settings.rules(tools, Finish::Unknown);
         let reader = Reader::<Value>::new(self.method, &rules, None);
         reader.read_truth_text(input, &mut room.truth, &mut room.document)
     }

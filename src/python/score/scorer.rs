@@ -14,6 +14,8 @@ use super::{Expected, Score};
 use crate::python::arrow::ArrowResults;
 use crate::python::options::{context, threads as thread_count};
 use crate::python::parser::Parser;
+use crate::python::plain::deep_copy;
+use crate::python::settings::Settings;
 use crate::python::{tools, wrong_type};
 use crate::score::{Method, Rules};
 
@@ -28,6 +30,8 @@ pub struct Scorer {
     /// The parser that reads text.
     #[pyo3(get)]
     pub parser: Py<Parser>,
+    /// The parser's settings, as the method needs them.
+    pub settings: Settings,
     pub method: Method,
     /// See [`Method::parses_with_tools`].
     pub parses_with_tools: bool,
@@ -38,8 +42,13 @@ impl Scorer {
         let parser = parser.map_or_else(|| py.get_type::<Parser>().call0(), |it| Ok(it.clone()))?;
         let expectation = "parser must be a Parser, such as Parser(\"hermes\")";
         let parser = parser.cast::<Parser>().map_err(|_| wrong_type(expectation, &parser))?;
-        let parses_with_tools = method.parses_with_tools(&parser.get().settings.format);
-        Ok(Self { parser: parser.clone().unbind(), method, parses_with_tools })
+        let mut settings = parser.get().settings.clone();
+        if method == (Method::Bfcl { underscores: true }) {
+            settings.uses_underscores = true;
+            settings.prepared = settings.prepare(parser.get().tools(py).as_deref())?;
+        }
+        let parses_with_tools = method.parses_with_tools(&settings.format);
+        Ok(Self { parser: parser.clone().unbind(), settings, method, parses_with_tools })
     }
 
     fn rules(&self) -> Option<Rules> {
@@ -146,7 +155,7 @@ impl Scorer {
         prompt: Option<&Bound<'py, PyAny>>,
         finish_reason: Option<&Bound<'py, PyAny>>,
     ) -> PyResult<Bound<'py, Score>> {
-        let context = context(&self.settings().format, prompt, finish_reason)?;
+        let context = context(&self.settings.format, prompt, finish_reason)?;
         self.score_one(response, expected, tools, context)
     }
 
@@ -158,21 +167,23 @@ impl Scorer {
         tools: Option<&Bound<'py, PyAny>>,
     ) -> PyResult<Expected> {
         let (py, scorer) = (this.py(), this.get());
+        let expected = scorer.typed_alike(expected, tools)?;
         let (list, prepared) = (tools.map(tools::as_list).transpose()?, scorer.prepared(expected)?);
         let list = list.or_else(|| Some(prepared?.tools.as_ref()?.bind(py).clone()));
         let for_parser = PyOnceLock::new();
         let own = match list.as_ref().filter(|_| scorer.parses_with_tools) {
-            Some(list) => {
-                for_parser.get_or_try_init(py, || scorer.settings().prepare(Some(list)))?
-            }
-            None => &scorer.settings().prepared,
+            Some(list) => for_parser.get_or_try_init(py, || scorer.settings.prepare(Some(list)))?,
+            None => &scorer.settings.prepared,
         };
         let truth = match prepared {
             Some(prepared) => prepared.truth.clone(),
             None => Arc::new(scorer.own_truth(expected, list.as_ref().map(Bound::as_any), own)?),
         };
         let (spellings, tools) = (scorer.method.spell(&truth), list.map(Bound::unbind));
-        Ok(Expected { truth, spellings, tools, for_parser, scorer: this.clone().unbind() })
+        let reply = prepared.and_then(|it| it.reply.as_ref()).map_or(expected, |it| it.bind(py));
+        let reply =
+            truth.has_guessed_types().then(|| deep_copy(reply).map(Bound::unbind)).transpose()?;
+        Ok(Expected { truth, spellings, reply, tools, for_parser, scorer: this.clone().unbind() })
     }
 
     /// Score many responses, on up to `threads` threads, and return their scores in order.
