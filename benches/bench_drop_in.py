@@ -8,6 +8,8 @@ import pytest
 import peers
 from tool_call_parser import extract_tool_call, parse_tool_call, reference
 from workloads import (
+    HERMES_FILES,
+    QWEN3_FILES,
     SMALL_CALL,
     code_call,
     fresh,
@@ -15,6 +17,7 @@ from workloads import (
     maths,
     numbers_call,
     prose,
+    real_responses,
     records_call,
     repeated,
     short_responses,
@@ -96,15 +99,14 @@ def race_parse(race, original, workload, texts, targets, *tools, swap_quotes=Fal
 
 
 @pytest.mark.parametrize(
-    ("workload", "is_ascii", "targets"),
-    [("real responses, ASCII", True, (12, 2.5)), ("real responses, non-ASCII", False, (10, 2))],
+    ("kind", "is_ascii", "targets"), [("ASCII", True, (12, 2.5)), ("non-ASCII", False, (10, 2))]
 )
+@pytest.mark.parametrize(("source", "files"), [("real Qwen3", QWEN3_FILES), ("real", HERMES_FILES)])
 @pytest.mark.parametrize("in_cache", [False, True])
-def test_real(race, original, real_responses, workload, is_ascii, targets, in_cache):
-    texts = [text for text in real_responses if text.isascii() == is_ascii]
-    race_parse(
-        race, original, workload + ", in cache" * in_cache, texts, targets, in_cache=in_cache
-    )
+def test_real(race, original, corpus, kind, is_ascii, targets, source, files, in_cache):
+    texts = [text for text in real_responses(corpus, files) if text.isascii() == is_ascii]
+    workload = f"{source} responses, {kind}" + ", in cache" * in_cache
+    race_parse(race, original, workload, texts, targets, in_cache=in_cache)
 
 
 @pytest.mark.parametrize("workload", GENERATED)

@@ -15,20 +15,17 @@ from workloads import fresh, ground_truth, rollouts
 
 
 @pytest.fixture(scope="module")
-def bfcl_rows(request):
+def bfcl_rows(corpus):
     """Qwen3's English responses to the questions of BFCL's Python categories that expect a call."""
-    folder = request.config.getoption("--corpus")
-    if not folder:
-        pytest.skip("no --corpus was given")
-    with gzip.open(Path(folder) / "bfclv3-qwen3-en.jsonl.gz") as lines:
+    with gzip.open(Path(corpus) / "bfclv3-qwen3-en.jsonl.gz") as lines:
         rows = [json.loads(line) for line in lines]
     return [row for row in rows if row["expected"] and "java" not in row["id"]]
 
 
 @pytest.fixture(scope="module")
-def oracle(request, bfcl_rows):
+def oracle(corpus):
     pytest.importorskip("bfcl_eval", reason="bfcl-eval is not installed")
-    path = Path(request.config.getoption("--corpus")).parent / "bfcl_oracle.py"
+    path = Path(corpus).parent / "bfcl_oracle.py"
     if not path.is_file():
         pytest.skip("bfcl_oracle.py is not beside the corpus")
     return runpy.run_path(str(path))
@@ -111,6 +108,26 @@ def test_default_rules(race, run, truth):
     workload, supply = f"default rules, {truth}, {kind} responses", partial(fresh, texts)
     targets = {"hand-written": 3} if truth == "prepared" else {}
     race("Scorer.score", workload, ours, rivals, supply, len(texts), targets)
+
+
+def test_prepare(race, run):
+    """What preparing adds, where it serves a group of eight samples."""
+    kind, texts, expected = run
+    scorer = Scorer()
+
+    def scoring(prepare):
+        def in_groups(samples, score=scorer.score):
+            for start, calls in zip(range(0, len(samples), 8), expected, strict=True):
+                truth = prepare(calls)
+                for text in samples[start : start + 8]:
+                    score(text, truth)
+
+        return in_groups
+
+    samples = [text for text in texts for _ in range(8)]
+    workload, rivals = f"and eight scores, {kind} responses", {"not preparing": scoring(list)}
+    ours, supply = scoring(scorer.prepare), partial(fresh, samples)
+    race("Scorer.prepare", workload, ours, rivals, supply, len(samples))
 
 
 def test_arrow(race, run):

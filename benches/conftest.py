@@ -23,11 +23,13 @@ def pytest_addoption(parser):
 
 
 @pytest.fixture(scope="session")
-def real_responses(request):
-    folder = request.config.getoption("--corpus")
-    if not folder:
-        pytest.skip("no --corpus was given")
-    return workloads.real_responses(folder)
+def corpus(request):
+    return request.config.getoption("--corpus") or pytest.skip("no --corpus was given")
+
+
+@pytest.fixture(scope="session")
+def real_responses(corpus):
+    return workloads.real_responses(corpus)
 
 
 @pytest.fixture(scope="session")

@@ -12,8 +12,8 @@ DOCS = Path(__file__).parent.parent / "docs"
 
 # The page's rows: an interface, the end of a workload's name, and what to call it.
 ROWS = [
-    ("parse_tool_call", "real responses, ASCII", None),
-    ("parse_tool_call", "real responses, non-ASCII", None),
+    ("parse_tool_call", "real Qwen3 responses, ASCII", None),
+    ("parse_tool_call", "real Qwen3 responses, non-ASCII", None),
     ("parse_tool_call", "short responses of mixed styles", None),
     ("parse_tool_call", "a 120-byte call", None),
     ("parse_tool_call", "4 KB of reasoning with a < every 70 characters", None),

@@ -15,7 +15,8 @@ WORDS = (
 
 SMALL_CALL = [("get_weather", {"location": "San Francisco, CA", "unit": "celsius", "days": 3})]
 
-HERMES_FILES = ["bfclv3-qwen3-en", "bfclv3-qwen3-zh", "webdancer", "toolrl-sft", "atropos-rubiks"]
+QWEN3_FILES = ["bfclv3-qwen3-en", "bfclv3-qwen3-zh"]
+HERMES_FILES = [*QWEN3_FILES, "webdancer", "toolrl-sft", "atropos-rubiks"]
 
 
 def prose(length, seed=0):
@@ -136,10 +137,10 @@ def ground_truth(texts):
     return expected
 
 
-def real_responses(corpus):
+def real_responses(corpus, files=HERMES_FILES):
     """The Hermes responses in a folder of gzipped JSON Lines files."""
     responses = []
-    for name in HERMES_FILES:
+    for name in files:
         with gzip.open(Path(corpus) / f"{name}.jsonl.gz") as lines:
             responses += [json.loads(line)["response"] for line in lines]
     return responses
