@@ -3,6 +3,7 @@
 
 use crate::repair::Repairs;
 use crate::tape::MAX_DEPTH;
+use crate::text::Text;
 use crate::text::{Cursor, Marker, Unit};
 
 /// The most digits in an integer. It is Python's own default, as conversion is quadratic.
@@ -32,6 +33,11 @@ pub enum Status {
 }
 
 impl Status {
+    /// The status with this name.
+    pub fn named(name: Text) -> Option<Self> {
+        Self::ALL.into_iter().find(|known| name == known.name().into())
+    }
+
     /// Every status, in order of declaration.
     pub const ALL: [Self; 9] = [
         Self::Ok,

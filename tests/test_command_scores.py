@@ -81,6 +81,50 @@ def test_the_expected_field_is_not_taken_for_the_response():
     assert scores("-", "--expected", "output", stdin=data)[0]["reason"] == "wrong_value"
 
 
+USER = {"role": "user", "content": "Hi."}
+
+
+def assistant(content):
+    return {"role": "assistant", "content": content}
+
+
+@pytest.mark.parametrize("silent", [[USER], {"choices": []}, {"role": "tool", "content": "6"}])
+def test_a_record_with_no_turn_of_the_models_is_missing(silent):
+    responses = [USER, assistant(hermes("f"))], silent
+    data = lines(*({"response": response, "calls": calls()} for response in responses))
+    found = printed("score", "-", *EXPECTED, stdin=data)
+    assert (found["responses"], found["missing"]) == (1, 1)
+
+
+def test_the_prompt_is_about_a_conversations_first_turn():
+    messages = [USER, assistant(f"{hermes('g')} No."), USER, assistant(f"{hermes('f')} Wait.")]
+    data = lines({"messages": messages, "calls": calls()})
+    assert scores("-", *EXPECTED, "--turns", "--prompt", "<think>", stdin=data)[0]["ok"]
+
+
+@pytest.mark.parametrize(
+    ("field", "value"),
+    [("tool_calls", calls()), ("message", assistant(None) | {"tool_calls": calls()})],
+)
+def test_parsed_calls_that_are_stored_as_json_text_are_read(field, value):
+    data = lines(*({field: json.dumps(value), "calls": truth} for truth in (calls(), [])))
+    found = scores("-", *EXPECTED, "--field", field, stdin=data)
+    assert [score["reason"] for score in found] == ["correct", "unwanted_call"]
+
+
+def test_an_exported_attempt_that_failed_is_no_call():
+    failed = [calls()[0] | {"status": "truncated"}]
+    data = lines(*({"response": given, "calls": calls()} for given in (calls(), failed)))
+    assert len(scores("-", *EXPECTED, stdin=data, status=1)) == 1
+
+
+@pytest.mark.parametrize("key", ["parameters", "args", "input"])
+def test_parquets_nulls_are_absent_under_every_key_for_arguments(key):
+    lists = [{"name": "f", key: {"a": 1}}], [{"name": "g", key: {"b": "x"}}]
+    data = parquet([{"response": given, "calls": json.dumps(given)} for given in lists])
+    assert [score["ok"] for score in scores("-", *EXPECTED, stdin=data)] == [True, True]
+
+
 def test_bad_ground_truth_and_missing_responses_are_left_out():
     data = lines(
         {"response": [hermes("f", a=1), None, "No."], "calls": calls(a=1)},

@@ -214,6 +214,42 @@ def test_why_a_message_ended(message, reason, status):
     assert parser.parse_message({"message": message, "finish_reason": reason}) == told
 
 
+def test_calls_that_are_repeated_one_level_down_are_read_once():
+    message = assistant(tool_calls=[TIDE], additional_kwargs={"tool_calls": [TIDE]})
+    assert statuses(parser.parse_message(message)) == ["ok"]
+
+
+@pytest.mark.parametrize("format", ["hermes", "qwen3_xml", "auto"])
+def test_a_turn_of_calls_may_start_with_reasoning(format):
+    turn = {"from": "function_call", "value": f"<think>\nHm.\n</think>\n\n{json.dumps(TIDE)}"}
+    result = Parser(format).parse_message(turn)
+    assert (calls(result), result.reasoning) == ([tuple(TIDE.values())], "Hm.")
+
+
+def test_a_declared_parameter_beside_the_arguments_is_not_dropped():
+    tools, call = [tool("f", a={}, output={})], {"name": "f", "arguments": {"a": 1}, "output": "x"}
+    for message in (
+        assistant(tool_calls=[call]),
+        assistant(tool_calls=[{"type": "function", "function": call}]),
+        {"from": "function_call", "value": json.dumps(call)},
+    ):
+        assert statuses(parser.parse_message(message, tools)) == ["bad_arguments"]
+        assert statuses(parser.parse_message(message, [tool("f", a={})])) == ["ok"]
+    assert statuses(parser.parse_message(call | {"type": "mcp_call"}, tools)) == ["ok"]
+
+
+@pytest.mark.parametrize("arguments", [TIDE["arguments"], json.dumps(TIDE["arguments"])])
+@pytest.mark.parametrize(("text", "reasoning"), [("Sure.", ""), ("Hm.</think>Sure.", "Hm.")])
+def test_reasoning_has_ended_before_a_call_that_a_server_parsed(arguments, text, reasoning):
+    call = {"name": "tide", "arguments": arguments}
+    for message in (
+        assistant(text, tool_calls=[call]),
+        assistant(text, tool_calls=[{"function": call}]),
+    ):
+        result = parser.parse_message(message, prompt="<think>\n")
+        assert (result.content, result.reasoning, result.truncated) == ("Sure.", reasoning, False)
+
+
 def test_reasoning_that_was_set_apart_is_not_searched_for_calls():
     message = assistant("No.", reasoning_content=f"Perhaps {hermes()}")
     assert parser.parse_message(message).attempts == []
@@ -229,6 +265,8 @@ def test_reasoning_that_was_set_apart_is_not_searched_for_calls():
         ({"role": "model", "parts": [{"functionCall": TIDE}]}, '"parts", which is not understood'),
         (assistant([{"type": "call", **TIDE}]), 'content.0 has the unknown type "call"'),
         ([CHAT, CHAT], "2 turns"),
+        (assistant("", additional_kwargs={"tool_calls": [TIDE]}), '"additional_kwargs", which'),
+        ({"text": "Hi", "finish_reason": "stop", "tool_calls": [TIDE]}, 'in no "message"'),
     ],
 )
 def test_a_shape_that_is_not_understood_raises(message, words):

@@ -286,7 +286,42 @@ def test_a_message_with_calls_in_another_format_does_not_reward_silence(reply):
     for expected in message, [message], json.dumps(message):
         with pytest.raises(ValueError, match="which is not the parser's"):
             SCORER.score("Sorry.", expected)
-    assert SCORER.score("Sorry.", message | {"content": "It is [1, 2]."}).ok
+    assert SCORER.score("Sorry.", message | {"content": '{"name": "Ann", "age": 3}'}).ok
+
+
+@pytest.mark.parametrize(
+    ("expected", "complaint"),
+    [
+        ('[TOOL_CALLS]f[ARGS]{"x":}', "in the format mistral"),
+        ("[f(x=y)]", "in the format pythonic"),
+        ('[Market Trends API(country="us")]', "cannot read them"),
+        ('<some_call> {"name": "f", "arguments": {}} <|endoftext|>', "cannot read them"),
+        ("<think>Hm", "cut off"),
+        ({"message": {"role": "assistant", "content": ""}, "finish_reason": "length"}, "cut off"),
+        ("nan", "missing value"),
+        ("<NA>", "missing value"),
+    ],
+)
+def test_text_that_is_no_whole_prose_does_not_reward_silence(expected, complaint):
+    with pytest.raises(ValueError, match=complaint):
+        SCORER.score("Sorry.", expected)
+
+
+@pytest.mark.parametrize(
+    "prose", ["[See the note (below)]", 'A user looks like {"name": "Ann"}.', "f(x=1) is 2."]
+)
+def test_prose_expects_no_call(prose):
+    assert SCORER.score("Sorry.", prose).ok
+
+
+def test_the_nulls_that_a_column_of_structs_is_filled_with_are_no_arguments():
+    rows = [[{"name": "f", "parameters": {"a": 1}}], [{"name": "g", "parameters": {"b": "x"}}]]
+    texts, column = [hermes("f", a=1), hermes("g", b="x")], pa.array(rows)
+    assert all(SCORER.score_batch(column, rows))
+    toolrl = Scorer.preset("toolrl")
+    assert [score.value for score in toolrl.score_batch(texts, column)] == [3, 3]
+    assert pa.table(toolrl.score_arrow(pa.array(texts), column))["value"].to_pylist() == [3, 3]
+    assert SCORER.score_batch([hermes("f", a=1, b=None), texts[1]], column)[0].ok
 
 
 def test_tools_reach_the_parser():

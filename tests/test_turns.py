@@ -265,3 +265,14 @@ def test_padding_is_no_turn(format):
 def test_one_models_role_is_no_header_for_auto():
     turns = Parser("auto").parse_turns(f"Folders:\nenvironment\nsrc\n{render('hermes', ONE)}")
     assert list(map(calls, turns)) == [ONE]
+
+
+def test_a_sentence_that_ends_in_a_response_marker_hides_no_turn():
+    turns = [
+        ("system", "Results come after <tool_response>\nBe brief."),
+        ("assistant", hermes()),
+        ("user", "<tool_response>\n6:10\n</tool_response>"),
+        ("assistant", "At six."),
+    ]
+    text = "".join(f"<|im_start|>{role}\n{said}<|im_end|>\n" for role, said in turns)
+    assert [len(turn.calls) for turn in Parser().parse_turns(text)] == [1, 0]

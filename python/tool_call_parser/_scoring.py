@@ -23,6 +23,19 @@ def to_data(value: object) -> object:
         raise TypeError(problem) from None
 
 
+def without_filling(column: object, rows: list[object]) -> list[object]:
+    """The `rows` of a column. A struct of Arrow or Polars has the keys of every row, with nulls."""
+
+    def given(value: object) -> object:
+        if isinstance(value, dict):
+            return {key: given(inner) for key, inner in value.items() if inner is not None}
+        return list(map(given, value)) if isinstance(value, list) else value
+
+    # A column of pandas has the interface too, but can hold Python's own dicts.
+    is_arrow = hasattr(column, "__arrow_c_stream__") or hasattr(column, "__arrow_c_array__")
+    return list(map(given, rows)) if is_arrow and not hasattr(column, "iloc") else rows
+
+
 def preset(name: Literal["bfcl", "toolrl"], parser: Parser, underscores: bool) -> Scorer:
     """What the pickle of a preset calls."""
     return Scorer.preset(name, parser, underscores)

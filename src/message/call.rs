@@ -1,9 +1,12 @@
 //! One call that has been taken out of the text already, by a server or a dataset's author.
 
+use std::borrow::Cow;
+
 use super::fields::{Result, fields, is_among, present};
 use super::unreadable::{Unreadable, quote};
 use crate::tape::Value;
 use crate::text::Text;
+use crate::tools::Tools;
 
 /// A call, not yet checked.
 #[derive(Clone, Copy, Debug)]
@@ -14,6 +17,26 @@ pub struct Call<'a> {
     pub arguments: Arguments<'a>,
     /// What the tool's response will refer to.
     pub id: Option<Text<'a>>,
+    /// The object that it was read from, if keys of that could be arguments in the wrong place.
+    object: Option<Value<'a>>,
+}
+
+impl<'a> Call<'a> {
+    /// A call that has nothing beside these.
+    #[inline]
+    pub fn new(name: Text<'a>, arguments: Arguments<'a>, id: Option<Text<'a>>) -> Self {
+        Self { name, arguments, id, object: None }
+    }
+
+    /// The first key beside the arguments that the tool declares as a parameter.
+    pub(super) fn stray_argument(&self, tools: &dyn Tools) -> Option<Cow<'a, [u8]>> {
+        let keys = present(self.object?).map(|(key, _)| key);
+        keys.filter(|key| !is_among(key, &LABEL_KEYS) && !is_among(key, &ARGUMENT_KEYS)).find(
+            |key| {
+                self.name.with_utf8(|name| tools.parameters(name)).is_some_and(|it| it.names(key))
+            },
+        )
+    }
 }
 
 /// The forms that a call's arguments come in.
@@ -29,8 +52,8 @@ pub enum Arguments<'a> {
     One(&'static str, Value<'a>),
 }
 
-/// The last is where Anthropic puts arguments that were cut off.
-const ARGUMENT_KEYS: [&str; 5] = ["arguments", "parameters", "input", "args", "partial_json"];
+/// The keys that a call's arguments can be under. The last is where Anthropic puts arguments that were cut off.
+pub const ARGUMENT_KEYS: [&str; 5] = ["arguments", "parameters", "input", "args", "partial_json"];
 
 /// Keys of a call that are not arguments, even when it has none.
 const LABEL_KEYS: [&str; 7] = ["name", "type", "id", "call_id", "index", "status", "namespace"];
@@ -79,5 +102,7 @@ fn read_bare(call: Value<'_>, is_custom: bool) -> Result<Call<'_>> {
             None => Arguments::Absent,
         },
     };
-    Ok(Call { name, arguments, id: read_id(call) })
+    // APIs and exports have keys of their own, such as `output`, beside a type or a status.
+    let is_bare = fields(call, ["type", "status"]).iter().all(Option::is_none);
+    Ok(Call { name, arguments, id: read_id(call), object: is_bare.then_some(call) })
 }

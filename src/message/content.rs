@@ -3,7 +3,9 @@
 use memchr::memmem;
 
 use super::call::{Arguments, Call, read_call, read_id};
-use super::fields::{Result, each, fields, holds_something, is_among, label, present, under};
+use super::fields::{
+    Result, each, fields, has_calls, holds_something, is_among, label, present, under,
+};
 use super::turn::{Part, Turn};
 use super::unreadable::{Unreadable, quote};
 use crate::tape::Value;
@@ -145,7 +147,7 @@ impl<'a> Turn<'a> {
         };
         let argument = |&key| Some(Arguments::One(key, fields(item, [key])[0]?));
         let arguments = keys.iter().find_map(argument).unwrap_or(Arguments::Absent);
-        self.parts.push(Part::Call(Call { name: name.into(), arguments, id: read_id(item) }));
+        self.parts.push(Part::Call(Call::new(name.into(), arguments, read_id(item))));
         Ok(())
     }
 
@@ -182,8 +184,8 @@ impl<'a> Turn<'a> {
     }
 }
 
-/// Refuses a message in which a call could hide: under a key that speaks of calls, behind a
-/// recipient, or under any key if the reply was not where replies are.
+/// Refuses a message in which a call could hide: under a key that speaks of calls, one level
+/// further down, behind a recipient, or under any key if the reply was not where replies are.
 fn refuse_unread(message: Value, read: &[&str], has_reply: bool) -> Result {
     for (key, value) in present(message) {
         if is_among(&key, read) || is_among(&key, &LABEL_KEYS) || !holds_something(value) {
@@ -194,7 +196,9 @@ fn refuse_unread(message: Value, read: &[&str], has_reply: bool) -> Result {
             .iter()
             .any(|word| memmem::find(&lower, word).is_some());
         let is_addressed = *key == *b"recipient" && *label(Some(value)) != *b"all";
-        if !has_reply || names_calls || is_addressed {
+        // LangChain repeats a message's calls in `additional_kwargs`.
+        let has_only_calls = has_calls(value) && !has_calls(message);
+        if !has_reply || names_calls || is_addressed || has_only_calls {
             let key = quote(Text::Utf8(&key));
             return Err(Unreadable::new(format!(
                 "has {key}, which is not understood: text goes in \"content\", and calls in \

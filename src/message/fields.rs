@@ -62,6 +62,11 @@ pub(super) fn holds_something(value: Value) -> bool {
     }
 }
 
+/// Whether an object has something under one of OpenAI's keys for calls.
+pub(super) fn has_calls(object: Value) -> bool {
+    fields(object, ["tool_calls", "function_call"]).into_iter().flatten().any(holds_something)
+}
+
 /// Reads the value under `key`, if there is one.
 pub(super) fn under<'a>(
     key: &str,

@@ -24,9 +24,9 @@ mod turns;
 mod unreadable;
 
 pub use arguments::has_distinct_keys;
-pub use call::{Arguments, Call, read_call};
+pub use call::{ARGUMENT_KEYS, Arguments, Call, read_call};
 pub use joined::Joined;
-pub use parse::{begin, is_cut, rules_for_part};
+pub use parse::{Apart, begin, is_cut, rules_for_part};
 pub use shape::{Speaker, is_others_role, speaker};
 pub use turn::{Part, Turn};
 pub use turns::{read_turn, read_turns};

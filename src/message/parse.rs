@@ -21,16 +21,29 @@ use crate::with_units;
 
 const REASONING_APART: Piece = Piece { kind: PieceKind::ReasoningApart, start: 0, end: 0 };
 
+/// What a server has set apart from a turn's content.
+#[derive(Clone, Copy, Debug)]
+pub struct Apart {
+    /// Reasoning.
+    pub reasoning: bool,
+    /// At least one call.
+    pub calls: bool,
+}
+
 /// Gives the empty `pieces` of a turn what is known before its content is read, and says where
-/// that starts. `has_reasoned` is whether reasoning was set apart.
+/// that starts.
 #[inline]
-pub fn begin(has_reasoned: bool, start: Start, rules: &Rules, pieces: &mut Pieces) -> Start {
+pub fn begin(apart: Apart, start: Start, rules: &Rules, pieces: &mut Pieces) -> Start {
     pieces.is_truncated = rules.finish == Finish::Length;
-    if !has_reasoned {
-        return start;
+    match start {
+        _ if apart.reasoning => {
+            pieces.list.push(REASONING_APART);
+            Start::AfterReasoning
+        }
+        // Reasoning has ended before a call, and the server may have dropped it.
+        Start::Reasoning(_) if apart.calls && !rules.calls_in_reasoning => Start::Unknown,
+        start => start,
     }
-    pieces.list.push(REASONING_APART);
-    Start::AfterReasoning
 }
 
 /// The rules for one part of a turn. Only the last can have been cut off.
@@ -81,7 +94,9 @@ impl<'a> Turn<'a> {
         }
         let has_reasoned = !reasoning.text().is_empty();
         document.clear();
-        let start = begin(has_reasoned, start, rules, &mut document.pieces);
+        let calls = self.parts.iter().any(|it| matches!(it, Part::Call(_) | Part::EncodedCalls(_)));
+        let start =
+            begin(Apart { reasoning: has_reasoned, calls }, start, rules, &mut document.pieces);
         if end > 0 {
             scan::parse_more(content, start, rules, document);
         }
@@ -131,7 +146,10 @@ impl Call<'_> {
                 Some(fault)
             }
             _ if self.name.is_empty() => Some(Cause::MissingName.at(at)),
-            read => read.err(),
+            read => read.err().or_else(|| {
+                let key = self.stray_argument(rules.tools?)?;
+                Some(Cause::StrayArgument(String::from_utf8_lossy(&key).into()).at(at))
+            }),
         };
         attempt.judge(tape, "".into(), rules.allowed, rules.tools);
         document.attempts.push(attempt);
@@ -151,11 +169,12 @@ fn add_calls_in<'a>(reasoning: Joined<'a>, rules: &Rules, document: &mut Documen
     let has_kind = !rules.format.declaration.reasoning.is_empty();
     let start = if has_kind { Start::Reasoning(0) } else { Start::Content };
     let mut rest = Joined::default();
-    if add_text(reasoning.text(), start, 0, rules, &mut rest, document) { rest } else { reasoning }
+    let added = add_text(reasoning.text(), start, 0, rules, &mut rest, document);
+    if added.is_ok() { rest } else { reasoning }
 }
 
-/// Parses a text that is not the content. If it has attempts, this adds them at offset `at`, adds
-/// its prose to `reasoning`, and is true.
+/// Parses a text that is not the content. If it has attempts, this adds them at offset `at`, and
+/// its prose to `reasoning`. Otherwise it gives the text's pieces.
 fn add_text(
     text: Text,
     start: Start,
@@ -163,11 +182,11 @@ fn add_text(
     rules: &Rules,
     reasoning: &mut Joined,
     document: &mut Document,
-) -> bool {
+) -> Result<(), Pieces> {
     let mut parsed = Document::default();
     scan::parse(text.into(), start, rules, &mut parsed);
     if parsed.attempts.is_empty() {
-        return false;
+        return Err(parsed.pieces);
     }
     for channel in [Channel::Reasoning, Channel::Content] {
         let keep = |range| reasoning.push_copy(text.slice(range));
@@ -189,26 +208,44 @@ fn add_text(
             ..plain
         });
     }
-    true
+    Ok(())
+}
+
+fn starts_as_json(text: Text) -> bool {
+    matches!(with_units!(text, units => Cursor::new(units, 0).peek_past_space()), Some(b'{' | b'['))
+}
+
+/// What follows the reasoning that `text` starts with, which is added to `reasoning`.
+fn after_reasoning<'t>(text: Text<'t>, pieces: &Pieces, reasoning: &mut Joined) -> Text<'t> {
+    let before_content =
+        pieces.list.iter().take_while(|it| it.kind != PieceKind::Text(Channel::Content));
+    let Some(closer) = before_content.filter(|it| it.kind == PieceKind::ReasoningCloser).last()
+    else {
+        return text;
+    };
+    let keep = |range| reasoning.push_copy(text.slice(range));
+    with_units!(text, units => pieces.ranges(Channel::Reasoning, units, keep));
+    text.slice(closer.end..text.len())
 }
 
 /// Adds the calls in their JSON text. Whatever else the text is, it counts as an attempt.
 fn add_encoded(
-    text: Text,
+    mut text: Text,
     at: usize,
     rules: &Rules,
     reasoning: &mut Joined,
     document: &mut Document,
 ) {
+    // LLaMA-Factory lets such a turn have reasoning, and markers around its calls.
+    if !starts_as_json(text) {
+        match add_text(text, Start::Content, at, rules, reasoning, document) {
+            Ok(()) => return,
+            Err(pieces) => text = after_reasoning(text, &pieces, reasoning),
+        }
+    }
     let mut tape = Tape::default();
     let read = with_units!(text, units => {
-        let mut cursor = Cursor::new(units, 0);
-        // LLaMA-Factory lets such a turn have reasoning, and markers around its calls.
-        let is_json = matches!(cursor.peek_past_space(), Some(b'{' | b'['));
-        if !is_json && add_text(text, Start::Content, at, rules, reasoning, document) {
-            return;
-        }
-        literal::read_all(&mut cursor, 0, RepeatedKeys::Checked, &mut tape)
+        literal::read_all(&mut Cursor::new(units, 0), 0, RepeatedKeys::Checked, &mut tape)
     });
     let (value, repairs) = match read {
         Ok((index, repairs)) => (tape.value(index, text), repairs),
@@ -226,7 +263,7 @@ fn add_encoded(
             return call.add_repaired(repairs, document, at, rules);
         }
         let name = fields(value, ["name"])[0].and_then(Value::text).unwrap_or("".into());
-        Call { name, arguments: Arguments::Absent, id: None }.add_to(document, at, rules);
+        Call::new(name, Arguments::Absent, None).add_to(document, at, rules);
         let cause = match value.members() {
             None => Cause::Expected("a JSON object"),
             Some(_) if name.is_empty() => Cause::MissingName,

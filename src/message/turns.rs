@@ -1,6 +1,6 @@
 //! Gathers messages, items and envelopes into the model's turns.
 
-use super::fields::{Result, each, fields, holds_something, label, under};
+use super::fields::{Result, each, fields, has_calls, holds_something, label, under};
 use super::shape::Shape;
 use super::turn::Turn;
 use super::unreadable::Unreadable;
@@ -102,6 +102,9 @@ impl<'a> Turn<'a> {
     }
 
     fn add_choice(&mut self, choice: Value<'a>) -> Result {
+        if has_calls(choice) {
+            return Err(Unreadable::new("has calls that are in no \"message\""));
+        }
         match fields(choice, ["message", "text"]) {
             [None, None] => return Err(Unreadable::not("a choice with a \"message\"", choice)),
             [None, text] => under("text", text, |text| self.add_part(text))?,

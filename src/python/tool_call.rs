@@ -162,7 +162,7 @@ impl ToolCall {
         id: Option<Py<PyString>>,
         server: Option<Py<PyString>>,
     ) -> PyResult<Self> {
-        let known = Status::ALL.into_iter().find(|known| known.name() == status);
+        let known = Status::named(status.into());
         let status =
             known.ok_or_else(|| PyValueError::new_err(format!("unknown status {status:?}")))?;
         let raw = raw.unwrap_or_else(|| PyString::new(name.py(), ""));

@@ -19,7 +19,7 @@ use super::tools::Validators;
 use super::{strings, to_tape};
 use crate::grammar::Rules;
 use crate::literal::RepeatedKeys;
-use crate::message::{self, Arguments, Call};
+use crate::message::{self, Apart, Arguments, Call};
 use crate::repair::Repairs;
 use crate::scan::Start;
 use crate::tape::Tape;
@@ -94,8 +94,9 @@ impl<'py> UsualMessage<'py> {
         let mut blank = ParseResult::blank(content)?;
         let result = &mut *blank;
         result.reasoning_apart = self.reasoning.take().map(Bound::unbind);
-        let start =
-            message::begin(result.reasoning_apart.is_some(), start, rules, &mut result.pieces);
+        let apart =
+            Apart { reasoning: result.reasoning_apart.is_some(), calls: !self.calls.is_empty() };
+        let start = message::begin(apart, start, rules, &mut result.pieces);
         Scratch::with(|scratch| {
             if self.content.is_some() {
                 result.read(content, start, rules, validators, scratch)?;
@@ -198,7 +199,7 @@ impl<'py> UsualCall<'py> {
         };
         let id = self.id.as_ref().map(view).transpose()?;
         document.clear();
-        Call { name: view(&self.name)?, arguments, id }.add_to(document, at, rules);
+        Call::new(view(&self.name)?, arguments, id).add_to(document, at, rules);
         let mut builder = Builder { py, keys, tape: &document.tape, source: "".into() };
         ToolCall::of(&document.attempts[0], &mut builder, validators, (content, 0))
     }

@@ -5,6 +5,7 @@ use arrow_data::ArrayData;
 use arrow_schema::DataType;
 
 use super::Records;
+use crate::message::ARGUMENT_KEYS;
 use crate::tape::{Tape, Token};
 use crate::text::Text;
 
@@ -71,10 +72,13 @@ fn push(
         }
         DataType::Struct(fields) => {
             let (map, row, mut members) = (tape.open(), array.offset() + row, 0);
+            let has_name = fields.iter().any(|field| field.name() == "name");
+            let holds_arguments =
+                |key| key == "arguments" || (has_name && ARGUMENT_KEYS.contains(&key));
             for (field, child) in fields.iter().zip(array.child_data()) {
                 if !(in_arguments && is_null(child, row)) {
                     tape.push_text(field.name().as_str().into());
-                    push(child, row, in_arguments || field.name() == "arguments", tape)?;
+                    push(child, row, in_arguments || holds_arguments(field.name().as_str()), tape)?;
                     members += 1;
                 }
             }

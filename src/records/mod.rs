@@ -93,7 +93,7 @@ pub struct Records {
     pub problems: Vec<Problem>,
     /// How many responses have been worked on.
     pub responses: usize,
-    /// How many were null.
+    /// How many were null, or had no turn of the model's.
     pub missing: usize,
 }
 
@@ -183,18 +183,20 @@ impl Records {
     pub fn require(&mut self, paths: &Sides<String>) {
         self.update(|records, row| {
             if let Some(tools) = &mut row.sides[Side::Tools as usize] {
-                *tools = records.decoded(*tools).unwrap_or(*tools);
+                let list =
+                    records.decoded(*tools).filter(|&it| records.value(it).items().is_some());
+                *tools = list.unwrap_or(*tools);
             }
             let mut lacking = paths.iter().zip(row.sides).filter(|(_, side)| side.is_none());
             lacking.find_map(|(path, _)| path.as_deref()).map_or(Ok(()), |path| Err(no_field(path)))
         });
     }
 
-    /// The list that a string is the JSON of, as datasets often store nested fields.
+    /// The list or map that a string is the JSON of, as datasets often store nested fields.
     fn decoded(&mut self, index: usize) -> Option<usize> {
         let text = self.value(index).text()?.to_utf8().into_owned();
-        let list = self.append_json(&text).ok()?;
-        matches!(self.tape.tokens()[list], Token::List(..)).then_some(list)
+        let index = self.append_json(&text).ok()?;
+        matches!(self.tape.tokens()[index], Token::List(..) | Token::Map(..)).then_some(index)
     }
 }
 

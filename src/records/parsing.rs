@@ -4,7 +4,7 @@ use super::response::input;
 use super::{Body, Response, Row};
 use crate::document::Document;
 use crate::grammar::Rules;
-use crate::scan::{self, Start};
+use crate::scan::{self, Context, Start};
 use crate::text::Input;
 
 /// Fails the calls of a document that break their schemas.
@@ -35,7 +35,9 @@ impl Parsing<'_> {
         take: &mut dyn FnMut(&Document, Input),
     ) -> Result<(), String> {
         let mut rules = (self.rules)(row);
-        rules.finish = response.finish.unwrap_or(rules.finish);
+        let Context { start, finish } =
+            response.context(Context { start: self.start, finish: rules.finish });
+        rules.finish = finish;
         let mut finish = |document: &mut Document, input: Input| {
             self.validate.map_or(Ok(()), |validate| validate(row, document, input))?;
             take(document, input);
@@ -44,16 +46,16 @@ impl Parsing<'_> {
         match &response.body {
             Body::Text(input) if self.by_turns => {
                 let take = &mut |turn: &mut Document, _| finish(turn, *input);
-                scan::parse_turns(*input, self.start, &rules, document, take)
+                scan::parse_turns(*input, start, &rules, document, take)
             }
             Body::Text(input) => {
-                scan::parse(*input, self.start, &rules, document);
+                scan::parse(*input, start, &rules, document);
                 finish(document, *input)
             }
             Body::Turn(turn) => {
                 let content = turn.content();
                 let content = input(content.text());
-                turn.parse(content, self.start, &rules, document);
+                turn.parse(content, start, &rules, document);
                 finish(document, content)
             }
         }

@@ -6,13 +6,15 @@ use smallvec::SmallVec;
 
 use super::path::with_step;
 use super::{FieldPath, Records, Row, Side, is_missing, label, no_field};
+use crate::fault::Status;
 use crate::grammar::Finish;
 use crate::message::{self, Arguments, Call, Joined, Part, Speaker, Turn, Unreadable};
+use crate::scan::{Context, Start};
 use crate::tape::{Items, Value, View};
 use crate::text::{Input, Text};
 
-/// The names of fields that datasets store as JSON text.
-const ENCODED_FIELDS: [&str; 3] = ["messages", "conversation", "conversations"];
+/// How the names of fields end that datasets store as JSON text.
+const ENCODED_FIELDS: [&str; 5] = ["message", "messages", "conversation", "conversations", "calls"];
 
 /// What the model said.
 #[derive(Clone, Debug)]
@@ -32,6 +34,8 @@ pub struct Response<'a> {
     pub body: Body<'a>,
     /// Why it ended, unless that is as for all responses.
     pub finish: Option<Finish>,
+    /// Whether the model has had a turn before it.
+    pub is_later_turn: bool,
     /// Which of the record's samples it belongs to. The turns of a conversation are one sample.
     pub sample: usize,
 }
@@ -55,13 +59,11 @@ impl Records {
             });
             row.found = start..found.len();
             for (index, path) in &mut found[start..] {
-                if ENCODED_FIELDS.iter().any(|name| paths[path.clone()].ends_with(name)) {
-                    let has_messages =
-                        |list: Value| list.items()?.next().and_then(message::speaker);
-                    let list = records.decoded(*index);
-                    *index = list
-                        .filter(|&it| has_messages(records.value(it)).is_some())
-                        .unwrap_or(*index);
+                let path = &paths[path.clone()];
+                if ENCODED_FIELDS.iter().any(|name| path.ends_with(name)) {
+                    let decoded = records.decoded(*index);
+                    *index =
+                        decoded.filter(|&it| is_parsed(records.value(it), path)).unwrap_or(*index);
                 }
             }
             if has_field { Ok(()) } else { Err(no_field(field.0)) }
@@ -100,6 +102,13 @@ impl Records {
 }
 
 impl<'a> Response<'a> {
+    /// What is known of it, given what is `usual`. A prompt is about a conversation's first turn.
+    #[inline]
+    pub fn context(&self, usual: Context) -> Context {
+        let start = if self.is_later_turn { Start::Unknown } else { usual.start };
+        Context { start, finish: self.finish.unwrap_or(usual.finish) }
+    }
+
     /// The text of the reply, unless calls have been taken out of it.
     pub fn text(&self) -> Option<Joined<'a>> {
         let is_text = |part: &Part| matches!(part, Part::Content(_) | Part::Reasoning(_));
@@ -112,7 +121,9 @@ impl<'a> Response<'a> {
 
 impl<'a> Found<'a> {
     fn push(&mut self, path: Cow<'a, str>, body: Body<'a>) {
-        self.responses.push(Response { path, body, finish: None, sample: self.samples });
+        let sample = self.samples;
+        let is_later_turn = self.responses.last().is_some_and(|last| last.sample == sample);
+        self.responses.push(Response { path, body, finish: None, is_later_turn, sample });
     }
 
     fn add(&mut self, value: Value<'a>, path: Cow<'a, str>) -> Result<(), String> {
@@ -141,6 +152,9 @@ impl<'a> Found<'a> {
         let is_others = |item| message::speaker(item) == Some(Speaker::Other);
         let is_conversation = value.items().is_some_and(|mut items| items.any(is_others));
         let count = turns.len();
+        if count == 0 {
+            (self.missing, self.samples) = (self.missing + 1, self.samples + 1);
+        }
         for (at, turn) in turns.into_iter().enumerate() {
             let path = match value.view() {
                 View::List(_) => step(path, turn.index),
@@ -205,6 +219,13 @@ fn explain(error: &Unreadable, path: &str) -> String {
     }
 }
 
+/// Whether the value at `path` is a message, a list of them or a list of calls.
+fn is_parsed(value: Value, path: &str) -> bool {
+    let first = value.items().map_or(Some(value), |mut items| items.next());
+    first.and_then(message::speaker).is_some()
+        || (path.ends_with("calls") && value.items().and_then(|it| bare_calls(it, path)).is_some())
+}
+
 /// A list of calls with no message around it, in the usual shapes or as BFCL's results have them:
 /// `{name: JSON text}`. An empty list is that only in a field that would hold calls.
 fn bare_calls<'a>(items: Items<'a>, path: &str) -> Option<Turn<'a>> {
@@ -214,11 +235,13 @@ fn bare_calls<'a>(items: Items<'a>, path: &str) -> Option<Turn<'a>> {
     let keyed = |item: Value<'a>| {
         let (name, json) = item.members().filter(|members| members.len() == 1)?.next()?;
         let json = json.text().filter(|json| path == "result" && !json.is_empty())?;
-        Some(Call { name: name.text()?, arguments: Arguments::Json(json), id: None })
+        Some(Call::new(name.text()?, Arguments::Json(json), None))
     };
     let read = |item: Value<'a>| {
         // What `parse` wrote of a failed attempt is no call.
-        let has_failed = item.get("error").is_some_and(|error| !error.is_null());
+        let status = item.get("status").and_then(Value::text).and_then(Status::named);
+        let has_failed = item.get("error").is_some_and(|error| !error.is_null())
+            || status.is_some_and(|status| status != Status::Ok);
         item.members().filter(|_| !has_failed && message::speaker(item).is_none())?;
         message::read_call(item).ok().or_else(|| keyed(item)).map(Part::Call)
     };

@@ -275,7 +275,9 @@ impl<'t, U: Unit> Turns<'t, U> {
                 TurnRole::Other if self.is_stripped => cursor.at = start + 1,
                 // What a tool returns is data. In a sentence, the opener is only named.
                 TurnRole::ResponseOpener(kind)
-                    if self.has_closers && setting::after(&mut cursor) == Side::LineEnd =>
+                    if self.has_closers
+                        && setting::after(&mut cursor) == Side::LineEnd
+                        && setting::before(self.text, from, start) != Side::Space =>
                 {
                     let closer = &self.format.response_closers[kind];
                     self.has_closers =

@@ -20,6 +20,7 @@ mod reason;
 mod rules;
 mod scalars;
 mod shorten;
+mod silence;
 mod spellings;
 mod table;
 mod tokens;

@@ -3,10 +3,8 @@
 //! Either can be text, a chat message, an exported result or a list of calls. Each becomes a
 //! [`Document`], whose attempts are then scored, or copied into a [`Truth`].
 
-use super::{BadTruth, Call, Data, Method, Truth, wildcard};
-use crate::builtin;
-use crate::detect::detect_format;
-use crate::document::{Attempt, Document};
+use super::{BadTruth, Call, Data, Method, Truth, silence, wildcard};
+use crate::document::Document;
 use crate::fault::{Cause, Status};
 use crate::grammar::Rules;
 use crate::literal::{self, RepeatedKeys};
@@ -48,8 +46,7 @@ pub fn read_value<'v>(
 fn add_call(value: Value, rules: &Rules, document: &mut Document) -> Result<(), Unreadable> {
     as_pair(value).map_or_else(|| message::read_call(value), Ok)?.add_to(document, 0, rules);
     // An exported attempt that failed has only part of its arguments, which could look right.
-    if let Some(status) = value.get("status").and_then(Value::text)
-        && let Some(status) = Status::ALL.into_iter().find(|known| status == known.name().into())
+    if let Some(status) = value.get("status").and_then(Value::text).and_then(Status::named)
         && let (Some(cause), Some(attempt)) = (cause_of(status), document.attempts.last_mut())
     {
         attempt.fault = Some(cause.at(0));
@@ -61,7 +58,7 @@ fn as_pair(value: Value<'_>) -> Option<message::Call<'_>> {
     let mut items = value.items().filter(|items| items.len() == 2)?;
     let (name, arguments) = (items.next()?.text()?, items.next()?);
     let arguments = arguments.text().map_or(Arguments::Value(arguments), Arguments::Json);
-    Some(message::Call { name, arguments, id: None })
+    Some(message::Call::new(name, arguments, None))
 }
 
 /// A cause that gives an attempt this status again.
@@ -159,9 +156,6 @@ impl<'a, D: Data> Reader<'a, D> {
     }
 
     /// As [`Self::read_truth`], for JSON text or a reply in the parser's format.
-    ///
-    /// Prose is a reply with no call. To take anything else for one would reward silence, so text
-    /// that is empty, is broken JSON, or has calls in another format is refused.
     pub fn read_truth_text(
         &self,
         input: Input,
@@ -180,7 +174,7 @@ impl<'a, D: Data> Reader<'a, D> {
                     Err(problem) => Some(problem),
                 }
             }
-            Err(fault) if is_bfcl || seems_json(text) => Some(BadTruth(format!(
+            Err(fault) if is_bfcl || silence::seems_json(text) => Some(BadTruth(format!(
                 "expected is text, but not valid JSON. {}",
                 fault.message(b"")
             ))),
@@ -202,7 +196,7 @@ impl<'a, D: Data> Reader<'a, D> {
     ) -> Result<(), BadTruth> {
         let source = input.text;
         if document.attempts.is_empty() {
-            refuse_other_formats(input, document)?;
+            silence::check(input, document)?;
             return truth.set_calls(&self.method, &[]);
         }
         for (at, attempt) in document.attempts.iter().enumerate() {
@@ -236,30 +230,4 @@ fn is_bare_answer(value: Value) -> bool {
         View::Float(number) => !number.is_nan(),
         _ => false,
     }
-}
-
-/// Whether text that is not JSON was meant to be, or is missing altogether.
-fn seems_json(text: Text) -> bool {
-    let marks = with_units!(text, units => {
-        let mut marks =
-            chars(units).filter_map(char::from_u32).filter(|char| !char.is_whitespace());
-        [marks.next(), marks.next()]
-    });
-    matches!(marks, [None | Some('{'), _] | [Some('['), Some('{' | '[' | '(') | None])
-}
-
-fn refuse_other_formats(input: Input, document: &mut Document) -> Result<(), BadTruth> {
-    if input.text.is_empty() {
-        return Ok(());
-    }
-    scan::parse(input, Start::Unknown, &Rules::new(builtin::auto()), document);
-    if document.attempts.iter().any(|attempt: &Attempt| attempt.fault.is_none())
-        && let Some(format) = detect_format(input, document)
-    {
-        return Err(BadTruth(format!(
-            "expected has calls in the format {format}, which is not the parser's: pass what \
-             Parser({format:?}) makes of it instead"
-        )));
-    }
-    Ok(())
 }

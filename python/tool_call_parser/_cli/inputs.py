@@ -154,7 +154,8 @@ class Inputs(Files):
 
     def warn_of_missing(self) -> None:
         if self.missing:
-            warn(f"Left out: {counted(self.missing, 'missing response')}, null in the input.")
+            left_out = counted(self.missing, "missing response")
+            warn(f"Left out: {left_out}, null or with no turn of the model's.")
 
     def _paths(self) -> Sequence[str | None]:
         usual = (*USUAL_FIELDS, *_RARER_FIELDS)

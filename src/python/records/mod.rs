@@ -107,7 +107,7 @@ impl Records {
         self.block.responses
     }
 
-    /// How many were null.
+    /// How many were missing.
     #[getter]
     fn missing(&self) -> usize {
         self.block.missing

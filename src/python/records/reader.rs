@@ -88,8 +88,7 @@ impl Reader {
         response: &Response,
         tools: &Arc<Prepared>,
     ) -> PyResult<Vec<Bound<'py, ParseResult>>> {
-        let context =
-            Context { finish: response.finish.unwrap_or(self.context.finish), ..self.context };
+        let context = response.context(self.context);
         let (settings, validators) = (&self.settings, tools.validators.as_ref());
         match &response.body {
             Body::Turn(turn) => {

@@ -8,12 +8,13 @@ use std::num::NonZeroUsize;
 use std::ops::Range;
 use std::sync::Arc;
 
+use pyo3::intern;
 use pyo3::prelude::*;
 use pyo3::types::{PyList, PyString};
 
 use super::reading::{Room, no_truth};
 use super::result::Against;
-use super::{Expected, Score, Scorer};
+use super::{Expected, Score, Scorer, helper};
 use crate::batch;
 use crate::python::arrow::ArrowResults;
 use crate::python::arrow_rows::Rows;
@@ -144,8 +145,9 @@ pub fn score_list<'py>(
 ) -> PyResult<Bound<'py, PyList>> {
     let py = columns.responses.py();
     let list = rows::items("responses must be a list", columns.responses)?;
+    let list = without_filling(columns.responses, list)?;
     let (responses, count): (Vec<_>, _) = (list.iter().collect(), list.len());
-    let expected = expected_rows(columns.expected, count)?;
+    let expected = expected_rows(scorer, columns.expected, count)?;
     let contexts = rows::contexts(&scorer.settings, columns.prompt, columns.finish_reason, count)?;
     let tools = RowTools::new(py, scorer, rows::tool_lists(columns.tools, count)?)?;
     let mut jobs = Vec::with_capacity(count);
@@ -211,8 +213,11 @@ pub fn score_column(
         .flatten();
     let answers = answer_chunks.as_deref().map(Rows::of).transpose()?;
     let answers = answers.filter(|answers| answers.len() == count);
-    let objects =
-        if answers.is_some() { Vec::new() } else { expected_rows(columns.expected, count)? };
+    let objects = if answers.is_some() {
+        Vec::new()
+    } else {
+        expected_rows(scorer, columns.expected, count)?
+    };
     let truths: Vec<_> = objects.iter().map(|_| OnceCell::new()).collect();
     let job_of = |row: usize| {
         if let Some(job) = tools.job(scorer, row, &objects[row])? {
@@ -268,7 +273,20 @@ fn pause(py: Python, row: usize) -> PyResult<()> {
     py.check_signals()
 }
 
+/// The `rows` of `column`, without the keys that Arrow has filled in with nulls.
+fn without_filling<'py>(
+    column: &Bound<'py, PyAny>,
+    rows: Bound<'py, PyList>,
+) -> PyResult<Bound<'py, PyList>> {
+    let is_nested = |row: Bound<PyAny>| !(row.is_instance_of::<PyString>() || row.is_none());
+    if column.is_instance_of::<PyList>() || !rows.iter().any(is_nested) {
+        return Ok(rows);
+    }
+    Ok(helper(intern!(column.py(), "without_filling"))?.call1((column, rows))?.cast_into()?)
+}
+
 fn expected_rows<'py>(
+    scorer: &Scorer,
     expected: &Bound<'py, PyAny>,
     count: usize,
 ) -> PyResult<Vec<Bound<'py, PyAny>>> {
@@ -284,6 +302,9 @@ fn expected_rows<'py>(
         is_undecodable.then(first_bad).flatten().unwrap_or(error)
     })?;
     check_length("expected", &rows, count)?;
+    // The other methods let an expected null be left out.
+    let rows =
+        if scorer.method == Method::ToolRl { without_filling(expected, rows)? } else { rows };
     Ok(rows.iter().collect())
 }
 
