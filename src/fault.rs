@@ -3,8 +3,7 @@
 
 use crate::repair::Repairs;
 use crate::tape::MAX_DEPTH;
-use crate::text::Text;
-use crate::text::{Cursor, Marker, Unit};
+use crate::text::{Cursor, Marker, Text, Unit};
 
 /// The most digits in an integer. It is Python's own default, as conversion is quadratic.
 pub const MAX_DIGITS: usize = 4300;

@@ -96,6 +96,29 @@ def test_a_record_with_no_turn_of_the_models_is_missing(silent):
     assert (found["responses"], found["missing"]) == (1, 1)
 
 
+def test_other_peoples_messages_that_a_star_leads_to_are_not_missing():
+    data = lines({"messages": [USER, assistant(hermes("f"))], "calls": calls(), "why": ["stop"]})
+    options = "--field", "messages.*", "--finish-reason-field", "why"
+    found = printed("score", "-", *EXPECTED, *options, stdin=data)
+    assert (found["correct"], found["missing"]) == (1, 0)
+
+
+def test_parquets_nulls_stay_outside_calls():
+    record = {"response": "No.", "calls": "[]", "run": {"name": "a", "args": {"seed": None}}}
+    found = printed("score", "-", *EXPECTED, "--by", "run.args.seed", stdin=parquet([record]))
+    assert list(found["groups"]) == ["null"]
+
+
+@pytest.mark.parametrize("order", [1, -1])
+def test_a_missing_sample_keeps_its_place_in_a_diff(tmp_path, order):
+    files = [tmp_path / "a", tmp_path / "b"]
+    for file, first in zip(files, [None, "No."], strict=True):
+        data = lines({"id": 1, "response": [first, hermes("f"), "No."], "calls": calls()})
+        run("score", "-", *EXPECTED, "-o", file, stdin=data)
+    found = printed("diff", *files[::order])
+    assert (found["responses"], found["fixed"], found["broken"]) == (2, 0, 0)
+
+
 def test_the_prompt_is_about_a_conversations_first_turn():
     messages = [USER, assistant(f"{hermes('g')} No."), USER, assistant(f"{hermes('f')} Wait.")]
     data = lines({"messages": messages, "calls": calls()})
@@ -116,6 +139,12 @@ def test_an_exported_attempt_that_failed_is_no_call():
     failed = [calls()[0] | {"status": "truncated"}]
     data = lines(*({"response": given, "calls": calls()} for given in (calls(), failed)))
     assert len(scores("-", *EXPECTED, stdin=data, status=1)) == 1
+
+
+@pytest.mark.parametrize("odd", [calls()[0], [calls()[0] | {"status": "truncated"}]])
+def test_other_calls_in_json_text_are_not_taken_for_silence(odd):
+    data = lines(*({"tool_calls": json.dumps(given), "calls": []} for given in ([], odd)))
+    assert len(scores("-", *EXPECTED, "--field", "tool_calls", stdin=data, status=1)) == 1
 
 
 @pytest.mark.parametrize("key", ["parameters", "args", "input"])

@@ -215,13 +215,19 @@ def test_why_a_message_ended(message, reason, status):
 
 
 def test_calls_that_are_repeated_one_level_down_are_read_once():
-    message = assistant(tool_calls=[TIDE], additional_kwargs={"tool_calls": [TIDE]})
-    assert statuses(parser.parse_message(message)) == ["ok"]
+    again, block = {"tool_calls": [TIDE]}, {"type": "tool_use", "name": "tide", "input": BREST}
+    for message in (
+        assistant(**again, additional_kwargs=again),
+        assistant([block], additional_kwargs=again),
+        {"message": assistant(**again), **again},
+    ):
+        assert statuses(parser.parse_message(message)) == ["ok"]
 
 
 @pytest.mark.parametrize("format", ["hermes", "qwen3_xml", "auto"])
-def test_a_turn_of_calls_may_start_with_reasoning(format):
-    turn = {"from": "function_call", "value": f"<think>\nHm.\n</think>\n\n{json.dumps(TIDE)}"}
+@pytest.mark.parametrize("opener", ["<think>\n", ""])
+def test_a_turn_of_calls_may_start_with_reasoning(format, opener):
+    turn = {"from": "function_call", "value": f"{opener}Hm.\n</think>\n\n{json.dumps(TIDE)}"}
     result = Parser(format).parse_message(turn)
     assert (calls(result), result.reasoning) == ([tuple(TIDE.values())], "Hm.")
 
@@ -230,6 +236,7 @@ def test_a_declared_parameter_beside_the_arguments_is_not_dropped():
     tools, call = [tool("f", a={}, output={})], {"name": "f", "arguments": {"a": 1}, "output": "x"}
     for message in (
         assistant(tool_calls=[call]),
+        assistant(tool_calls=[call | {"type": "function"}]),
         assistant(tool_calls=[{"type": "function", "function": call}]),
         {"from": "function_call", "value": json.dumps(call)},
     ):

@@ -308,10 +308,24 @@ def test_text_that_is_no_whole_prose_does_not_reward_silence(expected, complaint
 
 
 @pytest.mark.parametrize(
-    "prose", ["[See the note (below)]", 'A user looks like {"name": "Ann"}.', "f(x=1) is 2."]
+    "prose",
+    [
+        "[See the note (below)]",
+        "[Note: need the city (e.g. city=Paris)]",
+        "[Paris(France)]",
+        'A user looks like {"name": "Ann"}.',
+        '```json\n{"name": "resnet", "parameters": 25000000}\n```',
+        "f(x=1) is 2.",
+        "Put your reasoning in <think> tags.",
+    ],
 )
 def test_prose_expects_no_call(prose):
     assert SCORER.score("Sorry.", prose).ok
+
+
+def test_ground_truth_may_have_notes_beside_its_arguments():
+    expected = [{"name": "f", "arguments": {"x": 1}, "description": "A note."}]
+    assert SCORER.score(hermes("f", x=1), expected, [tool("f", x={}, description={})]).ok
 
 
 def test_the_nulls_that_a_column_of_structs_is_filled_with_are_no_arguments():

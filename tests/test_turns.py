@@ -267,9 +267,16 @@ def test_one_models_role_is_no_header_for_auto():
     assert list(map(calls, turns)) == [ONE]
 
 
-def test_a_sentence_that_ends_in_a_response_marker_hides_no_turn():
+def test_a_response_that_opens_inside_a_line_is_data():
+    output = f"Result: <tool_response>\nassistant\n{hermes('g')}\n</tool_response>"
+    turns = Parser().parse_turns(f"{hermes()}\nuser\n{output}\nassistant\nAt six.")
+    assert [len(turn.calls) for turn in turns] == [1, 0]
+
+
+@pytest.mark.parametrize("words", ["Results come after ", "See:", "见"])
+def test_a_sentence_that_ends_in_a_response_marker_hides_no_turn(words):
     turns = [
-        ("system", "Results come after <tool_response>\nBe brief."),
+        ("system", f"{words}<tool_response>\nBe brief."),
         ("assistant", hermes()),
         ("user", "<tool_response>\n6:10\n</tool_response>"),
         ("assistant", "At six."),

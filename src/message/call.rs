@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 
-use super::fields::{Result, fields, is_among, present};
+use super::fields::{Result, fields, is_among, label, present};
 use super::unreadable::{Unreadable, quote};
 use crate::tape::Value;
 use crate::text::Text;
@@ -102,7 +102,8 @@ fn read_bare(call: Value<'_>, is_custom: bool) -> Result<Call<'_>> {
             None => Arguments::Absent,
         },
     };
-    // APIs and exports have keys of their own, such as `output`, beside a type or a status.
-    let is_bare = fields(call, ["type", "status"]).iter().all(Option::is_none);
+    // Items of APIs and exported calls have keys of their own, such as `output`.
+    let [kind, status] = fields(call, ["type", "status"]);
+    let is_bare = status.is_none() && matches!(&*label(kind), b"" | b"function");
     Ok(Call { name, arguments, id: read_id(call), object: is_bare.then_some(call) })
 }

@@ -94,7 +94,7 @@ impl<'a> Turn<'a> {
             under("function_call", function_call, |call| self.add_calls(call))?;
         }
         let has_reply = content.is_some() || found.into_iter().flatten().any(holds_something);
-        refuse_unread(message, &KEYS, has_reply)
+        refuse_unread(message, &KEYS, has_reply, self.has_calls())
     }
 
     /// Adds a part of a message's content, or an item with no role.
@@ -185,8 +185,8 @@ impl<'a> Turn<'a> {
 }
 
 /// Refuses a message in which a call could hide: under a key that speaks of calls, one level
-/// further down, behind a recipient, or under any key if the reply was not where replies are.
-fn refuse_unread(message: Value, read: &[&str], has_reply: bool) -> Result {
+/// down if none was read, behind a recipient, or under any key if the reply was not where replies are.
+fn refuse_unread(message: Value, read: &[&str], has_reply: bool, has_read_calls: bool) -> Result {
     for (key, value) in present(message) {
         if is_among(&key, read) || is_among(&key, &LABEL_KEYS) || !holds_something(value) {
             continue;
@@ -196,9 +196,8 @@ fn refuse_unread(message: Value, read: &[&str], has_reply: bool) -> Result {
             .iter()
             .any(|word| memmem::find(&lower, word).is_some());
         let is_addressed = *key == *b"recipient" && *label(Some(value)) != *b"all";
-        // LangChain repeats a message's calls in `additional_kwargs`.
-        let has_only_calls = has_calls(value) && !has_calls(message);
-        if !has_reply || names_calls || is_addressed || has_only_calls {
+        let hides_calls = !has_read_calls && has_calls(value);
+        if !has_reply || names_calls || is_addressed || hides_calls {
             let key = quote(Text::Utf8(&key));
             return Err(Unreadable::new(format!(
                 "has {key}, which is not understood: text goes in \"content\", and calls in \

@@ -27,7 +27,7 @@ pub use arguments::has_distinct_keys;
 pub use call::{ARGUMENT_KEYS, Arguments, Call, read_call};
 pub use joined::Joined;
 pub use parse::{Apart, begin, is_cut, rules_for_part};
-pub use shape::{Speaker, is_others_role, speaker};
+pub use shape::{Speaker, is_others_role, speaker, starts_with_message};
 pub use turn::{Part, Turn};
 pub use turns::{read_turn, read_turns};
 pub use unreadable::Unreadable;

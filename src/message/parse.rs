@@ -94,7 +94,7 @@ impl<'a> Turn<'a> {
         }
         let has_reasoned = !reasoning.text().is_empty();
         document.clear();
-        let calls = self.parts.iter().any(|it| matches!(it, Part::Call(_) | Part::EncodedCalls(_)));
+        let calls = self.has_calls();
         let start =
             begin(Apart { reasoning: has_reasoned, calls }, start, rules, &mut document.pieces);
         if end > 0 {
@@ -238,7 +238,7 @@ fn add_encoded(
 ) {
     // LLaMA-Factory lets such a turn have reasoning, and markers around its calls.
     if !starts_as_json(text) {
-        match add_text(text, Start::Content, at, rules, reasoning, document) {
+        match add_text(text, Start::Unknown, at, rules, reasoning, document) {
             Ok(()) => return,
             Err(pieces) => text = after_reasoning(text, &pieces, reasoning),
         }

@@ -93,6 +93,11 @@ pub fn is_others_role(role: &[u8]) -> bool {
     !(role.is_empty() || is_among(role, &MODEL_ROLES) || is_among(role, &CALL_ROLES))
 }
 
+/// Whether a value is a message, an item or an envelope, or a list that starts with one.
+pub fn starts_with_message(value: Value) -> bool {
+    value.items().map_or(Some(value), |mut items| items.next()).and_then(Shape::of).is_some()
+}
+
 /// Who speaks in a message, an item or an envelope. `None` for any other value.
 pub fn speaker(value: Value) -> Option<Speaker> {
     Shape::of(value).map(|shape| match shape {

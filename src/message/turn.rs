@@ -28,6 +28,11 @@ pub enum Part<'a> {
 }
 
 impl<'a> Turn<'a> {
+    /// Whether a call was set apart.
+    pub fn has_calls(&self) -> bool {
+        self.parts.iter().any(|part| matches!(part, Part::Call(_) | Part::EncodedCalls(_)))
+    }
+
     /// Adds `text` as the kind of part that `part` makes.
     #[inline]
     pub fn push_text(&mut self, part: fn(Text<'a>) -> Part<'a>, text: Text<'a>) {

@@ -102,9 +102,6 @@ impl<'a> Turn<'a> {
     }
 
     fn add_choice(&mut self, choice: Value<'a>) -> Result {
-        if has_calls(choice) {
-            return Err(Unreadable::new("has calls that are in no \"message\""));
-        }
         match fields(choice, ["message", "text"]) {
             [None, None] => return Err(Unreadable::not("a choice with a \"message\"", choice)),
             [None, text] => under("text", text, |text| self.add_part(text))?,
@@ -113,6 +110,9 @@ impl<'a> Turn<'a> {
                     Shape::of(message).ok_or_else(|| Unreadable::not(A_MESSAGE, message))?;
                 self.add_entry(message, shape)
             })?,
+        }
+        if has_calls(choice) && !self.has_calls() {
+            return Err(Unreadable::new("has calls that are in no \"message\""));
         }
         self.note_ending(choice);
         Ok(())

@@ -16,7 +16,7 @@ impl Records {
         let mut records = Self::new();
         for row in 0..table.len() {
             let record = records.tape.next_index();
-            match push(table, row, false, &mut records.tape) {
+            match push(table, row, Place::Other, &mut records.tape) {
                 Ok(()) => records.push(line + row, record),
                 Err(problem) => records.problems.push((line + row, problem.into())),
             }
@@ -25,13 +25,29 @@ impl Records {
     }
 }
 
-/// A struct has the keys of every row, so `in_arguments` a null is a key that was not given.
-fn push(
-    array: &ArrayData,
-    row: usize,
-    in_arguments: bool,
-    tape: &mut Tape,
-) -> Result<(), &'static str> {
+/// What a value could be, by where it stands in its record.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Place {
+    Other,
+    /// An item of a list, or the `function` in one.
+    Call,
+    /// A struct has the keys of every row, so here a null is a key that was not given.
+    InArguments,
+}
+
+impl Place {
+    /// The place under `key` of a struct, which is a call only if it `has_name`.
+    fn under(self, key: &str, has_name: bool) -> Self {
+        match (self, key) {
+            (Self::InArguments, _) | (_, "arguments") => Self::InArguments,
+            (Self::Call, _) if has_name && ARGUMENT_KEYS.contains(&key) => Self::InArguments,
+            (Self::Call, "function") => Self::Call,
+            _ => Self::Other,
+        }
+    }
+}
+
+fn push(array: &ArrayData, row: usize, place: Place, tape: &mut Tape) -> Result<(), &'static str> {
     let offset = |offset: i64| usize::try_from(offset).expect("an offset is not negative");
     let range = || offset(array.buffer(0)[row])..offset(array.buffer(0)[row + 1]);
     match array.data_type() {
@@ -54,8 +70,9 @@ fn push(
             }
         }
         DataType::LargeList(_) => {
-            let list = tape.open();
-            range().try_for_each(|item| push(&array.child_data()[0], item, in_arguments, tape))?;
+            let (list, place) =
+                (tape.open(), if place == Place::Other { Place::Call } else { place });
+            range().try_for_each(|item| push(&array.child_data()[0], item, place, tape))?;
             tape.close_list(list, range().len());
             list
         }
@@ -64,7 +81,7 @@ fn push(
             let [start, end] = [row, row + 1].map(|at| offset(array.buffer::<i32>(0)[at].into()));
             for entry in start..end {
                 for half in entries.child_data() {
-                    push(half, entries.offset() + entry, in_arguments, tape)?;
+                    push(half, entries.offset() + entry, place, tape)?;
                 }
             }
             tape.close_map(map, end - start);
@@ -73,12 +90,10 @@ fn push(
         DataType::Struct(fields) => {
             let (map, row, mut members) = (tape.open(), array.offset() + row, 0);
             let has_name = fields.iter().any(|field| field.name() == "name");
-            let holds_arguments =
-                |key| key == "arguments" || (has_name && ARGUMENT_KEYS.contains(&key));
             for (field, child) in fields.iter().zip(array.child_data()) {
-                if !(in_arguments && is_null(child, row)) {
+                if !(place == Place::InArguments && is_null(child, row)) {
                     tape.push_text(field.name().as_str().into());
-                    push(child, row, in_arguments || holds_arguments(field.name().as_str()), tape)?;
+                    push(child, row, place.under(field.name(), has_name), tape)?;
                     members += 1;
                 }
             }

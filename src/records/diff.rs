@@ -55,8 +55,8 @@ pub struct Counts {
 pub struct Diff {
     /// The message of each response of the first file.
     messages: Shelf,
-    /// Its reason, and the next response with its key.
-    responses: Vec<(Reason, Option<NonZeroU32>)>,
+    /// Its reason, how many samples are missing before it, and the next response with its key.
+    responses: Vec<(Reason, u16, Option<NonZeroU32>)>,
     /// For each key, the first and the last response that still lack a partner.
     waiting: HashMap<Fingerprint, (u32, u32)>,
     /// So far.
@@ -67,6 +67,7 @@ pub struct Diff {
 struct Line<'a> {
     key: String,
     reason: Reason,
+    after_missing: u16,
     message: Option<Value<'a>>,
     group: Option<Value<'a>>,
 }
@@ -85,7 +86,9 @@ impl<'a> Line<'a> {
             None => format!("line {}", label(field("line").ok_or_else(foreign)?)),
         };
         let reason = Reason::ALL.into_iter().find(|it| it.name() == reason).ok_or_else(foreign)?;
-        Ok(Self { key, reason, message: field("message"), group: field("group") })
+        let after_missing =
+            field("after_missing").and_then(|it| label(it).parse().ok()).unwrap_or(0);
+        Ok(Self { key, reason, after_missing, message: field("message"), group: field("group") })
     }
 }
 
@@ -110,23 +113,37 @@ impl Diff {
 
     fn keep(&mut self, line: &Line) -> io::Result<()> {
         let number = self.messages.add(line.message.map(label).unwrap_or_default().as_bytes())?;
-        self.responses.push((line.reason, None));
+        self.responses.push((line.reason, line.after_missing, None));
         let (_, last) = self.waiting.entry(Fingerprint::of(&line.key)).or_insert((number, number));
         if *last != number {
-            self.responses[std::mem::replace(last, number) as usize].1 = NonZeroU32::new(number);
+            self.responses[std::mem::replace(last, number) as usize].2 = NonZeroU32::new(number);
             self.counts.has_repeats = true;
         }
         Ok(())
     }
 
-    fn pair(&mut self, line: Line) -> io::Result<()> {
-        let key = Fingerprint::of(&line.key);
-        let Some((first, _)) = self.waiting.get_mut(&key) else { return Ok(()) };
-        let (number, (before, next)) = (*first, self.responses[*first as usize]);
+    /// Takes the next sample of the first file under `key`, and gives its number unless it is missing.
+    fn take(&mut self, key: Fingerprint) -> Option<u32> {
+        let (first, _) = self.waiting.get_mut(&key)?;
+        let (number, (_, missing, next)) = (*first, &mut self.responses[*first as usize]);
+        if *missing > 0 {
+            *missing -= 1;
+            return None;
+        }
         match next {
             Some(next) => *first = next.get(),
             None => _ = self.waiting.remove(&key),
         }
+        Some(number)
+    }
+
+    fn pair(&mut self, line: Line) -> io::Result<()> {
+        let key = Fingerprint::of(&line.key);
+        for _ in 0..line.after_missing {
+            self.take(key);
+        }
+        let Some(number) = self.take(key) else { return Ok(()) };
+        let before = self.responses[number as usize].0;
         let [was_right, is_right] = [before, line.reason].map(|reason| reason == Reason::Correct);
         let Counts { all, groups, fixed, broken, .. } = &mut self.counts;
         for pairs in line.group.map(|group| counter(groups, &label(group))).into_iter().chain([all])

@@ -14,7 +14,8 @@ use crate::tape::{Items, Value, View};
 use crate::text::{Input, Text};
 
 /// How the names of fields end that datasets store as JSON text.
-const ENCODED_FIELDS: [&str; 5] = ["message", "messages", "conversation", "conversations", "calls"];
+const ENCODED_FIELDS: [&str; 6] =
+    ["message", "messages", "conversation", "conversations", "call", "calls"];
 
 /// What the model said.
 #[derive(Clone, Debug)]
@@ -94,6 +95,7 @@ impl Records {
         }
         work(self, &found.responses)?;
         let (responses, missing) = (found.responses.len(), found.missing);
+        let missing = missing.max(usize::from(responses == 0));
         drop(found);
         self.responses += responses;
         self.missing += missing;
@@ -152,7 +154,8 @@ impl<'a> Found<'a> {
         let is_others = |item| message::speaker(item) == Some(Speaker::Other);
         let is_conversation = value.items().is_some_and(|mut items| items.any(is_others));
         let count = turns.len();
-        if count == 0 {
+        // One message of someone else's is no sample: a `*` leads to those too.
+        if count == 0 && message::speaker(value) != Some(Speaker::Other) {
             (self.missing, self.samples) = (self.missing + 1, self.samples + 1);
         }
         for (at, turn) in turns.into_iter().enumerate() {
@@ -219,11 +222,11 @@ fn explain(error: &Unreadable, path: &str) -> String {
     }
 }
 
-/// Whether the value at `path` is a message, a list of them or a list of calls.
+/// Whether the value at `path` is a message or a call, or a list of either.
 fn is_parsed(value: Value, path: &str) -> bool {
     let first = value.items().map_or(Some(value), |mut items| items.next());
-    first.and_then(message::speaker).is_some()
-        || (path.ends_with("calls") && value.items().and_then(|it| bare_calls(it, path)).is_some())
+    let is_call = |it: Value| it.get("name").or(it.get("function")).is_some();
+    message::starts_with_message(value) || (path.contains("call") && first.is_none_or(is_call))
 }
 
 /// A list of calls with no message around it, in the usual shapes or as BFCL's results have them:

@@ -1,6 +1,7 @@
 //! Scores the responses of records, and counts what `tool-call-parser score` shows.
 
 use std::fmt::Write;
+use std::num::NonZeroUsize;
 
 use foldhash::HashMap;
 use serde::{Serialize, Serializer};
@@ -94,6 +95,8 @@ fn by_reason<S: Serializer>(counts: &[usize], out: S) -> Result<S::Ok, S::Error>
 struct Judged<'a> {
     row: &'a Row,
     path: &'a str,
+    /// How many of the record's samples are missing directly before it.
+    after_missing: usize,
     verdict: &'a Verdict,
     mistake: Option<Mistake<'a>>,
     group: Option<&'a str>,
@@ -112,13 +115,23 @@ impl Scores {
             }
             read_truth(records, row, parsing, scoring, &mut truth, &mut document)?;
             let group = records.side(row, Side::Group).map(label);
+            let mut next_sample = 0;
             for turns in samples {
+                let after_missing = turns[0].sample - next_sample;
+                next_sample = turns[0].sample + 1;
                 let mut add = |document: &Document, source: Text| {
                     let given = Call::all(document, source);
                     let verdict = &method.score(&truth, &given);
                     let mistake = method.explain(verdict, &truth, |at| given[at]);
                     let group = group.as_deref().or(scoring.usual_group);
-                    let judged = Judged { row, path: &turns[0].path, verdict, mistake, group };
+                    let judged = Judged {
+                        row,
+                        path: &turns[0].path,
+                        after_missing,
+                        verdict,
+                        mistake,
+                        group,
+                    };
                     scores.count(&judged, &truth, &given);
                     if scoring.writes_lines {
                         scores.write_line(&judged, scoring.file, records.side(row, Side::Key));
@@ -185,12 +198,24 @@ impl Scores {
             value: f64,
             reason: &'a str,
             message: Option<String>,
+            #[serde(skip_serializing_if = "Option::is_none")]
+            after_missing: Option<NonZeroUsize>,
         }
         let Judged { row, path, verdict, group, .. } = *judged;
         let (ok, value, reason) = (verdict.is_ok(), verdict.value, verdict.reason().name());
         let (line, message) = (row.line, judged.mistake.as_ref().map(Mistake::to_string));
-        let line =
-            Written { version: VERSION, file, line, path, group, ok, value, reason, message };
+        let line = Written {
+            version: VERSION,
+            file,
+            line,
+            path,
+            group,
+            ok,
+            value,
+            reason,
+            message,
+            after_missing: NonZeroUsize::new(judged.after_missing),
+        };
         let out = &mut self.lines;
         out.extend_from_slice(b"{\"key\":");
         match key {

@@ -277,7 +277,7 @@ impl<'t, U: Unit> Turns<'t, U> {
                 TurnRole::ResponseOpener(kind)
                     if self.has_closers
                         && setting::after(&mut cursor) == Side::LineEnd
-                        && setting::before(self.text, from, start) != Side::Space =>
+                        && !self.is_only_named(marker, kind, from, start) =>
                 {
                     let closer = &self.format.response_closers[kind];
                     self.has_closers =
@@ -286,6 +286,15 @@ impl<'t, U: Unit> Turns<'t, U> {
                 _ => {}
             }
         }
+    }
+
+    /// Whether the opener of a response at offset `at` ends a sentence that starts at offset `from`
+    /// or later. It does if text is before it in its line, and the next closer has its own opener.
+    fn is_only_named(&self, opener: &Marker, kind: usize, from: usize, at: usize) -> bool {
+        let mut next = Cursor::new(self.text, at + 1);
+        setting::before(self.text, from, at) != Side::LineEnd
+            && next.seek(opener)
+            && !Cursor::new(&self.text[..next.at], at).seek(&self.format.response_closers[kind])
     }
 
     fn has_header_token(&mut self) -> bool {

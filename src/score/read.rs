@@ -25,8 +25,7 @@ pub fn read_value<'v>(
     rules: &Rules,
     document: &mut Document,
 ) -> Result<Joined<'v>, Unreadable> {
-    let first = value.items().map_or(Some(value), |mut items| items.next());
-    if first.and_then(message::speaker).is_some() {
+    if message::starts_with_message(value) {
         let turn = message::read_turn(value)?;
         let content = turn.content();
         turn.parse(content.input(), start, rules, document);
@@ -200,8 +199,15 @@ impl<'a, D: Data> Reader<'a, D> {
             return truth.set_calls(&self.method, &[]);
         }
         for (at, attempt) in document.attempts.iter().enumerate() {
-            // Tools give raw values their types. They do not say which calls can be expected.
+            // Tools give raw values their types. They do not say which calls can be expected, nor
+            // which notes a dataset may keep beside a call's arguments.
+            let has_notes = attempt.form.is_none()
+                && attempt
+                    .fault
+                    .as_ref()
+                    .is_some_and(|it| matches!(it.cause, Cause::StrayArgument(_)));
             if attempt.status() != Status::UnknownTool
+                && !has_notes
                 && let Some(error) = attempt.error(&document.tape, source)
             {
                 let status = attempt.status().name();

@@ -6,7 +6,8 @@
 use super::BadTruth;
 use crate::builtin;
 use crate::detect::detect_format;
-use crate::document::{Channel, Document};
+use crate::document::{Attempt, Channel, Document};
+use crate::fault::Cause;
 use crate::grammar::Rules;
 use crate::scan::{self, Start};
 use crate::text::{Input, Text, chars};
@@ -25,26 +26,29 @@ pub fn seems_json(text: Text) -> bool {
 /// Checks that `input`, which has been parsed into `document`, is a whole reply with no call.
 pub fn check(input: Input, document: &mut Document) -> Result<(), BadTruth> {
     let refuse = |problem: &str| Err(BadTruth(format!("expected {problem}")));
-    if document.pieces.is_truncated {
-        return refuse("is cut off before any call: write [] if no call is right");
-    } else if input.text.is_empty() {
-        return Ok(());
-    }
     let mut content = Vec::new();
     let keep = |range| content.extend_from_slice(&input.text.slice(range).to_utf8());
     with_units!(input.text, text => document.pieces.ranges(Channel::Content, text, keep));
+    let content = content.trim_ascii();
+    if document.pieces.is_truncated && content.is_empty() {
+        return refuse("is cut off before its reply: write [] if no call is right");
+    } else if input.text.is_empty() {
+        return Ok(());
+    }
     scan::parse(input, Start::Unknown, &Rules::new(builtin::auto()), document);
-    let has_attempts = !document.attempts.is_empty();
+    // `[Paris(France)]` is an attempt only to a parser that expects Python.
+    let is_meant = |it: &Attempt| it.fault.as_ref().is_none_or(|it| it.cause != Cause::Positional);
+    let has_attempts = document.attempts.iter().any(is_meant);
     match has_attempts.then(|| detect_format(input, document)).flatten() {
         Some(format) => refuse(&format!(
             "has calls in the format {format}, which is not the parser's: pass what \
              Parser({format:?}) makes of it instead"
         )),
-        _ if has_attempts || resembles_calls(content.trim_ascii()) => {
+        _ if has_attempts || resembles_calls(content) => {
             refuse("seems to have calls, but the parser cannot read them: pass a list of calls")
         }
         // These are what `str` makes of the missing values of pandas.
-        _ if matches!(content.trim_ascii(), b"nan" | b"<NA>") => {
+        _ if matches!(content, b"nan" | b"<NA>") => {
             refuse("is the text of a missing value: write [] if no call is right")
         }
         _ => Ok(()),
@@ -56,15 +60,19 @@ fn resembles_calls(reply: &[u8]) -> bool {
     let Some(start) = reply.iter().position(|&byte| matches!(byte, b'(' | b'{')) else {
         return false;
     };
-    match (reply[..start].trim_ascii(), reply[start], reply[start + 1..].trim_ascii()) {
-        ([b'[', ..], b'(', rest) => {
-            rest.ends_with(b")]") && (rest == b")]" || rest.contains(&b'='))
+    let is_in_word = |byte: &&u8| byte.is_ascii_alphanumeric() || **byte == b'_';
+    match (&reply[..start], reply[start], reply[start + 1..].trim_ascii()) {
+        ([b'[', .., last], b'(', rest) if is_in_word(&last) && rest.ends_with(b")]") => {
+            rest == b")]" || rest.iter().find(|byte| !is_in_word(byte)) == Some(&b'=')
         }
-        (marker, b'{', [b'"' | b'\'', key @ ..]) => {
-            let has = |word: &[u8]| memchr::memmem::find(key, word).is_some();
-            !marker.iter().any(u8::is_ascii_whitespace)
-                && key.starts_with(b"name")
-                && (has(b"arguments") || has(b"parameters"))
+        (marker, b'{', [b'"' | b'\'', rest @ ..]) if rest.starts_with(b"name") => {
+            let has_object = |key: &str| {
+                let after =
+                    memchr::memmem::find(rest, key.as_bytes()).map(|at| &rest[at + key.len()..]);
+                after.and_then(|it| it.iter().find(|byte| !b"\"': ".contains(byte))) == Some(&b'{')
+            };
+            !marker.trim_ascii().iter().any(u8::is_ascii_whitespace)
+                && (has_object("arguments") || has_object("parameters"))
         }
         _ => false,
     }
