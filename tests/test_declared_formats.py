@@ -50,6 +50,12 @@ def test_json_with_its_own_keys_and_reasoning():
     assert (calls(result), result.reasoning, result.content) == ([("f", {"n": 1})], call, "<think>")
 
 
+@pytest.mark.parametrize("key", ["arguments", "parameters", "input"])
+def test_a_second_set_of_arguments_is_not_dropped(key):
+    body = json.dumps({"tool": "f", "args": {}, key: {"n": 1}})
+    assert statuses(Parser(CALL).parse(f"<call>{body}</call>")) == ["bad_arguments"]
+
+
 def test_python_between_fences():
     parser = Parser(Format.python("```tool_code", "```"), repairs=False)
     result = parser.parse("```python\nf(n=0)\n```\n```tool_code\nf(n=1)\ng()\n```")

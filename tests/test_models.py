@@ -166,6 +166,12 @@ def test_a_model_with_no_known_format_is_not_guessed(model):
         Parser.for_model(model)
 
 
+@pytest.mark.parametrize("run", ["_8k_sft", "_5k/checkpoint-100", "-5e-6", "-8bit", "_5epochs"])
+def test_an_amount_in_a_runs_name_is_no_version(run):
+    assert Parser.for_model(f"runs/qwen3{run}").format == "hermes"
+    assert Parser.for_model(f"runs/qwen3_5{run}").format == "qwen3_xml"
+
+
 def test_a_name_that_two_families_fit_is_not_guessed():
     with pytest.raises(ValueError, match=r"could be Qwen3, which writes hermes, or GLM-4\.6"):
         Parser.for_model("qwen3-8b-distilled-from-glm-4.6")

@@ -32,6 +32,8 @@ SHAPES = {
     "tool as text": lambda: [json.dumps(TOOL)],
     "schema as text": lambda: [{"name": "f", "parameters": json.dumps(SCHEMA)}],
     "bare": lambda: [{"name": "f", "parameters": SCHEMA["properties"]}],
+    "vercel": lambda: [{"name": "f", "inputSchema": {"jsonSchema": SCHEMA}}],
+    "proto": lambda: json.loads(json.dumps([TOOL]).replace('"type"', '"type_"')),
     "model as schema": lambda: [{"name": "f", "parameters": model()}],
     "model as tool": lambda: [model()],
     "openai": lambda: [pytest.importorskip("openai.types").FunctionDefinition(**TOOL)],
@@ -106,3 +108,28 @@ def test_a_long_enum_keeps_its_strings():
     parser = Parser("glm", [{"name": "f", "parameters": schema}])
     result = parser.parse(render("glm", [("f", {"x": 19_999}), ("f", {"x": 20_000})]))
     assert [call.arguments["x"] for call in result.calls] == ["19999", 20_000]
+
+
+@pytest.mark.parametrize(
+    ("schema", "raw", "value"),
+    [
+        ({"type": ["string", "null"], "enum": ["c", "f"]}, "null", None),
+        ({"type": ["string", "null"], "enum": ["c", "null"]}, "null", "null"),
+        ({"enum": ["c", "f"]}, "null", "null"),
+        ({"type": ["integer", "null"], "enum": ["1", "2", None]}, "1", 1),
+        ({"type": ["array", "null"], "enum": ["a", None]}, '["a"]', ["a"]),
+    ],
+)
+def test_null_beside_an_enum(schema, raw, value):
+    tools, text = [{"name": "f", "parameters": {"z": schema}}], render("glm", [("f", {"z": raw})])
+    assert Parser("glm", tools).parse(text).calls[0].arguments == {"z": value}
+    is_listed = raw in schema["enum"] or None in schema["enum"]
+    assert len(Parser("glm", tools, validate=True).parse(text).calls) == is_listed
+
+
+@pytest.mark.parametrize("key", ["tools", "function_declarations"])
+def test_a_column_of_containers_has_one_for_each_row(key):
+    containers, texts = [{key: [{"name": name}]} for name in "fg"], [hermes("g")] * 2
+    by_row = Parser().parse_batch(texts, pa.array(containers))
+    assert list(map(statuses, by_row)) == [["unknown_tool"], ["ok"]]
+    assert list(map(statuses, Parser().parse_batch(texts, containers))) == [["ok"], ["ok"]]

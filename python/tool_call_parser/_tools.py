@@ -117,6 +117,15 @@ def listed(tools: Any) -> list[Any]:
     raise _wrong_type("tools must be a list of tools, even of one", tools)
 
 
+def holds_tools(entry: Any) -> bool:
+    """Whether an entry is only a container of tools, as a request or a list result is."""
+    opened = _opened(entry)
+    present = (
+        [k for k, v in opened.items() if not _is_absent(v)] if isinstance(opened, Mapping) else []
+    )
+    return "name" not in present and any(key in present for key in _LIST_KEYS)
+
+
 def as_data(tools: list[Any]) -> list[Any]:
     """The same tools, with no library's object left in them."""
     return [plain(_named(tool)) for tool in tools]
@@ -280,7 +289,7 @@ def set_foreign_enum(standard: Schema, values: list[Any]) -> None:
         standard["allOf"] = [*standard.get("allOf", []), {"items": {"enum": values}}]
         return
     try:
-        standard["enum"] = [json.loads(value.lower()) for value in values]
+        standard["enum"] = [value and json.loads(value.lower()) for value in values]
     except (AttributeError, ValueError):
         standard["enum"] = values
 

@@ -1,8 +1,8 @@
 //! Finds a model's family in its name.
 //!
 //! Only the model's own part of a hub id or path is read, so that an owner or a parent folder
-//! never decides. That part is cut into *words*: runs of letters, runs of digits, and sizes such
-//! as `0.6B`. A family fits where a run of words spells it, whatever stands between them, so
+//! never decides. That part is cut into *words*: runs of letters, runs of digits, and amounts
+//! such as `0.6B` or `8k`. A family fits where a run of words spells it, whatever stands between them, so
 //! `Qwen3.5`, `qwen3_5` and `qwen-35` are alike, and `Qwen3-5B` is not.
 //!
 //! Versions often change the format, so `Qwen3` does not fit `Qwen3.9`. A family that has kept one
@@ -17,6 +17,9 @@ use super::entry::Entry;
 const CHECKPOINT_WORDS: &str = "actor adapter best checkpoint checkpoints ckpt dpo epoch final \
     global grpo hf huggingface iter last latest lora merged model output policy ppo rl sft \
     snapshots step steps v version weights";
+
+/// What the names of runs count with a number, which is then no version. `5e-6` is a rate.
+const COUNTED: &str = "bit bits bpw e ep epoch epochs gpu gpus k shot step steps";
 
 /// Ends a family that has kept one format through its versions.
 const ANY_VERSION: &str = ".x";
@@ -38,10 +41,14 @@ fn words(name: &str) -> Vec<String> {
             let stands_apart = at == 0 || !(name[at - 1].is_alphabetic() || name[at - 1] == '.');
             let has_fraction = stands_apart && name.get(end) == Some(&'.');
             let unit = if has_fraction { run(end + 1, char::is_ascii_digit) } else { end };
-            let is_size = matches!(name.get(unit), Some('b' | 'm' | 't'))
-                && name[unit - 1] != '.'
-                && run(unit, |char| char.is_alphabetic()) == unit + 1;
-            end = if is_size { unit + 1 } else { end };
+            let unit_end = run(unit, |char| char.is_alphabetic());
+            let letters: String = name[unit..unit_end].iter().collect();
+            let is_counted = stands_apart
+                && COUNTED.split(' ').any(|known| known == letters)
+                && (letters != "e" || name.get(unit_end) == Some(&'-'));
+            if (is_counted || matches!(&*letters, "b" | "m" | "t")) && name[unit - 1] != '.' {
+                end = unit_end;
+            }
         }
         if end > at {
             words.push(name[at..end].iter().filter(|&&char| char != '.').collect());

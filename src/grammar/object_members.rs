@@ -13,7 +13,8 @@ use crate::text::{Cursor, Marker, Text, Unit, chars};
 use crate::with_units;
 
 /// Other names under which models put a set of arguments.
-const ARGUMENT_SETS: [&[u8]; 4] = [b"args", b"input", b"params", b"kwargs"];
+const ARGUMENT_SETS: [&[u8]; 6] =
+    [b"arguments", b"parameters", b"args", b"input", b"params", b"kwargs"];
 
 /// What a key of a call object is.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

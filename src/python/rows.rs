@@ -10,7 +10,7 @@ use pyo3::prelude::*;
 use pyo3::types::{PyDict, PyFloat, PyList, PyString};
 
 use super::options::{self, as_list, is_collection};
-use super::schema_parts::type_of;
+use super::schema_parts::{rare_shape, type_of};
 use super::settings::Settings;
 use super::strings;
 use super::tools::{self, Prepared};
@@ -224,7 +224,8 @@ fn holds_items(value: &Bound<PyAny>) -> PyResult<bool> {
 fn has_rows(tools: &Bound<PyList>, is_column: bool) -> PyResult<bool> {
     for item in tools {
         let Ok(text) = item.cast::<PyString>() else {
-            return Ok(item.is_none() || holds_items(&item)?);
+            let holds_tools = || rare_shape(tools.py(), "holds_tools", (&item,))?.is_truthy();
+            return Ok(item.is_none() || holds_items(&item)? || (is_column && holds_tools()?));
         };
         let opener = with_units!(strings::view(text)?, units => {
             units.iter().map(|unit| unit.byte()).find(|byte| !byte.is_ascii_whitespace())

@@ -42,6 +42,7 @@ struct Found<'py> {
 impl<'py> Reader<'py> {
     /// Adds a tool's schema, and gives its node.
     pub fn read(&mut self, schema: &Bound<'py, PyDict>) -> PyResult<NodeId> {
+        let schema = &unwrapped(schema);
         self.root = self.nodes.len();
         self.found.clear();
         self.positions.clear();
@@ -62,7 +63,7 @@ impl<'py> Reader<'py> {
         reader.read(schema)?;
         let root = reader.found[0].standard.as_ref().expect("it was asked for").copy()?;
         root.set_item("$defs", definitions)?;
-        if let Some(draft) = entry(schema, intern!(schema.py(), "$schema")) {
+        if let Some(draft) = entry(&unwrapped(schema), intern!(schema.py(), "$schema")) {
             root.set_item("$schema", draft)?;
         }
         Ok(root)
@@ -112,7 +113,7 @@ impl<'py> Reader<'py> {
                 b"$id" if keyword(&value).starts_with(b"#") => {}
                 b"$id" => reading.base = schema.as_any().clone(),
                 b"$ref" | b"ref" | b"$dynamicRef" | b"$recursiveRef" => reference = Some(value),
-                b"type" => reading.types(&plain(value)?)?,
+                b"type" | b"type_" => reading.types(&plain(value)?)?,
                 b"nullable" => reading.node.is_nullable = value.is_truthy()?,
                 b"const" => listed = Some(vec![plain(value)?]),
                 b"enum" if listed.is_none() => listed = Some(items(&plain(value)?)),
@@ -130,6 +131,13 @@ impl<'py> Reader<'py> {
         }
         Ok(reading.node)
     }
+}
+
+/// A tool's schema, without the object that Vercel's AI SDK keeps it in.
+fn unwrapped<'py>(schema: &Bound<'py, PyDict>) -> Bound<'py, PyDict> {
+    let inner =
+        entry(schema, intern!(schema.py(), "jsonSchema")).and_then(|it| it.cast_into().ok());
+    inner.filter(|inner| has_properties(inner) && !has_properties(schema)).unwrap_or(schema.clone())
 }
 
 /// Whether the keyword `properties` is there, and not just a parameter of that name.
@@ -160,7 +168,7 @@ fn is_parameter(key: &[u8], value: &Bound<PyAny>) -> bool {
         | b"if"
         | b"then"
         | b"else" => false,
-        b"type" | b"title" | b"description" => value.is_instance_of::<PyDict>(),
+        b"type" | b"type_" | b"title" | b"description" => value.is_instance_of::<PyDict>(),
         _ => value.is_instance_of::<PyDict>() || named_type(value).is_some(),
     }
 }
@@ -307,11 +315,14 @@ impl<'py> Reading<'_, 'py> {
     fn choices(&mut self, values: Vec<Bound<'py, PyAny>>) -> PyResult<()> {
         let values = values.into_iter().map(plain).collect::<PyResult<Vec<_>>>()?;
         let listed: Types = values.iter().map(type_of).collect();
-        if !self.node.types.intersects(listed) {
+        let telling = if listed == Types::NULL { listed } else { listed - Types::NULL };
+        if !self.node.types.intersects(telling) {
             let Some(out) = &self.out else { return Ok(()) };
             return rare_shape(out.py(), "set_foreign_enum", (out, values)).map(drop);
         }
-        self.node.types &= listed;
+        // Those who name null among the types often leave it out of the list.
+        let has_types = !self.node.types.is_all();
+        self.node.types &= if has_types { listed | Types::NULL } else { listed };
         for text in values.iter().filter_map(|value| value.cast().ok()) {
             self.node.links.push(Link::Choice(as_word(strings::view(text)?)));
         }
