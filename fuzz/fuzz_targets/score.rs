@@ -98,7 +98,8 @@ fn score(method: &Method, truth: &Truth, given: &[Call]) -> Verdict {
     verdict
 }
 
-/// Ground truth that is a reply of the parser's is met by that reply, unless it has wildcards.
+/// Ground truth that is a reply of the parser's is met by that reply, unless it has wildcards. Its
+/// spellings give the same verdict, if they give one.
 fn check_text(text: &str) {
     let rules = grammar::Rules::new(builtin::named(builtin::DEFAULT).unwrap());
     let (mut truth, mut document) = (Truth::default(), Document::default());
@@ -108,6 +109,9 @@ fn check_text(text: &str) {
         scan::parse(text.into(), Start::Unknown, &rules, &mut document);
         if read.is_ok() {
             let verdict = score(&method, &truth, &Call::all(&document, text.into()));
+            let spelled = method.spell(&truth);
+            let glance = spelled.and_then(|it| it.recognise(text.into(), Start::Unknown, &rules));
+            assert!(glance.is_none_or(|glance| glance == verdict));
             assert!(
                 verdict.is_ok() || !text.starts_with("<tool_call>") || text.contains(['$', '\\'])
             );
