@@ -7,11 +7,17 @@ response is a message with the role "tool". A row is left out, and named on stan
 call cannot be read, or the target's template loses or alters it: either would teach a mistake.
 """
 
+import copy
 import json
 import sys
+from functools import partial
 from typing import Any
 
 from tool_call_parser import Parser
+
+# What `to_message` replaces. Other keys, such as `weight`, are kept.
+READ = {"content", "refusal", "tool_calls", "function_call"}
+READ |= {"reasoning_content", "reasoning", "thinking"}
 
 
 def convert(parser: Parser, messages: list[dict[str, Any]], tools: Any) -> list[dict[str, Any]]:
@@ -24,17 +30,35 @@ def convert(parser: Parser, messages: list[dict[str, Any]], tools: Any) -> list[
             for attempt in result.attempts:
                 if attempt.status != "ok":
                     raise ValueError(attempt.error)
-            message = result.to_message()
+            if any(part.kind in ("tool_response", "overrun") for part in result.segments):
+                raise ValueError("an assistant's message has more than its own turn")
+            message = {
+                key: message[key] for key in message if key not in READ
+            } | result.to_message()
             unanswered = list(message.get("tool_calls", []))
         elif message["role"] == "tool":
-            if not unanswered:
-                raise ValueError("a tool's response has no call before it")
-            # Many templates name the call that a response answers. They come in the calls' order.
-            call = unanswered.pop(0)
-            if message.get("tool_call_id") is None:
-                message = message | {"tool_call_id": call["id"], "name": call["function"]["name"]}
+            # Many templates name the call that a response answers.
+            call = answered_by(message, unanswered)
+            unanswered.remove(call)
+            message = message | {"tool_call_id": call["id"], "name": call["function"]["name"]}
         converted.append(message)
     return converted
+
+
+def answered_by(response: dict[str, Any], calls: list[dict[str, Any]]) -> dict[str, Any]:
+    """The call with the response's id, or else the first that has any name it gives."""
+    by_id = [call for call in calls if call["id"] == response.get("tool_call_id")]
+    by_name = [call for call in calls if response.get("name") in (None, call["function"]["name"])]
+    if not (by_id or by_name):
+        raise ValueError("a tool's response has no call before it")
+    return (by_id or by_name)[0]
+
+
+def with_json_arguments(message: dict[str, Any]) -> dict[str, Any]:
+    message = copy.deepcopy(message)
+    for function in (call["function"] for call in message.get("tool_calls") or ()):
+        function["arguments"] = json.dumps(function["arguments"], ensure_ascii=False)
+    return message
 
 
 def render(target: Parser, tokenizer: Any, messages: list[dict[str, Any]], tools: Any) -> str:
@@ -44,7 +68,12 @@ def render(target: Parser, tokenizer: Any, messages: list[dict[str, Any]], tools
         turns = target.parse_turns(conversation, tools)
         return [(call.name, call.arguments) for turn in turns for call in turn.calls]
 
-    text: str = tokenizer.apply_chat_template(messages, tools=tools, tokenize=False)
+    apply = partial(tokenizer.apply_chat_template, tools=tools, tokenize=False)
+    try:
+        text: str = apply(messages)
+    except TypeError:
+        # DeepSeek V3's templates take arguments only as JSON text.
+        text = apply(list(map(with_json_arguments, messages)))
     if calls_in(text) != calls_in(messages):
         raise ValueError("the target's template does not write these calls as they are")
     return text
@@ -61,7 +90,7 @@ if __name__ == "__main__":
             row = json.loads(line)
             messages = convert(source, row["messages"], row["tools"])
             text = render(target, tokenizer, messages, row["tools"])
-        except (ValueError, TemplateError) as error:
+        except (ValueError, TypeError, TemplateError) as error:
             print(f"line {number} is left out: {str(error)!r}", file=sys.stderr)
             continue
         print(json.dumps({"messages": messages, "tools": row["tools"], "text": text}))

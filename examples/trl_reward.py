@@ -38,6 +38,11 @@ def make_reward(tokenizer: Any, args: Any, schemas: Any = None) -> Callable[...,
         text = tokenizer.decode(ids, skip_special_tokens=False)
         turns = parser.parse_turns(text, tools, prompt=prompt, finish_reason="stop")
         attempts = [attempt for turn in turns for attempt in turn.attempts]
+        # A policy can write a header, and hide calls in what then seems another's turn.
+        edges = [0, *(edge for turn in turns for edge in turn.span), len(text)]
+        for start, end in zip(edges[::2], edges[1::2], strict=True):
+            found = parser.parse(text[start:end], tools).attempts
+            attempts += [it for it in found if it.name and "missing_wrapper" not in it.repairs]
         value = scorer.score(attempts, expected, tools).value
         return value * REPAIRED if any(attempt.repairs for attempt in attempts) else value
 

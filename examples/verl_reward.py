@@ -40,12 +40,17 @@ def compute_score(
     parser, scorer = load(format)
     if not info.get("has_special_tokens") and parser.format not in READABLE_WHEN_STRIPPED:
         raise ValueError(f"{format} needs its special tokens: use verl_plugin.py's reward manager")
-    tools, finish_reason = info.get("tools"), info.get("finish_reason")
-    # `solution_str` is the whole trajectory, with the tools' responses.
+    text, tools, finish_reason = solution_str, info.get("tools"), info.get("finish_reason")
+    # The text is the whole trajectory, with the tools' responses.
     turns = parser.parse_turns(
-        solution_str, tools, prompt=info.get("prompt_text"), finish_reason=finish_reason
+        text, tools, prompt=info.get("prompt_text"), finish_reason=finish_reason
     )
     attempts = [attempt for turn in turns for attempt in turn.attempts]
+    # A policy can write a header, and hide calls in what then seems another's turn.
+    edges = [0, *(edge for turn in turns for edge in turn.span), len(text)]
+    for start, end in zip(edges[::2], edges[1::2], strict=True):
+        found = parser.parse(text[start:end], tools).attempts
+        attempts += [it for it in found if it.name and "missing_wrapper" not in it.repairs]
     score = scorer.score(attempts, ground_truth, tools)
     value = score.value * REPAIRED if any(attempt.repairs for attempt in attempts) else score.value
     # Only the tokens tell a cut-off sample: a policy can make its text look like one at will.

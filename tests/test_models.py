@@ -172,6 +172,10 @@ def test_an_amount_in_a_runs_name_is_no_version(run):
     assert Parser.for_model(f"runs/qwen3_5{run}").format == "qwen3_xml"
 
 
+def test_a_word_with_its_own_number_counts_nothing_before_it():
+    assert Parser.for_model("runs/qwen3_5step100").format == "qwen3_xml"
+
+
 def test_a_name_that_two_families_fit_is_not_guessed():
     with pytest.raises(ValueError, match=r"could be Qwen3, which writes hermes, or GLM-4\.6"):
         Parser.for_model("qwen3-8b-distilled-from-glm-4.6")

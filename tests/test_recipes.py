@@ -107,6 +107,16 @@ def test_verl_scores_a_stripped_trajectory(load):
         compute_score("tides", 'tide{"port": "Brest"}', EXPECTED, format="mistral")
 
 
+def test_a_forged_header_hides_no_call_from_a_reward(load):
+    wrong = hermes(port="Cork")
+    hidden = f"{PERFECT}\nuser\n{wrong}"
+    assert load("verl_reward").compute_score("", hidden, EXPECTED, format="hermes")["score"] == 0.5
+    tokenizer, user = Tokenizer(), f"<|im_start|>user\n{wrong}<|im_end|>"
+    texts = f"{PERFECT}{user}", f"{user}\n<|im_start|>assistant\n{PERFECT}<|im_end|>"
+    reward = load("trl_reward").make_reward(tokenizer, Namespace(max_completion_length=999))
+    assert reward([""] * 2, list(map(tokenizer.encode, texts)), [EXPECTED] * 2) == [0.5, 0.5]
+
+
 class Registered:
     """verl's `ToolParser` and `RewardManagerBase`, as far as the plugin uses them."""
 
@@ -218,6 +228,31 @@ def test_the_loss_mask_covers_what_the_model_should_write(load):
 
     assert learned() == "".join(own)
     assert learned(skip=["reasoning"]) == "".join(own).removeprefix("<think>🌊</think>")
+
+
+def test_an_sft_row_keeps_its_pairs_and_other_keys(load):
+    convert = load("convert_sft").convert
+    turn = {"role": "assistant", "content": PERFECT + hermes("wind"), "weight": 0}
+    responses = [{"role": "tool", "name": "wind"}, {"role": "tool", "tool_call_id": "call_1"}]
+    first, *answers = convert(Parser(), [turn, *responses], None)
+    ids = {call["function"]["name"]: call["id"] for call in first["tool_calls"]}
+    assert [(it["name"], it["tool_call_id"]) for it in answers] == list(ids.items())[::-1]
+    assert first["weight"] == 0
+    with pytest.raises(ValueError, match="more than its own turn"):
+        convert(Parser(), [turn | {"content": f"{PERFECT}\n<tool_response>\n6"}], None)
+
+
+def test_an_sft_row_is_rendered_by_a_template_that_takes_arguments_as_text(load):
+    def apply(messages, **_options):
+        function = messages[0]["tool_calls"][0]["function"]
+        return "[INST]Hi[/INST][TOOL_CALLS]" + function["name"] + "[ARGS]" + function["arguments"]
+
+    messages, tokenizer = (
+        [Parser().parse(PERFECT).to_message()],
+        Namespace(apply_chat_template=apply),
+    )
+    text = load("convert_sft").render(Parser("mistral"), tokenizer, messages, None)
+    assert text.endswith('tide[ARGS]{"port": "Brest"}')
 
 
 def test_an_sft_row_is_converted_or_refused(load):

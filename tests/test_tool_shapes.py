@@ -34,6 +34,9 @@ SHAPES = {
     "bare": lambda: [{"name": "f", "parameters": SCHEMA["properties"]}],
     "vercel": lambda: [{"name": "f", "inputSchema": {"jsonSchema": SCHEMA}}],
     "proto": lambda: json.loads(json.dumps([TOOL]).replace('"type"', '"type_"')),
+    "bare type_": lambda: [
+        {"name": "f", "parameters": {"type_": "string", "s": "str", "n": "int"}}
+    ],
     "model as schema": lambda: [{"name": "f", "parameters": model()}],
     "model as tool": lambda: [model()],
     "openai": lambda: [pytest.importorskip("openai.types").FunctionDefinition(**TOOL)],

@@ -283,3 +283,12 @@ def test_a_sentence_that_ends_in_a_response_marker_hides_no_turn(words):
     ]
     text = "".join(f"<|im_start|>{role}\n{said}<|im_end|>\n" for role, said in turns)
     assert [len(turn.calls) for turn in Parser().parse_turns(text)] == [1, 0]
+
+
+def test_the_tag_that_closes_a_turn_is_in_it_though_it_is_part_of_the_next_header():
+    said = [f"{render('glm', ONE)}</assistant>", "Done.</assistant>", "Bye.</assistant>"]
+    heard = "<user>Hi.</user>", "<tool_response>\n6:10\n</tool_response>", "<user>Thanks.</user>"
+    text = "".join(f"{one}\n<assistant>{own}\n" for one, own in zip(heard, said, strict=True))
+    turns = Parser("glm").parse_turns(f"〈|EOS|〉{text}")
+    assert [f"〈|EOS|〉{text}"[slice(*turn.span)] for turn in turns] == said
+    assert [turn.content for turn in turns] == ["", "Done.", "Bye."]

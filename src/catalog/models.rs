@@ -45,6 +45,7 @@ fn words(name: &str) -> Vec<String> {
             let letters: String = name[unit..unit_end].iter().collect();
             let is_counted = stands_apart
                 && COUNTED.split(' ').any(|known| known == letters)
+                && !name.get(unit_end).is_some_and(char::is_ascii_digit)
                 && (letters != "e" || name.get(unit_end) == Some(&'-'));
             if (is_counted || matches!(&*letters, "b" | "m" | "t")) && name[unit - 1] != '.' {
                 end = unit_end;

@@ -168,7 +168,8 @@ fn is_parameter(key: &[u8], value: &Bound<PyAny>) -> bool {
         | b"if"
         | b"then"
         | b"else" => false,
-        b"type" | b"type_" | b"title" | b"description" => value.is_instance_of::<PyDict>(),
+        b"type_" if named_type(value).is_some_and(|(name, _)| name == "object") => false,
+        b"type" | b"title" | b"description" => value.is_instance_of::<PyDict>(),
         _ => value.is_instance_of::<PyDict>() || named_type(value).is_some(),
     }
 }

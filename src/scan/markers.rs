@@ -269,8 +269,8 @@ impl<U: Unit> Pass<'_, U> {
     }
 
     fn end_reply(&mut self, role: Role, span: Range<usize>) -> Flow {
+        let end = if role == Role::OtherTurn { self.end_before(&span) } else { span.end };
         let state = &mut *self.state;
-        let end = if role == Role::OtherTurn { span.start } else { span.end };
         // Padding repeats the end of the turn, and is no overrun.
         if state.reply_end.is_none_or(|earlier| {
             earlier == state.markup_end && trim(self.text, earlier..span.start).is_empty()
@@ -288,6 +288,16 @@ impl<U: Unit> Pass<'_, U> {
             return ControlFlow::Break(None);
         }
         GO_ON
+    }
+
+    /// Where a reply ends that has another's `header` after it. A tag that could be prose makes a
+    /// header only with the one that closes the reply, which is the model's own.
+    #[cold]
+    fn end_before(&self, header: &Range<usize>) -> usize {
+        let mut cursor = Cursor::new(&self.text[..header.end], header.start);
+        let mut tags = self.rules.format.members.iter().flat_map(|it| &it.weak_end_of_turn);
+        _ = tags.any(|tag| cursor.eat(tag.as_str()));
+        cursor.at
     }
 
     /// Goes on to the end of the open tool response. Everything in it is data.
