@@ -1,8 +1,8 @@
 //! Finds a model's family in its name.
 //!
-//! Only the model's own part of a hub id or path is read, so that an owner or a parent folder
-//! never decides. That part is cut into *words*: runs of letters, runs of digits, and amounts
-//! such as `0.6B` or `8k`. A family fits where a run of words spells it, whatever stands between them, so
+//! Only the model's own part of a hub id or path is read, so that an owner or a parent folder never
+//! decides. That part is cut into *words*: runs of letters, runs of digits, and amounts such as
+//! `0.6B` or `8k`. A family fits where a run of words spells it, whatever stands between them, so
 //! `Qwen3.5`, `qwen3_5` and `qwen-35` are alike, and `Qwen3-5B` is not.
 //!
 //! Versions often change the format, so `Qwen3` does not fit `Qwen3.9`. A family that has kept one

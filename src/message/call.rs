@@ -52,7 +52,8 @@ pub enum Arguments<'a> {
     One(&'static str, Value<'a>),
 }
 
-/// The keys that a call's arguments can be under. The last is where Anthropic puts arguments that were cut off.
+/// The keys that a call's arguments can be under. The last is where Anthropic puts arguments that
+/// were cut off.
 pub const ARGUMENT_KEYS: [&str; 5] = ["arguments", "parameters", "input", "args", "partial_json"];
 
 /// Keys of a call that are not arguments, even when it has none.

@@ -74,7 +74,7 @@ impl<'a> Turn<'a> {
             "tool_calls",
             "function_call",
         ];
-        let found = fields(message, KEYS);
+        let (found, first_part) = (fields(message, KEYS), self.parts.len());
         let [reasonings @ .., content, value, refusal, tool_calls, function_call] = found;
         // Servers repeat the reasoning and the first call under older names, for older clients.
         let mut reasonings = KEYS.into_iter().zip(reasonings);
@@ -94,7 +94,8 @@ impl<'a> Turn<'a> {
             under("function_call", function_call, |call| self.add_calls(call))?;
         }
         let has_reply = content.is_some() || found.into_iter().flatten().any(holds_something);
-        refuse_unread(message, &KEYS, has_reply, self.has_calls())
+        let has_read_calls = self.parts[first_part..].iter().any(Part::is_call);
+        refuse_unread(message, &KEYS, has_reply, has_read_calls)
     }
 
     /// Adds a part of a message's content, or an item with no role.
@@ -185,7 +186,8 @@ impl<'a> Turn<'a> {
 }
 
 /// Refuses a message in which a call could hide: under a key that speaks of calls, one level
-/// down if none was read, behind a recipient, or under any key if the reply was not where replies are.
+/// down if none was read, behind a recipient, or under any key if the reply was not where replies
+/// are.
 fn refuse_unread(message: Value, read: &[&str], has_reply: bool, has_read_calls: bool) -> Result {
     for (key, value) in present(message) {
         if is_among(&key, read) || is_among(&key, &LABEL_KEYS) || !holds_something(value) {

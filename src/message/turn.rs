@@ -27,10 +27,17 @@ pub enum Part<'a> {
     EncodedCalls(Text<'a>),
 }
 
+impl Part<'_> {
+    /// Whether it holds a call, or several.
+    pub fn is_call(&self) -> bool {
+        matches!(self, Self::Call(_) | Self::EncodedCalls(_))
+    }
+}
+
 impl<'a> Turn<'a> {
     /// Whether a call was set apart.
     pub fn has_calls(&self) -> bool {
-        self.parts.iter().any(|part| matches!(part, Part::Call(_) | Part::EncodedCalls(_)))
+        self.parts.iter().any(Part::is_call)
     }
 
     /// Adds `text` as the kind of part that `part` makes.

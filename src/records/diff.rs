@@ -122,7 +122,7 @@ impl Diff {
         Ok(())
     }
 
-    /// Takes the next sample of the first file under `key`, and gives its number unless it is missing.
+    /// Takes the first file's next sample under `key`, and gives its number unless it is missing.
     fn take(&mut self, key: Fingerprint) -> Option<u32> {
         let (first, _) = self.waiting.get_mut(&key)?;
         let (number, (_, missing, next)) = (*first, &mut self.responses[*first as usize]);

@@ -55,7 +55,7 @@ pub fn check(input: Input, document: &mut Document) -> Result<(), BadTruth> {
     }
 }
 
-/// Whether a reply is like `[some tool(x=1)]`, or like `<any_marker> {"name": ..., "arguments": ...}`.
+/// Whether a reply is like `[some tool(x=1)]`, or like `<tag> {"name": ..., "arguments": {...}}`.
 fn resembles_calls(reply: &[u8]) -> bool {
     let Some(start) = reply.iter().position(|&byte| matches!(byte, b'(' | b'{')) else {
         return false;
