@@ -118,6 +118,7 @@ impl Speller {
         let start = self.bytes.len();
         self.add(|bytes| value.write_json(Spacing::Spaced, bytes))?;
         let Self { bytes, parts, tape, .. } = self;
+        // These read back as they were written, so the reading is spared.
         let is_itself = match value.token() {
             Token::Null | Token::Bool(_) | Token::Int(_) => true,
             // An escape would have made it longer.

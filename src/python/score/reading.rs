@@ -10,12 +10,12 @@ use super::result::Against;
 use super::values::{Object, to_data};
 use super::{Expected, Score, Scorer};
 use crate::document::Document;
-use crate::grammar::Finish;
+use crate::grammar::{Finish, Rules};
 use crate::message::Joined;
 use crate::python::builder::{KEPT_BYTES, validate};
 use crate::python::tools::{self, Prepared};
 use crate::python::{instance, memory, strings, to_tape, wrong_type};
-use crate::scan::{self, Context};
+use crate::scan::{self, Context, Start};
 use crate::score::{BadTruth, Call, Method, Reader, Truth, describe, read_value};
 use crate::tape::{Tape, Value};
 use crate::text::Input;
@@ -114,7 +114,7 @@ impl Scorer {
                     scan::parse(input, context.start, rules, document);
                     input.text
                 } else {
-                    joined = self.read_calls(response, tools, context, tape, document)?;
+                    joined = read_calls(response, context.start, rules, tape, document)?;
                     joined.text()
                 };
                 if let Some(validators) = validators {
@@ -130,28 +130,6 @@ impl Scorer {
                 instance::new(py, || Score::of(&self.method, truth, given))
             })
         })
-    }
-
-    #[inline(never)]
-    fn read_calls<'t>(
-        &self,
-        response: &Bound<PyAny>,
-        tools: Option<&dyn Tools>,
-        context: Context,
-        tape: &'t mut Tape,
-        document: &mut Document,
-    ) -> PyResult<Joined<'t>> {
-        if is_scalar(response) {
-            let expectation = "response must be a str, a ParseResult, a message or a list of calls";
-            return Err(wrong_type(expectation, response));
-        }
-        tape.clear();
-        let (index, rules) = (
-            to_tape::push_message(response, &to_data, tape)?,
-            self.settings.rules(tools, context.finish),
-        );
-        read_value(tape.value(index, "".into()), context.start, &rules, document)
-            .map_err(|error| PyValueError::new_err(describe("response", &error)))
     }
 
     /// Reads `expected` to keep it. `listed` are `tools` as the user gave them.
@@ -217,6 +195,25 @@ impl Scorer {
         let reader = Reader::<Value>::new(self.method, &rules, None);
         reader.read_truth_text(input, &mut room.truth, &mut room.document)
     }
+}
+
+/// Reads a response that is not text into `document`.
+#[inline(never)]
+fn read_calls<'t>(
+    response: &Bound<PyAny>,
+    start: Start,
+    rules: &Rules,
+    tape: &'t mut Tape,
+    document: &mut Document,
+) -> PyResult<Joined<'t>> {
+    if is_scalar(response) {
+        let expectation = "response must be a str, a ParseResult, a message or a list of calls";
+        return Err(wrong_type(expectation, response));
+    }
+    tape.clear();
+    let index = to_tape::push_message(response, &to_data, tape)?;
+    read_value(tape.value(index, "".into()), start, rules, document)
+        .map_err(|error| PyValueError::new_err(describe("response", &error)))
 }
 
 #[inline]
