@@ -4,7 +4,7 @@ use std::ops::{ControlFlow, Range};
 
 use super::{Expecting, Flow, GO_ON, Goal, Pass, Scanner, Section, Start};
 use crate::document::{Channel, PieceKind};
-use crate::format::{Head, Meaning, Role};
+use crate::format::{Format, Head, Meaning, Role};
 use crate::recover;
 use crate::repair::Repairs;
 use crate::text::setting::{self, Side};
@@ -269,7 +269,11 @@ impl<U: Unit> Pass<'_, U> {
     }
 
     fn end_reply(&mut self, role: Role, span: Range<usize>) -> Flow {
-        let end = if role == Role::OtherTurn { self.end_before(&span) } else { span.end };
+        let end = if role == Role::OtherTurn {
+            end_before(self.text, span.clone(), self.rules.format)
+        } else {
+            span.end
+        };
         let state = &mut *self.state;
         // Padding repeats the end of the turn, and is no overrun.
         if state.reply_end.is_none_or(|earlier| {
@@ -290,16 +294,6 @@ impl<U: Unit> Pass<'_, U> {
         GO_ON
     }
 
-    /// Where a reply ends that has another's `header` after it. A tag that could be prose makes a
-    /// header only with the one that closes the reply, which is the model's own.
-    #[cold]
-    fn end_before(&self, header: &Range<usize>) -> usize {
-        let mut cursor = Cursor::new(&self.text[..header.end], header.start);
-        let mut tags = self.rules.format.members.iter().flat_map(|it| &it.weak_end_of_turn);
-        _ = tags.any(|tag| cursor.eat(tag.as_str()));
-        cursor.at
-    }
-
     /// Goes on to the end of the open tool response. Everything in it is data.
     #[cold]
     pub(super) fn pass_tool_response(&mut self) -> Flow {
@@ -317,4 +311,13 @@ impl<U: Unit> Pass<'_, U> {
         self.state.skip_to(cursor.at);
         GO_ON
     }
+}
+
+/// Where a reply ends that has another's `header` after it. A tag that could be prose makes a
+/// header only with the one that closes the reply, which is the model's own.
+pub(super) fn end_before<U: Unit>(text: &[U], header: Range<usize>, format: &Format) -> usize {
+    let mut cursor = Cursor::new(&text[..header.end], header.start);
+    let mut tags = format.members.iter().flat_map(|member| &member.weak_end_of_turn);
+    _ = tags.any(|tag| cursor.eat(tag.as_str()));
+    cursor.at
 }

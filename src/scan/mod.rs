@@ -2,7 +2,7 @@
 //!
 //! The scanner is resumable. A whole text is one [`Scanner::advance`]; a stream is many, and each
 //! stops before the first step that more text could change. This file has the state and the walk.
-//! [`usual`] reads the start of a whole text, as far as it needs no state.
+//! [`usual`] reads the start of a whole text or turn, as far as it needs no state.
 //! [`markers`] says what each marker does, [`forms`] decides where a call starts, [`blocks`] reads
 //! it, and [`remains`] records what is left of one that cannot be read.
 //!
@@ -56,7 +56,29 @@ pub fn parse_more(input: Input, start: Start, rules: &Rules, document: &mut Docu
 /// Parses what [`usual::read`] has left. The document must have its pieces, and no attempt.
 #[inline(never)]
 pub fn parse_rest(input: Input, rest: usual::Rest, rules: &Rules, document: &mut Document) {
-    Scanner::from(rest).advance(input, Goal::End, rules, document);
+    rest.scanner(0).advance(input, Goal::End, rules, document);
+}
+
+/// Parses the turn at offset `at` of a conversation into `document`, in place of what that held,
+/// and gives the scanner at its end.
+fn parse_turn(
+    input: Input,
+    at: usize,
+    start: Start,
+    rules: &Rules,
+    document: &mut Document,
+) -> Scanner {
+    document.clear();
+    let usual = with_units!(input.text, text => {
+        usual::read_turn((text, input.as_str), at, start, rules, document)
+    });
+    usual.unwrap_or_else(|rest| {
+        document.tape.clear();
+        document.attempts.clear();
+        let mut scanner = rest.scanner(at);
+        scanner.advance(input, Goal::EndOfReply, rules, document);
+        scanner
+    })
 }
 
 /// What is known of a response beside its text.

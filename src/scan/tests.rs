@@ -127,8 +127,11 @@ fn an_attempt_is_judged_by_the_tools_and_the_allowed_repairs() {
 
 #[test]
 fn the_usual_layout_reads_as_the_scanner_alone_reads_it() {
-    for name in catalog::names().chain([catalog::AUTO]) {
-        let (rules, mut state) = (rules(name), 7_usize);
+    let named = catalog::names().chain([catalog::AUTO]).map(|name| (name, rules(name)));
+    let stripped =
+        |(name, rules): (_, Rules<'static>)| Some((name, Rules::new(rules.format.stripped()?)));
+    for (name, rules) in named.flat_map(|it| [Some(it), stripped(it)]).flatten() {
+        let mut state = 7_usize;
         let (format, body) = (rules.format, r#"{"name": "f", "arguments": {"n": 1}}"#);
         let call = [format.forms[0].open.as_str(), body, format.forms[0].close.as_str()].concat();
         let reasoning = format.members[0].reasoning.first();
@@ -151,8 +154,26 @@ fn the_usual_layout_reads_as_the_scanner_alone_reads_it() {
             let (mut usual, mut alone) = (Document::default(), Document::default());
             super::parse((*text).into(), start, rules, &mut usual);
             Scanner::new(start).advance((*text).into(), Goal::End, rules, &mut alone);
-            let [usual, alone] = [usual, alone].map(|it| format!("{:?}", (it.attempts, it.pieces)));
-            assert_eq!(usual, alone, "{name}, {start:?}: {text:?}");
+            let found = |it: &Document| format!("{:?}", (&it.attempts, &it.pieces));
+            assert_eq!(found(&usual), found(&alone), "{name}, {start:?}: {text:?}");
+
+            // The same as a turn, which has text before it and perhaps after it.
+            let (header, gap) = ("header", ["", "\n"][pick(2)]);
+            let text = format!(
+                "{header}{gap}{text}{}{}",
+                parts[pick(parts.len())],
+                parts[pick(parts.len())]
+            );
+            let ended = super::parse_turn((*text).into(), header.len(), start, rules, &mut usual);
+            let mut scanner = Scanner::from_offset(header.len(), start);
+            alone = Document::default();
+            scanner.advance((*text).into(), Goal::EndOfReply, rules, &mut alone);
+            let end = |it: &Scanner| it.reply_end.map(|end| (end, it.markup_end));
+            assert_eq!(
+                (found(&usual), end(&ended)),
+                (found(&alone), end(&scanner)),
+                "{name}, {start:?}: {text:?}"
+            );
         }
     }
 }

@@ -5,7 +5,7 @@
 
 use std::ops::Range;
 
-use super::{Goal, Scanner, Start};
+use super::{Scanner, Start, parse_turn};
 use crate::document::{Attempt, Document, Ending, Piece, PieceKind};
 use crate::format::{Format, Role, TurnRole};
 use crate::grammar::{Finish, Rules};
@@ -107,10 +107,7 @@ impl<'t, U: Unit> Turns<'t, U> {
                 text: input.text.slice(0..end),
                 as_str: input.as_str.get(..end).unwrap_or(""),
             };
-            let mut scanner = Scanner::from_offset(at, start);
-            document.clear();
-            scanner.advance(input, Goal::EndOfReply, &Rules { finish, ..*rules }, document);
-            scanner
+            parse_turn(input, at, start, &Rules { finish, ..*rules }, document)
         };
         let scan_until = |end, document: &mut Document| {
             let scanner = scan(end, Finish::Stop, document);

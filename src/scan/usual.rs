@@ -1,4 +1,4 @@
-//! The first part of every whole text's scan: the *usual layout*, read straight through.
+//! The first part of the scan of a whole text or turn: the *usual layout*, read straight through.
 //!
 //! Nearly every response is a block of reasoning and then either plain prose or well-formed calls
 //! with only blanks between them. That takes no state but a position, so a [`Scanner`] is made
@@ -6,6 +6,7 @@
 
 use std::ops::Range;
 
+use super::markers::end_before;
 use super::{Scanner, Start};
 use crate::call::read_single;
 use crate::document::{Attempt, Channel, Document, PieceKind, Pieces};
@@ -57,14 +58,15 @@ pub enum Rest {
     AfterReasoning(usize),
 }
 
-impl From<Rest> for Scanner {
-    fn from(rest: Rest) -> Self {
-        let (start, markup_end, at) = match rest {
-            Rest::All(start) => (start, 0, 0),
-            Rest::InReasoning { start, at } => (Start::Reasoning(0), start, at),
-            Rest::AfterReasoning(end) => (Start::AfterReasoning, end, end),
+impl Rest {
+    /// The scanner that goes on, in a reply that starts at offset `reply_start`.
+    pub(super) fn scanner(self, reply_start: usize) -> Scanner {
+        let (start, markup_end, at) = match self {
+            Self::All(start) => (start, reply_start, reply_start),
+            Self::InReasoning { start, at } => (Start::Reasoning(0), start, at),
+            Self::AfterReasoning(end) => (Start::AfterReasoning, end, end),
         };
-        Self { at, reply_start: 0, ..Self::from_offset(markup_end, start) }
+        Scanner { at, reply_start, ..Scanner::from_offset(markup_end, start) }
     }
 }
 
@@ -78,41 +80,109 @@ pub fn read<U: Unit>(
     calls: &mut impl Calls,
 ) -> Result<(), Rest> {
     let format = rules.format;
-    let reasoning = match (&format.usual_reasoning, start) {
-        (Some([opener, closer]), Start::Unknown | Start::Content)
-            if opener.is_at(text, 0) == Some(true) =>
-        {
-            pieces.add(PieceKind::ReasoningOpener, 0..opener.length::<U>());
-            Some((opener.length::<U>(), closer))
-        }
-        (Some([_, closer]), Start::Reasoning(0)) => Some((0, closer)),
-        (_, Start::Reasoning(_)) => return Err(Rest::All(start)),
-        _ => None,
-    };
-    // Where the text after any reasoning starts.
-    let mut answer = 0;
-    if let Some((start, closer)) = reasoning {
-        let end = reasoning_end(text, start, closer, &format.markers)
-            .map_err(|at| Rest::InReasoning { start, at })?;
-        answer = end + closer.length::<U>();
-        pieces.add(PieceKind::Text(Channel::Reasoning), start..end);
-        pieces.add(PieceKind::ReasoningCloser, end..answer);
+    let answer = Answer::after_reasoning(text, 0, start, format, pieces)?;
+    if answer.has_calls(text, format) {
+        let ends_text = |&end: &usize| is_blank_from(text, end) || is_last_token(text, end, format);
+        read_calls(text, answer.first, format, calls).filter(ends_text).ok_or(answer.rest)?;
+        answer.note_calls(format, pieces);
+    } else {
+        let end = format.has_usual_prose.then(|| prose_end(text, answer.start, format));
+        pieces.add(
+            PieceKind::Text(Channel::Content),
+            answer.start..end.flatten().ok_or(answer.rest)?,
+        );
+        pieces.pads_calls = format.declaration.pads_calls;
     }
-    let rest = if answer == 0 { Rest::All(start) } else { Rest::AfterReasoning(answer) };
-    let first = past_blanks(text, answer).ok_or(rest)?.1;
-    let content_end =
-        if format.has_usual_calls && format.forms[0].open.is_at(text, first) == Some(true) {
-            read_calls(text, first, format, calls).ok_or(rest)?;
-            pieces.pads_calls = format.owner(0).pads_calls;
-            // With no markup before them, blanks may be the model's own.
-            if answer == 0 { first } else { answer }
-        } else {
-            pieces.pads_calls = format.declaration.pads_calls;
-            format.has_usual_prose.then(|| prose_end(text, first, format)).flatten().ok_or(rest)?
-        };
-    pieces.add(PieceKind::Text(Channel::Content), answer..content_end);
     pieces.is_truncated = rules.finish == Finish::Length;
     Ok(())
+}
+
+/// As [`read_into`], for the turn at offset `at` of a conversation. This gives the scanner at its
+/// end. Prose is left to the scanner, which knows when a marker in it is only mentioned.
+#[inline(never)]
+pub(super) fn read_turn<U: Unit>(
+    (text, as_str): (&[U], &str),
+    at: usize,
+    start: Start,
+    rules: &Rules,
+    Document { tape, attempts, pieces }: &mut Document,
+) -> Result<Scanner, Rest> {
+    let (format, mut from) = (rules.format, at);
+    // The line break after a header is a part of the turn.
+    if let (Some([opener, _]), Start::Unknown) = (&format.usual_reasoning, start)
+        && text.get(at).is_some_and(|unit| unit.byte() == b'\n')
+        && opener.is_at(text, at + 1) == Some(true)
+    {
+        from += 1;
+        pieces.add(PieceKind::Text(Channel::Content), at..from);
+    }
+    let answer = Answer::after_reasoning(text, from, start, format, pieces)?;
+    let calls = &mut AsAttempts { text, as_str, rules, tape, attempts };
+    let end = answer.has_calls(text, format).then(|| read_calls(text, answer.first, format, calls));
+    let scanner =
+        end.flatten().and_then(|end| end_of_turn(text, end, format)).ok_or(answer.rest)?;
+    answer.note_calls(format, pieces);
+    pieces.is_truncated = rules.finish == Finish::Length;
+    Ok(scanner)
+}
+
+/// What follows the reasoning, or all of a reply that has none.
+struct Answer {
+    start: usize,
+    /// Where the blanks at its start end.
+    first: usize,
+    /// How a scanner would read it.
+    rest: Rest,
+}
+
+impl Answer {
+    /// Reads any reasoning at offset `at` into `pieces`.
+    #[inline]
+    fn after_reasoning<U: Unit>(
+        text: &[U],
+        at: usize,
+        start: Start,
+        format: &Format,
+        pieces: &mut Pieces,
+    ) -> Result<Self, Rest> {
+        let reasoning = match (&format.usual_reasoning, start) {
+            (Some([opener, closer]), Start::Unknown | Start::Content)
+                if opener.is_at(text, at) == Some(true) =>
+            {
+                pieces.add(PieceKind::ReasoningOpener, at..at + opener.length::<U>());
+                Some((at + opener.length::<U>(), closer))
+            }
+            (Some([_, closer]), Start::Reasoning(0)) => Some((at, closer)),
+            (_, Start::Reasoning(_)) => return Err(Rest::All(start)),
+            _ => None,
+        };
+        let (start, rest) = if let Some((start, closer)) = reasoning {
+            let end = reasoning_end(text, start, closer, &format.markers)
+                .map_err(|at| Rest::InReasoning { start, at })?;
+            let after = end + closer.length::<U>();
+            pieces.add(PieceKind::Text(Channel::Reasoning), start..end);
+            pieces.add(PieceKind::ReasoningCloser, end..after);
+            (after, Rest::AfterReasoning(after))
+        } else {
+            (at, Rest::All(start))
+        };
+        Ok(Self { start, first: past_blanks(text, start).ok_or(rest)?.1, rest })
+    }
+
+    #[inline]
+    fn has_calls<U: Unit>(&self, text: &[U], format: &Format) -> bool {
+        format.has_usual_calls && format.forms[0].open.is_at(text, self.first) == Some(true)
+    }
+
+    /// Records what stands before the calls, which have been read.
+    #[inline]
+    fn note_calls(&self, format: &Format, pieces: &mut Pieces) {
+        pieces.pads_calls = format.owner(0).pads_calls;
+        // With no markup before them, blanks may be the model's own.
+        if matches!(self.rest, Rest::All(_)) {
+            pieces.add(PieceKind::Text(Channel::Content), self.start..self.first);
+        }
+    }
 }
 
 /// Where `closer` starts, if none of `markers` comes before it from offset `at` on. Otherwise this
@@ -144,18 +214,20 @@ fn prose_end<U: Unit>(text: &[U], at: usize, format: &Format) -> Option<usize> {
     let starts_markup =
         b"{[".contains(&cursor.peek()?) || format.content_markers.may_start_with(text[cursor.at]);
     (!starts_markup).then_some(())?;
+    // A marker can start with a line break.
+    cursor.at = at;
     format.content_markers.search(&mut cursor);
     (cursor.at == text.len() || is_last_token(text, cursor.at, format)).then_some(cursor.at)
 }
 
-/// Reads the calls from the opener at offset `at` on, if they end the reply.
+/// Reads the calls from the opener at offset `at` on, and gives the end of the last.
 #[inline]
 fn read_calls<U: Unit>(
     text: &[U],
     mut at: usize,
     format: &Format,
     calls: &mut impl Calls,
-) -> Option<()> {
+) -> Option<usize> {
     let form = &format.forms[0];
     loop {
         let (object, closer) = read_single(
@@ -168,12 +240,28 @@ fn read_calls<U: Unit>(
         calls.add(at..end, closer, object)?;
         match past_blanks(text, end) {
             Some((_, next)) if form.open.is_at(text, next) == Some(true) => at = next,
-            _ if end == text.len() || Cursor::new(text, end).peek_past_space().is_none() => {
-                return Some(());
-            }
-            _ => return is_last_token(text, end, format).then_some(()),
+            _ => return Some(end),
         }
     }
+}
+
+#[inline]
+fn is_blank_from<U: Unit>(text: &[U], at: usize) -> bool {
+    at == text.len() || Cursor::new(text, at).peek_past_space().is_none()
+}
+
+/// The scanner at the end of a turn, if that directly follows the call that ends at offset `at`.
+fn end_of_turn<U: Unit>(text: &[U], at: usize, format: &Format) -> Option<Scanner> {
+    let mut cursor = Cursor::new(text, at);
+    let reply_end = match format.content_markers.eat(&mut cursor).map(|(_, it)| it.role) {
+        Some(Role::End) => Some(cursor.at),
+        // In a format with unmarked calls, a header of plain words could be the start of one.
+        Some(Role::OtherTurn) if format.has_usual_prose => {
+            Some(end_before(text, at..cursor.at, format))
+        }
+        _ => is_blank_from(text, at).then_some(None)?,
+    };
+    Some(Scanner { reply_end, ..Scanner::from_offset(cursor.at, Start::Content) })
 }
 
 /// Whether the text from offset `at` on is just the token that ends a turn.
