@@ -92,6 +92,9 @@ def test_a_field_leads_to_text_or_messages(record, options, found):
         (b"```json\n```\n", [], '"```json" at character 1 is no JSON value'),
         (b"Dear sir\nYours\n", [], "no record that can be used. Line 1: not valid JSON"),
         (lines(*[{"response": {"acts": []}}] * 9), [], '"response" is an object with "acts"'),
+        (lines(*[{"response": {"acts": []}}] * 9, {"response": None}), [], 'with "acts"'),
+        (lines({"response": "On it.", "tool_calls": [{"name": "f"}]}), [], "calls in 'tool_calls'"),
+        (parquet([{"response": "", "function_call": {"name": "f"}}]), [], "none in 'response'"),
         (b"", ["--format", ROOT / "src" / "catalog" / "parts" / "think.json"], "not declare"),
         (b"", ["--format", "absent.json"], "No such file"),
         (b"", ["--validate"], "needs --tools"),
@@ -196,6 +199,15 @@ SHAPES = {
             }
         ]
     },
+    "bare parts": {
+        "response": [
+            {"type": "text", "text": "Let me see."},
+            {"type": "web_search_tool_result", "content": []},
+            {"type": "tool_use", "name": "tide", "input": CALL["arguments"]},
+        ]
+    },
+    "message as JSON text": {"response": json.dumps(MESSAGE)},
+    "completion as JSON text": {"output": json.dumps({"choices": [{"message": MESSAGE}]})},
     "bare calls": {"response": [CALL]},
     "bfcl": {"result": [{"tide": '{"port": "Cork"}'}]},
 }
@@ -216,6 +228,44 @@ def test_a_turn_that_cannot_be_read_is_not_counted_as_making_no_call():
     out, errors = run("report", "--json", "-", stdin=lines(odd, SHAPES["server"]), status=1)
     assert json.loads(out)["responses_by_calls"] == {"none": 0, "one": 1, "several": 0}
     assert errors == '-:1: "messages.0.content.0" has the unknown type "action"\n'
+
+
+def test_one_response_that_looks_like_a_message_is_what_the_model_wrote():
+    data = lines({"response": json.dumps(MESSAGE)}, {"response": "Hello."})
+    assert counts("-", stdin=data) == (2, 0, {})
+
+
+def test_calls_beside_responses_that_have_their_own_are_not_the_models():
+    data = lines(*({"response": text, "tool_calls": [CALL]} for text in ("No.", hermes())))
+    assert counts("-", stdin=data) == (2, 1, {"ok": 1})
+    data = lines({"response": "No.", "tool_calls": [CALL]})
+    assert printed("score", "-", "--expected", "tool_calls", stdin=data)["reasons"]["no_call"] == 1
+
+
+def test_parquet_columns_of_the_type_json_are_read_as_that():
+    """TRL logs its completions so, when only some of their messages have calls."""
+
+    def typed(*values):
+        return pa.array(map(json.dumps, values), pa.json_())
+
+    user, plain = {"role": "user", "content": hermes("no")}, {"role": "assistant", "content": "Hi"}
+    columns = {
+        "list": pa.ListArray.from_arrays([0, 2, 4], typed(user, MESSAGE, user, plain)),
+        "whole": typed(hermes("tide"), "Hi"),
+        "struct": pa.StructArray.from_arrays(
+            [["assistant"] * 2, typed(hermes("tide"), [{"type": "text", "text": "Hi"}])],
+            ["role", "content"],
+        ),
+        "map": pa.MapArray.from_arrays([0, 1, 2], ["k", "k"], typed(MESSAGE, plain)),
+    }
+    for field in "list", "whole", "struct", "map.k":
+        rows = parsed("-", "--field", field, stdin=parquet(pa.table(columns)))
+        assert [([it["name"] for it in row["calls"]], row["content"]) for row in rows] == [
+            (["tide"], ""),
+            ([], "Hi"),
+        ]
+    broken = parquet(pa.table({"response": pa.array(["{", '"Hi"'], pa.json_())}))
+    assert "-:1: not valid JSON" in run("report", "-", stdin=broken, status=1)[1]
 
 
 def test_a_null_response_is_missing_and_spoils_nothing():

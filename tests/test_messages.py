@@ -206,12 +206,32 @@ def test_free_text_for_a_custom_tool_is_its_input():
     assert calls(parser.parse_message(assistant(tool_calls=[call]))) == [("sh", {"input": "ls {"})]
 
 
-@pytest.mark.parametrize(("reason", "status"), [("length", "truncated"), ("stop", "malformed")])
+@pytest.mark.parametrize(
+    "reason",
+    ["stop", "end_turn", "length", "abort", "repetition", "error", "model_context_window_exceeded"],
+)
 @pytest.mark.parametrize("message", [served('{"port": "Bre'), assistant("<tool_call>{")])
-def test_why_a_message_ended(message, reason, status):
+def test_why_a_message_ended(message, reason):
+    status = "malformed" if reason in ("stop", "end_turn") else "truncated"
     told = parser.parse_message(message, finish_reason=reason)
-    assert (statuses(told), told.truncated) == ([status], reason == "length")
+    assert (statuses(told), told.truncated) == ([status], status == "truncated")
     assert parser.parse_message({"message": message, "finish_reason": reason}) == told
+    whole = {"message": assistant("Half a sent"), "finish_reason": reason}
+    assert parser.parse_message(whole).truncated == told.truncated
+
+
+def test_what_pandas_fills_in_is_absent():
+    gaps = dict.fromkeys(["content", "refusal", "reasoning", "function_call"], float("nan"))
+    message = served('{"port": "Brest"}')
+    assert parser.parse_message(message | gaps) == parser.parse_message(message)
+
+
+@pytest.mark.parametrize("role", ["function-call", "tool-call", "tool_calls", "function_calls"])
+def test_other_spellings_of_a_turn_of_calls(role):
+    call = """{"name": "tide", "arguments": '{"port": "Brest"}'}"""
+    texts = {"human": "When?", role: call, "function-response": "06:12", "chatbot": "At six."}
+    turns = parser.parse_turns([{"from": who, "value": text} for who, text in texts.items()])
+    assert [calls(turn) for turn in turns] == [[("tide", {"port": "Brest"})], []]
 
 
 def test_calls_that_are_repeated_one_level_down_are_read_once():

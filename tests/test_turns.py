@@ -262,6 +262,30 @@ def test_padding_is_no_turn(format):
     assert [turn.content for turn in turns] == ["A <pad> token."]
 
 
+@pytest.mark.parametrize("count", [1, 2, 9])
+@pytest.mark.parametrize(
+    ("format", "token", "start"),
+    [
+        ("hermes", "<|endoftext|>", ""),
+        ("hermes", "<|vision_pad|>", ""),
+        ("llama3_json", "<|eot_id|>", "<|begin_of_text|>"),
+        ("llama3_json", "<|finetune_right_pad_id|>", ""),
+        ("mistral", "</s>", "<s>"),
+        ("mistral", "[PAD]", ""),
+        ("deepseek_v31", "<｜▁pad▁｜>", ""),
+    ],
+)
+def test_padding_on_the_left_is_no_turn(format, token, start, count):
+    _, user, own, _ = LAYOUTS[format]
+    text = token * count + start + user.format("Hi") + own.format(render(format, ONE))
+    assert [calls(turn) for turn in Parser(format).parse_turns(text)] == [ONE]
+
+
+def test_a_trajectory_can_start_with_an_empty_turn():
+    text = "<|im_end|>" + CHATML.format("user", "Hi") + CHATML.format("assistant", "Yes?")
+    assert [turn.content.strip() for turn in Parser().parse_turns(text)] == ["", "Yes?"]
+
+
 def test_one_models_role_is_no_header_for_auto():
     turns = Parser("auto").parse_turns(f"Folders:\nenvironment\nsrc\n{render('hermes', ONE)}")
     assert list(map(calls, turns)) == [ONE]

@@ -24,15 +24,22 @@ pub enum Finish {
 }
 
 impl Finish {
-    /// What a server means by this `finish_reason`.
+    /// What a server means by this `finish_reason`, in OpenAI's, Anthropic's or vLLM's words.
     pub fn named(reason: &str) -> Option<Self> {
         match reason.to_ascii_lowercase().as_str() {
             "stop" | "tool_calls" | "function_call" | "end_turn" | "tool_use" | "stop_sequence" => {
                 Some(Self::Stop)
             }
-            "length" | "content_filter" | "max_tokens" | "max_output_tokens" | "abort" => {
-                Some(Self::Length)
-            }
+            "length"
+            | "content_filter"
+            | "max_tokens"
+            | "max_output_tokens"
+            | "incomplete"
+            | "model_context_window_exceeded"
+            | "refusal"
+            | "abort"
+            | "error"
+            | "repetition" => Some(Self::Length),
             _ => None,
         }
     }

@@ -74,7 +74,8 @@ impl<'a> Turn<'a> {
             "tool_calls",
             "function_call",
         ];
-        let (found, first_part) = (fields(message, KEYS), self.parts.len());
+        let found = fields(message, KEYS).map(|value| value.filter(|value| !value.is_missing()));
+        let first_part = self.parts.len();
         let [reasonings @ .., content, value, refusal, tool_calls, function_call] = found;
         // Servers repeat the reasoning and the first call under older names, for older clients.
         let mut reasonings = KEYS.into_iter().zip(reasonings);

@@ -80,11 +80,7 @@ impl<'a> Turn<'a> {
         rules: &Rules,
         document: &mut Document,
     ) -> Joined<'a> {
-        let finish = match (rules.finish, self.cut_off) {
-            (Finish::Unknown, Some(true)) => Finish::Length,
-            (Finish::Unknown, Some(false)) => Finish::Stop,
-            (finish, _) => finish,
-        };
+        let finish = if rules.finish == Finish::Unknown { self.finish } else { rules.finish };
         let (rules, end) = (&Rules { finish, ..*rules }, content.text.len());
         let mut reasoning = Joined::default();
         for part in &self.parts {

@@ -12,10 +12,24 @@ pub enum Speaker {
     Other,
 }
 
-const MODEL_ROLES: [&str; 7] = ["assistant", "agent", "gpt", "model", "ai", "bot", "chatgpt"];
+const MODEL_ROLES: [&str; 10] =
+    ["assistant", "agent", "gpt", "model", "ai", "bot", "chatbot", "chatgpt", "bard", "bing"];
 
 /// Roles of the model's whose text is the JSON of its calls.
-const CALL_ROLES: [&str; 2] = ["function_call", "tool_call"];
+const CALL_ROLES: [&str; 6] =
+    ["function_call", "function-call", "function_calls", "tool_call", "tool-call", "tool_calls"];
+
+/// Types of what the model writes, as an item or as a part of a message that has been taken apart.
+const MODEL_TYPES: [&str; 8] = [
+    "mcp_approval_request",
+    "output_text",
+    "program",
+    "reasoning",
+    "redacted_thinking",
+    "text",
+    "thinking",
+    "tool_use",
+];
 
 /// Items of the Responses API that the server or the client adds, besides the tools' outputs.
 const BOOKKEEPING_ITEMS: [&str; 8] = [
@@ -37,7 +51,7 @@ pub(super) enum Shape<'a> {
     MessageItem,
     /// A message in one of the [`CALL_ROLES`].
     CallMessage,
-    /// An item of the model's with no role: reasoning or a call.
+    /// An item of the model's with no role: text, reasoning, a call, or its result on the server.
     Item,
     /// A message in another role.
     OthersMessage,
@@ -65,8 +79,10 @@ impl<'a> Shape<'a> {
             Some(Self::CallMessage)
         } else if !role.is_empty() {
             Some(Self::OthersMessage)
-        } else if kind.ends_with(b"_call")
-            || is_among(&kind, &["reasoning", "mcp_approval_request", "program"])
+        } else if [&b"_call"[..], b"_tool_use", b"_tool_result"]
+            .iter()
+            .any(|end| kind.ends_with(end))
+            || is_among(&kind, &MODEL_TYPES)
         {
             Some(Self::Item)
         } else {

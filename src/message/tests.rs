@@ -1,6 +1,7 @@
 use serde_json::{Value as Json, json};
 
 use super::*;
+use crate::grammar::Finish;
 use crate::tape::{Spacing, Tape, Token, Value};
 use crate::text::Text;
 
@@ -56,7 +57,11 @@ fn show(turn: &Turn) -> String {
         Part::Call(call) => show_call(call),
         Part::EncodedCalls(text) => format!("calls {}", string(text)),
     });
-    let ending = turn.cut_off.map(|cut_off| if cut_off { "cut off" } else { "finished" }.into());
+    let ending = match turn.finish {
+        Finish::Unknown => None,
+        Finish::Stop => Some("finished".into()),
+        Finish::Length => Some("cut off".into()),
+    };
     parts.chain(ending).collect::<Vec<_>>().join(" | ")
 }
 

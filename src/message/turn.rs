@@ -1,6 +1,7 @@
 //! What the reader gives.
 
 use super::call::Call;
+use crate::grammar::Finish;
 use crate::text::Text;
 
 /// All that the model says before someone else speaks.
@@ -10,8 +11,8 @@ pub struct Turn<'a> {
     pub index: usize,
     /// Its texts and calls, in order. No text is empty.
     pub parts: Vec<Part<'a>>,
-    /// Whether the server stopped the model before it had finished, if the server says.
-    pub cut_off: Option<bool>,
+    /// Why it ended, if the server says.
+    pub finish: Finish,
 }
 
 /// A piece of a [`Turn`].

@@ -4,6 +4,7 @@ use super::fields::{Result, each, fields, has_calls, holds_something, label, und
 use super::shape::Shape;
 use super::turn::Turn;
 use super::unreadable::Unreadable;
+use crate::grammar::Finish;
 use crate::tape::Value;
 
 const A_MESSAGE: &str = "a message with a \"role\"";
@@ -128,24 +129,17 @@ impl<'a> Turn<'a> {
         each(items, add_item).map_err(|error| error.within("output"))?;
         match &*label(status) {
             b"" => {}
-            status => self.cut_off = Some(status != b"completed"),
+            b"completed" => self.finish = Finish::Stop,
+            _ => self.finish = Finish::Length,
         }
         Ok(())
     }
 
-    /// Takes the reason for which the model stopped, in OpenAI's, Anthropic's or Ollama's words.
+    /// Takes the reason for which the model stopped, from OpenAI's, Anthropic's or Ollama's key.
     fn note_ending(&mut self, object: Value) {
         let [finish, stop, done, status] =
             fields(object, ["finish_reason", "stop_reason", "done_reason", "status"]);
-        self.cut_off = match &*label(finish.or(stop).or(done).or(status)) {
-            b"length"
-            | b"content_filter"
-            | b"max_tokens"
-            | b"model_context_window_exceeded"
-            | b"incomplete" => Some(true),
-            b"stop" | b"tool_calls" | b"function_call" | b"end_turn" | b"stop_sequence"
-            | b"tool_use" => Some(false),
-            _ => self.cut_off,
-        };
+        let reason = label(finish.or(stop).or(done).or(status));
+        self.finish = str::from_utf8(&reason).ok().and_then(Finish::named).unwrap_or(self.finish);
     }
 }

@@ -33,7 +33,7 @@ pub use response::{Body, Response};
 pub use scores::{Places, Scores, Scoring};
 pub use tally::Tally;
 
-use crate::tape::{Tape, Token, Value, View};
+use crate::tape::{Tape, Token, Value};
 use crate::text::Text;
 
 /// A tape of more bytes than this is not used again.
@@ -171,7 +171,7 @@ impl Records {
             for (side, path) in paths.iter().enumerate() {
                 let pick = |path| Some(records.pick(row, FieldPath(path))?.index());
                 row.sides[side] = path.as_deref().and_then(pick).map(|index| {
-                    let is_absent = is_missing(records.value(index));
+                    let is_absent = records.value(index).is_missing();
                     if is_absent { records.tape.push(Token::Null) } else { index }
                 });
             }
@@ -222,11 +222,6 @@ fn counter<'m, T: Default>(counts: &'m mut HashMap<String, T>, key: &str) -> &'m
         counts.insert(key.into(), T::default());
     }
     counts.get_mut(key).expect("the key is there now")
-}
-
-/// Whether a value is null, or the NaN that pandas writes in place of that.
-fn is_missing(value: Value) -> bool {
-    value.is_null() || matches!(value.view(), View::Float(number) if number.is_nan())
 }
 
 fn no_field(path: &str) -> String {

@@ -5,7 +5,7 @@ use std::borrow::Cow;
 use smallvec::SmallVec;
 
 use super::path::with_step;
-use super::{FieldPath, Records, Row, Side, is_missing, label, no_field};
+use super::{FieldPath, Records, Row, Side, label, no_field};
 use crate::fault::Status;
 use crate::grammar::Finish;
 use crate::message::{self, Arguments, Call, Joined, Part, Speaker, Turn, Unreadable};
@@ -49,8 +49,20 @@ struct Found<'a> {
 }
 
 impl Records {
-    /// Looks up each record's field, and rejects those that lack it.
-    pub fn find_field(&mut self, field: FieldPath) {
+    /// Whether the field has texts, and each is the JSON of messages with a turn of the model's.
+    /// A model can write such a text itself, but not in every response.
+    pub fn encodes_messages(&mut self, field: FieldPath) -> bool {
+        let mut texts = Vec::new();
+        for row in &self.rows {
+            field.visit(self.record(row), &mut |_, it| texts.extend(it.text().map(|_| it.index())));
+        }
+        let is_encoded = |&index| self.decoded(index).is_some_and(|it| has_turn(self.value(it)));
+        !texts.is_empty() && texts.iter().all(is_encoded)
+    }
+
+    /// Looks up each record's field, and rejects those that lack it. If it `is_encoded`, or has such
+    /// a name, its texts may be the JSON of messages.
+    pub fn find_field(&mut self, field: FieldPath, is_encoded: bool) {
         let (mut found, mut paths) = (Vec::with_capacity(self.rows.len()), String::new());
         self.update(|records, row| {
             let start = found.len();
@@ -61,7 +73,7 @@ impl Records {
             row.found = start..found.len();
             for (index, path) in &mut found[start..] {
                 let path = &paths[path.clone()];
-                if ENCODED_FIELDS.iter().any(|name| path.ends_with(name)) {
+                if is_encoded || ENCODED_FIELDS.iter().any(|name| path.ends_with(name)) {
                     let decoded = records.decoded(*index);
                     *index =
                         decoded.filter(|&it| is_parsed(records.value(it), path)).unwrap_or(*index);
@@ -140,7 +152,7 @@ impl<'a> Found<'a> {
                 return items.enumerate().try_for_each(&mut add);
             }
             View::List(items) if items.len() == 0 => self.missing += 1,
-            _ if is_missing(value) => self.missing += 1,
+            _ if value.is_missing() => self.missing += 1,
             View::List(_) | View::Map(_) => return self.add_messages(value, &path),
             _ => return Err(format!("{path:?} is {}, not text or a message", label(value))),
         }
@@ -220,6 +232,13 @@ fn explain(error: &Unreadable, path: &str) -> String {
         (place, "") => format!("{place:?} {}", error.problem),
         (path, place) => format!("{:?} {}", step(path, place), error.problem),
     }
+}
+
+/// Whether a value is messages with roles, or a completion, and the model speaks in it.
+fn has_turn(value: Value) -> bool {
+    let has_role = |it: Value| ["role", "from", "choices"].iter().any(|key| it.get(key).is_some());
+    value.items().map_or(has_role(value), |mut items| items.any(has_role))
+        && message::read_turns(value).is_ok_and(|turns| !turns.is_empty())
 }
 
 /// Whether the value at `path` is a message or a call, or a list of either.

@@ -7,6 +7,7 @@ use std::ops::Range;
 
 use super::{Scanner, Start, parse_turn};
 use crate::document::{Attempt, Document, Ending, Piece, PieceKind};
+use crate::format::declaration::Declaration;
 use crate::format::{Format, Role, TurnRole};
 use crate::grammar::{Finish, Rules};
 use crate::text::setting::{self, Side};
@@ -57,6 +58,16 @@ fn has_turn_tokens<U: Unit>(text: &[U], format: &Format) -> bool {
         }
     }
     false
+}
+
+/// The token that `text` starts with, if it is like `<pad>`, `[PAD]`, `<|pad_id|>` or `<unk>`.
+fn pad_token<U: Unit>(text: &[U]) -> Option<&[U]> {
+    const LONGEST: usize = 32;
+    text.first().filter(|unit| b"<[".contains(&unit.byte()))?;
+    let token =
+        &text[..=text.iter().take(LONGEST).position(|unit| b">]".contains(&unit.byte()))?];
+    let spell = |units: &[U]| [0, 1, 2].map(|at| units[at].byte().to_ascii_lowercase());
+    token.windows(3).any(|units| matches!(&spell(units), b"pad" | b"unk")).then_some(token)
 }
 
 /// Finds where the model's turns start.
@@ -200,10 +211,15 @@ impl<'t, U: Unit> Turns<'t, U> {
         Some(end)
     }
 
-    /// The first turn starts at once, unless the text starts with a header.
+    /// The first turn starts at once, unless the text starts with a header, or padding and a header.
     fn first(&mut self) -> Option<usize> {
         let mut cursor = Cursor::new(self.text, 0);
+        // The token that ends a turn can be the header of the next.
+        if !self.sees_other_header(0) {
+            self.skip_padding(&mut cursor);
+        }
         cursor.skip_space();
+        let start = cursor.at;
         // At the very start, a header lacks the newline that it has after another turn.
         let header = self.format.turn_markers.entries().iter().find_map(|(marker, role)| {
             let mut rest = marker.as_str().trim_start().chars();
@@ -211,8 +227,29 @@ impl<'t, U: Unit> Turns<'t, U> {
         });
         match header {
             Some(TurnRole::Own) => self.unless_blank(cursor.at),
-            Some(TurnRole::Other) => self.next(0),
+            Some(TurnRole::Other) => self.next(start),
             _ => self.unless_blank(0),
+        }
+    }
+
+    /// Steps over the tokens that fill a short row of a batch on the left. Many tokenizers use the
+    /// end of a turn for that, but a single one before another's header ends an empty turn.
+    fn skip_padding(&self, cursor: &mut Cursor<U>) {
+        let members = &self.format.members;
+        let mut ends = members.iter().flat_map(|member| &member.end_of_turn);
+        let end = ends.find(|end| cursor.eat(end.as_str()));
+        let Some(token) = end.map(|_| &self.text[..cursor.at]).or_else(|| pad_token(self.text))
+        else {
+            return;
+        };
+        let count = self.text.chunks(token.len()).take_while(|&chunk| chunk == token).count();
+        cursor.at = count * token.len();
+        let ends_empty_turn = |member: &Declaration| {
+            member.end_of_turn.first().is_some_and(|usual| Some(usual) == end)
+                && !member.turns.start.iter().any(|start| cursor.sees(start.as_str()))
+        };
+        if count == 1 && members.iter().any(ends_empty_turn) {
+            cursor.at = 0;
         }
     }
 

@@ -124,6 +124,12 @@ impl<'a> Value<'a> {
         matches!(self.token(), Token::Null)
     }
 
+    /// Whether it is null, or the NaN that pandas writes in place of that.
+    #[inline]
+    pub fn is_missing(self) -> bool {
+        self.is_null() || matches!(self.token(), Token::Float(number) if number.is_nan())
+    }
+
     /// The index after the value's last token.
     #[inline]
     pub fn end(self) -> usize {

@@ -9,13 +9,14 @@ from typing import NamedTuple, TypeVar
 
 from tool_call_parser._cli.blocks import Block, read_blocks
 from tool_call_parser._cli.terminal import Failure, counted, progress, warn
-from tool_call_parser._core import Reader, Records
+from tool_call_parser._core import Reader, Records, detect_format
 
 T = TypeVar("T")
 
 # The fields that responses are looked for in. The second lot counts only without the first.
 USUAL_FIELDS = ("response", "completion", "output", "result", "messages")
 _RARER_FIELDS = ("responses", "completions", "choices", "conversation", "conversations")
+_CALL_FIELDS = ("tool_calls", "function_call")
 
 # More threads than this only wait for the one that reads the file.
 _THREADS = min(4, os.cpu_count() or 1)
@@ -95,7 +96,7 @@ class Files:
                         batch, made = future.result()
                         yield batch, made
                         found = [block.problem] if block.problem else batch.records.problems
-                        has_records |= len(batch.records) > 0
+                        has_records |= self._are_useful(batch.records)
                         problems.add(found, has_records)
                         show_progress(block.share_done)
                 problems.finish(self._fields)
@@ -125,6 +126,9 @@ class Files:
         except OSError as error:
             raise Failure(f"{file} cannot be read: {error.strerror or error}") from None
         yield from waiting
+
+    def _are_useful(self, records: Records) -> bool:
+        return len(records) > 0
 
     def _paths(self) -> Sequence[str | None]:
         return self.paths
@@ -157,8 +161,11 @@ class Inputs(Files):
             left_out = counted(self.missing, "missing response")
             warn(f"Left out: {left_out}, null or with no turn of the model's.")
 
+    def _are_useful(self, records: Records) -> bool:
+        return records.responses > 0
+
     def _paths(self) -> Sequence[str | None]:
-        usual = (*USUAL_FIELDS, *_RARER_FIELDS)
+        usual = (*USUAL_FIELDS, *_RARER_FIELDS, *_CALL_FIELDS)
         return [*self.paths, *(usual if self.responses_at is None else [self.responses_at])]
 
     def _preparation(self, file: str, block: Block) -> Callable[[Records], None] | None:
@@ -172,7 +179,8 @@ class Inputs(Files):
         except LookupError as problem:
             advice = f"Say with --field where the responses are.{_listing(self._fields)}"
             raise Failure(f"{file} has {problem}. {advice}") from None
-        return lambda records: self.reader.prepare(records, path)
+        is_encoded = records.encode_messages(path)
+        return lambda records: self.reader.prepare(records, path, is_encoded)
 
     def _choose_field(self, records: Records, objects: list[dict[str, object]]) -> str:
         if self.responses_at is not None:
@@ -190,10 +198,19 @@ class Inputs(Files):
                 if len(usual) > 1:
                     raise LookupError(f"several usual fields ({', '.join(usual)})")
                 if usual:
+                    self._refuse_calls_beside(usual[0], objects)
                     return usual[0]
         if objects and not all("role" in it for it in objects):
             raise LookupError("none of the usual fields")
         return ""
+
+    def _refuse_calls_beside(self, name: str, objects: list[dict[str, object]]) -> None:
+        """Only the user knows whether such calls were taken out of the text, or are expected."""
+        for key in _CALL_FIELDS:
+            texts = [it.get(name) or "" for it in objects if it.get(key) and it[key] != "[]"]
+            is_plain = [isinstance(text, str) and not detect_format(text) for text in texts]
+            if is_plain and all(is_plain) and key != (self.expected_at or "").partition(".")[0]:
+                raise LookupError(f"calls in {key!r}, and none in {name!r}")
 
 
 def _listing(fields: Sequence[str]) -> str:

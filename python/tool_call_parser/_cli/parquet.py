@@ -38,19 +38,25 @@ class Table:
                 yield rows.cast(_plain(rows.type))
 
 
+def _plain_field(field: Any) -> Any:
+    """A field of its plain type. One that holds JSON text says so, as its type no longer does."""
+    is_json = getattr(field.type, "extension_name", None) == "arrow.json"
+    return pa.field(field.name, _plain(field.type), metadata={"json": ""} if is_json else None)
+
+
 def _plain(kind: Any) -> Any:
     """The widest type of the same sort. Dates and whatever else JSON lacks become text."""
     types = pa.types
     if isinstance(kind, pa.BaseExtensionType):
         return _plain(kind.storage_type)
     if types.is_struct(kind):
-        return pa.struct([(field.name, _plain(field.type)) for field in kind])
+        return pa.struct(map(_plain_field, kind))
     if types.is_map(kind):
-        return pa.map_(_plain(kind.key_type), _plain(kind.item_type))
+        return pa.map_(_plain(kind.key_type), _plain_field(kind.item_field))
     if types.is_dictionary(kind):
         return _plain(kind.value_type)
     if types.is_nested(kind):
-        return pa.large_list(_plain(kind.value_type))
+        return pa.large_list(_plain_field(kind.value_field))
     if types.is_null(kind) or types.is_boolean(kind) or types.is_uint64(kind):
         return kind
     if types.is_integer(kind):

@@ -119,6 +119,11 @@ impl Records {
         rows.map(|row| to_object(py, self.block.record(row))).collect()
     }
 
+    /// Return whether every text in this field is the JSON of messages.
+    fn encode_messages(&mut self, path: &str) -> bool {
+        self.block.encodes_messages(FieldPath(path))
+    }
+
     /// Return whether any record has this field.
     fn have(&self, path: &str) -> bool {
         let has = |row| FieldPath(path).visit(self.block.record(row), &mut |_, _| ());

@@ -144,11 +144,11 @@ impl Reader {
     }
 
     /// Look up each record's `field` and sides. The other methods need this first.
-    fn prepare(&self, py: Python, records: &mut Records, field: &str) {
+    fn prepare(&self, py: Python, records: &mut Records, field: &str, is_encoded: bool) {
         let join = self.join.as_ref().map(|join| join.borrow(py));
         let (join, block) = (join.as_ref().map(|join| &join.0), &mut records.block);
         py.detach(|| {
-            block.find_field(FieldPath(field));
+            block.find_field(FieldPath(field), is_encoded);
             block.find_sides(&self.sides);
             if let Some(join) = join {
                 join.fill(block);
