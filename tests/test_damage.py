@@ -126,7 +126,11 @@ LIST = '[{"name": "w", "arguments": {}}]'
         ("pythonic", "[note(a), w(p=1)]", "malformed ok"),
         ("pythonic", "[get_tide(Cork)] Let me see.", "malformed"),
         ("pythonic", '[tide("Cork")] Let me see.', "malformed"),
+        ("pythonic", '[Market Trends(country="us")]', "malformed"),
+        ("pythonic", "[w(p=1),\n  /v1/tides()]", "ok malformed"),
         # Prose would be a call.
+        ("pythonic", "Market Trends(year=2020) is a report.", ""),
+        ("pythonic", "[see also f(x) and g()]", ""),
         ("pythonic", "[w(p=1)]\n[Note(s): none]", "ok"),
         ("mistral", "Was <s>9</s> euros. [TOOL_CALLS]w[ARGS]{}", "ok"),
         ("mistral", "Was 9</s> euros. [TOOL_CALLS]w[ARGS]{}", "out_of_turn"),
@@ -192,6 +196,14 @@ def test_a_word_with_an_aside_is_prose_unless_it_names_a_tool(text):
         assert run_stream(parser, list(text)).result == result
     tools = tools_for([(text[1 : text.index("(")], {})])
     assert statuses(Parser("pythonic", tools).parse(text))[0] == "malformed"
+
+
+@pytest.mark.parametrize("name", ["Market Trends API", "/v1/tides", "3D print"])
+def test_a_name_that_python_does_not_allow_is_a_call_if_a_tool_has_it(name):
+    made = [(name, {"country": "us"}), (name, {})]
+    text, parser = f'[{name}(country="us"), {name}()]', Parser("pythonic", [name])
+    assert calls(parser.parse(text)) == made
+    assert run_stream(parser, list(text)).result == parser.parse(text)
 
 
 @pytest.mark.parametrize("spelling", RENDERERS)

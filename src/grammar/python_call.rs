@@ -19,6 +19,9 @@ const IN_IDENTIFIER: [bool; 256] = {
     table
 };
 
+/// The most white space between a list's bracket or comma and an odd name.
+const MAX_INDENT: usize = 32;
+
 #[inline]
 fn identifier<U: Unit>(cursor: &mut Cursor<U>) -> Option<Range<usize>> {
     let is_letter = |byte: u8| byte.is_ascii_alphabetic() || byte == b'_' || !byte.is_ascii();
@@ -36,10 +39,31 @@ fn eat_name<U: Unit>(cursor: &mut Cursor<U>) -> Option<Range<usize>> {
     (cursor.peek() == Some(b'(')).then_some(name)
 }
 
+/// Reads a name that Python does not allow, such as ToolACE's `Market Trends`. Only a place in a
+/// list, and a keyword or nothing between the parentheses, tell that from prose.
+#[cold]
+fn eat_odd_name<U: Unit>(cursor: &mut Cursor<U>) -> Option<Range<usize>> {
+    let before = cursor.units[..cursor.at].iter().rev().take(MAX_INDENT).map(|unit| unit.byte());
+    before.filter(|byte| !byte.is_ascii_whitespace()).take(1).find(|byte| b"[,".contains(byte))?;
+    let name = cursor.label(|byte| IN_IDENTIFIER[usize::from(byte)] || b" /".contains(&byte));
+    let has_arguments = |ahead: &mut Cursor<U>| {
+        ahead.eat_byte(b'(') && (ahead.eat(")]") || ahead.eat("),") || eat_keyword(ahead).is_some())
+    };
+    (!name.is_empty() && name.end == cursor.at && cursor.look(has_arguments)).then_some(name)
+}
+
+/// Reads an argument's key, up to its equals sign.
+#[inline]
+fn eat_keyword<U: Unit>(cursor: &mut Cursor<U>) -> Option<Range<usize>> {
+    let key = identifier(cursor)?;
+    (skip_blanks(cursor, Dialect::Python)? == b'=' && cursor.peek_at(1) != Some(b'='))
+        .then_some(key)
+}
+
 impl Grammar for Python {
     fn fits<U: Unit>(&self, cursor: &mut Cursor<U>, form: &Form) -> bool {
         if form.next_with_opener.is_none() || self.name_suffix.is_empty() || cursor.follows("[") {
-            return eat_name(cursor).is_some();
+            return cursor.try_to(eat_name).or_else(|| eat_odd_name(cursor)).is_some();
         }
         // Where calls have a suffix, that alone tells one with no brackets around it from code.
         identifier(cursor).is_some_and(|name| {
@@ -49,7 +73,8 @@ impl Grammar for Python {
 
     #[inline(never)]
     fn read<U: Unit>(&self, call: &mut Reading<U>) -> Result<(), Fault> {
-        let Some(mut name) = call.cursor.try_to(eat_name) else {
+        let plain = call.cursor.try_to(eat_name);
+        let Some(mut name) = plain.clone().or_else(|| call.cursor.try_to(eat_odd_name)) else {
             return Err(call.cursor.fault(Cause::Expected("a function call")));
         };
         call.resync_from = call.cursor.at;
@@ -68,7 +93,11 @@ impl Grammar for Python {
         if !(self.name_prefix.is_empty() && self.name_suffix.is_empty()) {
             name = self.without_affixes(name, call);
         }
-        call.set_name(name);
+        call.set_name(name.clone());
+        // In `[Use tide(port=1)]`, only the tools can say where the name starts.
+        if plain.is_none() && !call.is_declared() {
+            call.objection = Some(Cause::Expected("a function's name").at(name.start));
+        }
 
         let start = call.cursor.at;
         call.attempt.arguments_span = Some(start..start);
@@ -107,11 +136,7 @@ impl Python {
 fn keywords<U: Unit>(map: &mut OpenMap, call: &mut Reading<U>) -> Result<(), Fault> {
     call.cursor.at += 1;
     while skip_blanks(&mut call.cursor, Dialect::Python) != Some(b')') {
-        let key = call.cursor.try_to(|ahead| {
-            let key = identifier(ahead)?;
-            (skip_blanks(ahead, Dialect::Python)? == b'=' && ahead.peek_at(1) != Some(b'='))
-                .then_some(key)
-        });
+        let key = call.cursor.try_to(eat_keyword);
         call.tape.push_source(key.ok_or_else(|| call.cursor.fault(Cause::Positional))?);
         (call.cursor.at, call.has_arguments) = (call.cursor.at + 1, true);
         call.literals(Dialect::Python).value(ARGUMENT_DEPTH)?;
