@@ -63,10 +63,13 @@ def test_a_message_with_calls_in_another_format_does_not_reward_silence(reply):
     [
         ('[TOOL_CALLS]f[ARGS]{"x":}', "in the format mistral"),
         ("[f(x=y)]", "in the format pythonic"),
-        ('[Market Trends API(country="us")]', "cannot read them"),
+        ('[Market Trends API(country="us")]', "in the format pythonic"),
+        ('[Market Trends: Now(country="us")]', "cannot read them"),
         ('<some_call> {"name": "f", "arguments": {}} <|endoftext|>', "cannot read them"),
         ("<think>Hm", "cut off"),
         ({"message": {"role": "assistant", "content": ""}, "finish_reason": "length"}, "cut off"),
+        (Parser().parse("<think>Hm"), "cut off"),
+        (Parser().parse("<think>Hm").to_dict(), "cut off"),
         ("nan", "missing value"),
         ("<NA>", "missing value"),
     ],
@@ -143,3 +146,10 @@ def test_ground_truth_that_is_not_utf_8_names_its_row():
     expected = pa.array([b"[]", b"\x80"]).view(pa.string())
     with pytest.raises(ValueError, match="row 1"):
         Scorer().score_arrow(pa.array(["a", "b"]), expected)
+
+
+def test_a_result_that_was_cut_off_is_a_response_with_no_call():
+    cut = Parser().parse("<think>Hm")
+    assert SCORER.score(cut, [("f", {})]).reason == "no_call"
+    assert SCORER.score(cut, Parser().parse("I cannot", finish_reason="length")).ok
+    assert SCORER.score("<think>Hm", {"attempts": []}).ok

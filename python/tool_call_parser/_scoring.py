@@ -11,7 +11,8 @@ from tool_call_parser._wildcards import Anything, OneOf
 def to_data(value: object) -> object:
     """An object in a response or in ground truth, as one of JSON's types."""
     if isinstance(value, ParseResult):
-        return value.attempts
+        # A bare `[]` would say that the model chose to make no call.
+        return value.to_dict() if value.truncated and not value.attempts else value.attempts
     if isinstance(value, ToolCall):
         return {"name": value.name, "arguments": value.arguments, "status": value.status}
     if isinstance(value, Anything | OneOf):

@@ -271,11 +271,6 @@ impl Body {
         matches!(self, Self::Tagged(_) | Self::Elements(_) | Self::Text(_))
     }
 
-    /// Whether it takes a schema to tell the text `1` from the number.
-    pub fn has_untyped_values(&self) -> bool {
-        matches!(self, Self::Tagged(_) | Self::Elements(_))
-    }
-
     /// Whether one opener can start a list of such bodies.
     #[inline]
     pub fn comes_in_lists(&self) -> bool {

@@ -1,13 +1,15 @@
 //! The grammar of plain text as a tool's one argument, such as `<search>tides</search>`.
 
+use super::raw_value::{self, Stated};
 use super::{Finish, Grammar, Reading, eat_fence};
 use crate::fault::{Cause, Fault};
 use crate::format::declaration::Plain;
 use crate::format::{Form, Role};
+use crate::literal::ARGUMENT_DEPTH;
 use crate::repair::Repairs;
-use crate::tape::Token;
 use crate::text::setting::{self, Side};
 use crate::text::{Cursor, Unit, trim};
+use crate::tools::Types;
 
 impl Grammar for Plain {
     fn fits<U: Unit>(&self, cursor: &mut Cursor<U>, form: &Form) -> bool {
@@ -111,7 +113,14 @@ pub(super) fn read_as_argument<U: Unit>(key: &str, call: &mut Reading<U>) -> Res
     }
     let index = call.tape.open();
     call.tape.push_text(key.into());
-    call.tape.push(Token::Source(text.start, text.end));
+    // A raw value is text, unless the tool's schema rules that out.
+    let parameters = call.parameters().filter(|_| form.body.is_raw());
+    let declared = parameters.and_then(|parameters| parameters.get(key.as_bytes()));
+    let stated = declared.is_none_or(|it| it.types.contains(Types::STRING)).then_some(Stated::Text);
+    raw_value::read(text, stated, declared, ARGUMENT_DEPTH, call).inspect_err(|_| {
+        call.tape.truncate(index);
+        call.resync_from = end;
+    })?;
     call.tape.close_map(index, 1);
     (call.attempt.arguments, call.has_arguments) = (Some(index), true);
     call.attempt.arguments_span = Some(start..end);

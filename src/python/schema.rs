@@ -107,7 +107,9 @@ impl<'py> Reader<'py> {
             match keyword(&key) {
                 b"const" if value.is_none() && means_null(&schema) => listed = Some(vec![value]),
                 _ if is_absent(&value) => {}
-                name if is_bare && is_parameter(name, &value) => reading.property(&key, value)?,
+                name if is_bare && is_parameter(name, &value, &schema) => {
+                    reading.property(&key, value)?
+                }
                 b"description" | b"title" | b"default" | b"examples" | b"$defs" | b"defs"
                 | b"definitions" | b"$anchor" | b"$dynamicAnchor" | b"$schema" => {}
                 b"$id" if keyword(&value).starts_with(b"#") => {}
@@ -151,7 +153,7 @@ fn has_properties(schema: &Bound<PyDict>) -> bool {
 }
 
 /// Whether an entry of a tool's schema that has no `properties` is a parameter, not a keyword.
-fn is_parameter(key: &[u8], value: &Bound<PyAny>) -> bool {
+fn is_parameter(key: &[u8], value: &Bound<PyAny>, schema: &Bound<PyDict>) -> bool {
     match key {
         [b'$', ..]
         | [b'x', b'-', ..]
@@ -169,9 +171,21 @@ fn is_parameter(key: &[u8], value: &Bound<PyAny>) -> bool {
         | b"then"
         | b"else" => false,
         b"type_" if named_type(value).is_some_and(|(name, _)| name == "object") => false,
-        b"type" | b"title" | b"description" => value.is_instance_of::<PyDict>(),
+        b"type" | b"title" | b"description" => {
+            value.is_instance_of::<PyDict>() || is_shorthand(schema)
+        }
         _ => value.is_instance_of::<PyDict>() || named_type(value).is_some(),
     }
+}
+
+/// Whether a tool's schema is like `{"title": "string", "year": "int"}`, where every key is a
+/// parameter. A `type` that is alone, or says "object", is the keyword.
+fn is_shorthand(schema: &Bound<PyDict>) -> bool {
+    let mut entries = schema.iter().filter(|(_, value)| !is_absent(value));
+    entries.all(|(key, value)| match (keyword(&key), named_type(&value)) {
+        (b"type" | b"type_", Some((name, _))) => name != "object" && schema.len() > 1,
+        (_, named) => named.is_some() || value.is_instance_of::<PyDict>(),
+    })
 }
 
 /// Whether `"const": None` is all that the schema says. Beside more, it is a filled-in key.

@@ -104,7 +104,7 @@ impl Method {
     /// Whether responses in `format` are parsed with their tools. A preset's original checks
     /// nothing as it decodes, so then tools only serve to give raw values their types.
     pub fn parses_with_tools(&self, format: &Format) -> bool {
-        matches!(self, Self::Rules(_)) || format.forms.iter().any(|it| it.body.has_untyped_values())
+        matches!(self, Self::Rules(_)) || format.forms.iter().any(|it| it.body.is_raw())
     }
 
     /// Judges `given`. `truth` must have been read for this method.

@@ -32,6 +32,10 @@ pub fn read_value<'v>(
         return Ok(content);
     }
     document.clear();
+    // An exported result says whether it was cut off before it had any content.
+    let is_cut = value.get("truncated").is_some_and(|it| matches!(it.view(), View::Bool(true)));
+    document.pieces.is_truncated =
+        is_cut && value.get("content").and_then(Value::text).is_none_or(|it| it.is_empty());
     match value.items().or_else(|| value.get("attempts")?.items()) {
         Some(items) => items.enumerate().try_for_each(|(at, item)| {
             add_call(item, rules, document).map_err(|error| error.within(at))
@@ -217,7 +221,7 @@ impl<'a, D: Data> Reader<'a, D> {
         truth.set_calls(&self.method, &Call::all(document, source))?;
         let mut forms = document.attempts.iter().filter_map(|attempt| attempt.form);
         truth.has_guessed_types = self.rules.tools.is_none()
-            && forms.any(|form| self.rules.format.forms[form].body.has_untyped_values());
+            && forms.any(|form| self.rules.format.forms[form].body.is_raw());
         Ok(())
     }
 }
