@@ -1,13 +1,14 @@
 """Tool lists, the types that schemas give raw values, and validation."""
 
 import math
+import pickle
 from types import MappingProxyType
 
 import pytest
 
 from render import render
 from support import assert_identical, hermes, statuses, tool
-from tool_call_parser import Parser
+from tool_call_parser import Format, Parser, Scorer
 
 SCHEMA = {"type": "object", "properties": {"n": {"type": "string"}}}
 SHAPES = {
@@ -181,3 +182,32 @@ class TestValidation:
     def test_a_bad_schema_names_its_tool(self):
         with pytest.raises(ValueError, match="schema of tool 'f'"):
             Parser(tools=[tool("f", x={"type": "strng"})], validate=True)
+
+
+@pytest.mark.parametrize("key", ["title", "description", "type"])
+def test_a_parameter_in_shorthand_may_have_a_keywords_name(key):
+    tools = [{"name": "f", "parameters": {key: "string", "year": "int"}}]
+    made = [("f", {key: "1984", "year": 1984})]
+    result = Parser("glm", tools, validate=True).parse(render("glm", made))
+    assert_identical(result.calls[0].arguments, made[0][1])
+
+
+@pytest.mark.parametrize(
+    ("schema", "value"),
+    [({"type": "integer"}, 42), ({"type": ["integer", "string"]}, "42"), ({}, "42")],
+)
+def test_the_text_in_a_plain_tag_is_typed_only_if_it_cannot_be_text(schema, value):
+    format, tools = Format.tags({"answer": "n"}), [tool("answer", n=schema)]
+    text = "<answer> 42 </answer>"
+    assert_identical(Parser(format, tools).parse(text).calls[0].arguments, {"n": value})
+    scorer = Scorer(Parser(format))
+    assert scorer.score(text, scorer.prepare(text), tools).ok
+
+
+def test_later_changes_to_its_tools_do_not_reach_a_parser():
+    tools = [tool("f", n={"type": "string"})]
+    parser = Parser("glm", tools)
+    for held in tools, parser.tools:
+        held[0]["function"]["parameters"]["properties"]["n"]["type"] = "integer"
+    copy = pickle.loads(pickle.dumps(parser))
+    assert copy.parse(render("glm", [("f", {"n": "1"})])).calls[0].arguments == {"n": "1"}

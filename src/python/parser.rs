@@ -12,6 +12,7 @@ use super::builder::Scratch;
 use super::export::export;
 use super::format::{self, Format};
 use super::options::{self, Allowed, text_argument};
+use super::plain::snapshot;
 use super::result::ParseResult;
 use super::settings::Settings;
 use super::stream::Stream;
@@ -31,7 +32,8 @@ use crate::{builtin, detect};
 pub struct Parser {
     pub settings: Settings,
     tags: Option<Vec<String>>,
-    tools: Option<Py<PyList>>,
+    /// A copy of its own, which must not reach users.
+    pub tools: Option<Py<PyList>>,
 }
 
 #[pymethods]
@@ -54,7 +56,7 @@ impl Parser {
         validate: bool,
         calls_in_reasoning: bool,
     ) -> PyResult<Self> {
-        let tools = tools.map(tools::as_list).transpose()?;
+        let tools = tools.map(|tools| snapshot(&tools::as_list(tools)?)).transpose()?;
         let listed = tools.clone().unwrap_or_else(|| PyList::empty(py));
         let (tags, tagged) = options::tags(tags, &format.0)?.unzip();
         let format = tagged.map_or(format.0, Arc::new);
@@ -121,10 +123,10 @@ impl Parser {
         self.settings.calls_in_reasoning
     }
 
-    /// The tools that the parser was made with, or None.
+    /// A copy of the tools that the parser was made with, or None.
     #[getter]
-    pub fn tools<'py>(&self, py: Python<'py>) -> Option<Bound<'py, PyList>> {
-        self.tools.as_ref().map(|tools| tools.bind(py).get_slice(0, usize::MAX))
+    fn tools<'py>(&self, py: Python<'py>) -> PyResult<Option<Bound<'py, PyList>>> {
+        self.tools.as_ref().map(|tools| snapshot(tools.bind(py))).transpose()
     }
 
     /// The custom tags, or None.
@@ -274,7 +276,7 @@ impl Parser {
         } else {
             Format(self.settings.format.clone())
         };
-        let recipe = (py.get_type::<Self>(), (format.recipe(py)?, self.tools(py)), options);
+        let recipe = (py.get_type::<Self>(), (format.recipe(py)?, self.tools(py)?), options);
         Ok((py.import("copyreg")?.getattr("__newobj_ex__")?, recipe.into_pyobject(py)?))
     }
 

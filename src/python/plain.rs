@@ -1,5 +1,8 @@
 //! What exports are made of: plain dicts and lists that share no mutable object with their result.
 
+use std::collections::hash_map::Entry;
+
+use foldhash::HashMap;
 use pyo3::prelude::*;
 use pyo3::types::{PyBool, PyDict, PyFloat, PyInt, PyList, PyString};
 
@@ -62,4 +65,40 @@ fn copy_parsed<'py>(
     } else {
         Ok(None)
     }
+}
+
+/// A copy of the dicts and lists in a user's list. Unlike a parsed value, those can be shared,
+/// contain themselves, and nest to any depth.
+pub fn snapshot<'py>(list: &Bound<'py, PyList>) -> PyResult<Bound<'py, PyList>> {
+    let (whole, mut copies) = (list.get_slice(0, usize::MAX), HashMap::default());
+    let mut pending = vec![whole.clone().into_any()];
+    while let Some(outer) = pending.pop() {
+        let entries: Vec<_> = match outer.cast::<PyDict>() {
+            Ok(dict) => dict.iter().collect(),
+            Err(_) => {
+                let items = (0_usize..).zip(outer.cast::<PyList>()?);
+                items.map(|(at, item)| (PyInt::new(list.py(), at).into_any(), item)).collect()
+            }
+        };
+        for (key, inner) in entries {
+            let copy = match copies.entry(inner.as_ptr().addr()) {
+                Entry::Occupied(known) => known.into_mut(),
+                Entry::Vacant(new) if let Some(copy) = shallow_copy(&inner)? => {
+                    pending.push(copy.clone());
+                    new.insert(copy)
+                }
+                Entry::Vacant(_) => continue,
+            };
+            outer.set_item(key, &*copy)?;
+        }
+    }
+    Ok(whole)
+}
+
+fn shallow_copy<'py>(value: &Bound<'py, PyAny>) -> PyResult<Option<Bound<'py, PyAny>>> {
+    Ok(match (value.cast_exact::<PyDict>(), value.cast_exact::<PyList>()) {
+        (Ok(dict), _) => Some(dict.copy()?.into_any()),
+        (_, Ok(list)) => Some(list.get_slice(0, usize::MAX).into_any()),
+        _ => None,
+    })
 }

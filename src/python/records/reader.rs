@@ -124,15 +124,16 @@ impl Reader {
             Some(scorer) => scorer.parser.get(),
             None => judge.cast::<Parser>()?.get(),
         };
-        let to_tape = |tools: Bound<_>| {
+        let to_tape = |tools: &Py<_>| {
             let mut tape = Tape::default();
-            to_tape::push(tools.as_any(), &to_tape::refuse, &mut tape).map(|_| tape)
+            to_tape::push(tools.bind(judge.py()).as_any(), &to_tape::refuse, &mut tape)
+                .map(|_| tape)
         };
         Ok(Self {
             settings: scorer.map_or(&parser.settings, |scorer| &scorer.settings).clone(),
             method: scorer.map(|scorer| scorer.method),
             parses_with_tools: scorer.is_none_or(|scorer| scorer.parses_with_tools),
-            usual_tools: scorer.and(parser.tools(judge.py())).map(to_tape).transpose()?,
+            usual_tools: scorer.and(parser.tools.as_ref()).map(to_tape).transpose()?,
             toolsets: Toolsets::default(),
             sides,
             needed,

@@ -156,7 +156,7 @@ impl Scorer {
             _ if !matches!(self.method, Method::Bfcl { .. }) => None,
             Some(list) if list.is_instance_of::<PyList>() => Some(list.clone()),
             Some(other) => Some(tools::listed(other)?.into_any()),
-            None => self.parser.get().tools(py).map(Bound::into_any),
+            None => self.parser.get().tools.as_ref().map(|tools| tools.bind(py).clone().into_any()),
         };
         Ok(list.map(Object))
     }

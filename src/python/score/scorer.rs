@@ -45,7 +45,8 @@ impl Scorer {
         let mut settings = parser.get().settings.clone();
         if method == (Method::Bfcl { underscores: true }) {
             settings.uses_underscores = true;
-            settings.prepared = settings.prepare(parser.get().tools(py).as_deref())?;
+            settings.prepared = settings
+                .prepare(parser.get().tools.as_ref().map(|tools| tools.bind(py).as_any()))?;
         }
         let parses_with_tools = method.parses_with_tools(&settings.format);
         Ok(Self { parser: parser.clone().unbind(), settings, method, parses_with_tools })
