@@ -2,7 +2,7 @@
 
 #![allow(unsafe_code)]
 
-use std::ptr::null_mut;
+use std::mem::MaybeUninit;
 
 use pyo3::ffi;
 use pyo3::prelude::*;
@@ -18,11 +18,14 @@ pub unsafe fn next_entry<'a, 'py>(
     dict: &'a Bound<'py, PyDict>,
     position: &mut isize,
 ) -> Option<(Borrowed<'a, 'py, PyAny>, Borrowed<'a, 'py, PyAny>)> {
-    let (py, mut key, mut value) = (dict.py(), null_mut(), null_mut());
-    // SAFETY: the function lends references that the dict keeps alive, or leaves them null.
+    let (py, mut key, mut value) = (dict.py(), MaybeUninit::uninit(), MaybeUninit::uninit());
+    // SAFETY: unless it gives 0, the function lends references that the dict keeps alive.
     unsafe {
-        ffi::PyDict_Next(dict.as_ptr(), position, &raw mut key, &raw mut value);
-        Some((Borrowed::from_ptr_or_opt(py, key)?, Borrowed::from_ptr_or_opt(py, value)?))
+        let lent = |place: MaybeUninit<_>| {
+            Borrowed::from_ptr_or_opt(py, place.assume_init()).unwrap_unchecked()
+        };
+        (ffi::PyDict_Next(dict.as_ptr(), position, key.as_mut_ptr(), value.as_mut_ptr()) != 0)
+            .then(|| (lent(key), lent(value)))
     }
 }
 

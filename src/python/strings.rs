@@ -108,9 +108,15 @@ pub fn try_new_at<'py, U: Unit>(
 }
 
 /// Where the characters of a compact ASCII string are.
+///
+/// # Safety
+/// It must be a live string.
 #[inline]
-fn after_header(string: *mut ffi::PyObject) -> *mut u8 {
-    string.cast::<ffi::PyASCIIObject>().wrapping_add(1).cast()
+unsafe fn after_header(string: *mut ffi::PyObject) -> *mut u8 {
+    // SAFETY: every string has at least this header.
+    unsafe {
+        std::ptr::NonNull::new_unchecked(string).cast::<ffi::PyASCIIObject>().add(1).cast().as_ptr()
+    }
 }
 
 /// A new string, or `None` with an exception set. This fits a register; a `PyResult` does not.

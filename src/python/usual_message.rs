@@ -75,8 +75,10 @@ impl<'py> UsualMessage<'py> {
         };
         // SAFETY: `take` only looks at strings and a length, and takes references.
         unsafe { each_entry(message, take) }?;
-        for call in calls.into_iter().flatten() {
-            self.calls.push(UsualCall::read(&call)?);
+        if let Some(calls) = calls {
+            for call in calls {
+                self.calls.push(UsualCall::read(&call)?);
+            }
         }
         (is_assistants && !(calls_in_reasoning && self.reasoning.is_some())).then_some(())
     }
