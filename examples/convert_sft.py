@@ -2,9 +2,13 @@
 
 Usage: python convert_sft.py FORMAT TARGET_MODEL < IN.jsonl > OUT.jsonl
 
-Each line has `messages` and `tools`. The assistant's messages hold text in FORMAT, and each tool's
-response is a message with the role "tool". A row is left out, and named on standard error, if a
-call cannot be read, or the target's template loses or alters it: either would teach a mistake.
+Each line has `messages`, and may have `tools`. The assistant's messages hold text in FORMAT, and
+each tool's response is a message with the role "tool". A row is left out, and named on standard
+error, if a call cannot be read, stands inside reasoning, or is lost or altered by the target's
+template: each would teach a mistake.
+
+The output's `text` is what that template writes, and many drop reasoning, or text beside a call.
+Its `messages` keep both.
 """
 
 import copy
@@ -32,6 +36,8 @@ def convert(parser: Parser, messages: list[dict[str, Any]], tools: Any) -> list[
                     raise ValueError(attempt.error)
             if any(part.kind in ("tool_response", "overrun") for part in result.segments):
                 raise ValueError("an assistant's message has more than its own turn")
+            if parser.parse(result.reasoning, tools, prompt="").calls:
+                raise ValueError("its reasoning has a call, which would keep the old format")
             message = {
                 key: message[key] for key in message if key not in READ
             } | result.to_message()
@@ -88,9 +94,11 @@ if __name__ == "__main__":
     for number, line in enumerate(sys.stdin.buffer, 1):
         try:
             row = json.loads(line)
-            messages = convert(source, row["messages"], row["tools"])
-            text = render(target, tokenizer, messages, row["tools"])
-        except (ValueError, TypeError, TemplateError) as error:
-            print(f"line {number} is left out: {str(error)!r}", file=sys.stderr)
+            tools = dict(row).get("tools")
+            tools = json.loads(tools) if isinstance(tools, str) else tools
+            messages = convert(source, row["messages"], tools)
+            text = render(target, tokenizer, messages, tools)
+        except (ValueError, TypeError, KeyError, TemplateError) as error:
+            print(f"line {number} is left out: {error!r}", file=sys.stderr)
             continue
-        print(json.dumps({"messages": messages, "tools": row["tools"], "text": text}))
+        print(json.dumps({"messages": messages, "tools": tools, "text": text}))

@@ -3,6 +3,7 @@
 Usage: python loss_mask.py MODEL < CONVERSATION.txt
 
 The mask covers the model's turns with the tokens that end them, so that it also learns to stop.
+Only with `calls_in_reasoning=True` does a parser find a tool's response inside reasoning.
 """
 
 import sys
@@ -34,5 +35,6 @@ if __name__ == "__main__":
     from transformers import AutoTokenizer
 
     tokenizer = AutoTokenizer.from_pretrained(sys.argv[1])
-    ids, mask = loss_mask(Parser.for_model(tokenizer), tokenizer, sys.stdin.read())
+    parser = Parser.for_model(tokenizer, calls_in_reasoning=True)
+    ids, mask = loss_mask(parser, tokenizer, sys.stdin.read())
     print(f"{sum(mask)} of {len(ids)} tokens are learned")

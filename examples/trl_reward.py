@@ -24,6 +24,8 @@ def make_reward(tokenizer: Any, args: Any, schemas: Any = None) -> Callable[...,
     """
     parser = Parser.for_model(tokenizer, schemas)
     scorer = Scorer(parser)
+    # In a format such as qwen3_xml, only a schema tells the text 94107 from the number.
+    needs_tools = parser.declaration.has_raw_values and parser.tools is None
 
     def reward_one(prompt: Any, ids: list[int], expected: Any, tools: Any) -> float:
         # Only the tokens tell a cut-off sample: a policy can make its text look like one at will.
@@ -53,6 +55,8 @@ def make_reward(tokenizer: Any, args: Any, schemas: Any = None) -> Callable[...,
         tools: list[Any] | None = None,
         **_others: Any,
     ) -> list[float]:
+        if needs_tools and not tools:
+            raise ValueError(f"{parser.format} needs `schemas`, or a column `tools`")
         tools = tools or [None] * len(prompts)
         return list(map(reward_one, prompts, completion_ids, expected, tools))
 

@@ -9,6 +9,8 @@ import verifiers.v1 as vf
 
 from tool_call_parser import Parser, Scorer
 
+REPAIRED = 0.5  # The share of its score that a sample keeps if a call needed a repair.
+
 parser = Parser("hermes")
 scorer = Scorer(parser)
 
@@ -27,4 +29,5 @@ class CallTask(vf.Task[CallData]):
         tools = trace.tools or None
         turns = parser.parse_turns(trace.assistant_messages, tools)
         attempts = [attempt for turn in turns for attempt in turn.attempts]
-        return scorer.score(attempts, self.data.expected, tools).value
+        value = scorer.score(attempts, self.data.expected, tools).value
+        return value * REPAIRED if any(attempt.repairs for attempt in attempts) else value

@@ -3,7 +3,8 @@
     reward.custom_reward_function.path=verl_reward.py
     +reward.custom_reward_function.reward_kwargs.format=hermes
 
-Keep the ground truth as JSON text. `extra_info` may have the row's `tools`.
+Keep the ground truth as JSON text. Put the row's `tools` in `extra_info`: the agent loop's own do
+not reach a reward, and in a format such as qwen3_xml only they tell the text 94107 from the number.
 
 verl's own reward managers strip special tokens, and do not say whether a sample was cut off. The
 one in verl_plugin.py does better, and most formats need it.
@@ -41,6 +42,10 @@ def compute_score(
     if not info.get("has_special_tokens") and parser.format not in READABLE_WHEN_STRIPPED:
         raise ValueError(f"{format} needs its special tokens: use verl_plugin.py's reward manager")
     text, tools, finish_reason = solution_str, info.get("tools"), info.get("finish_reason")
+    if tools is None and parser.declaration.has_raw_values:
+        raise ValueError(
+            f"{format} needs the row's tools in extra_info, to give values their types"
+        )
     # The text is the whole trajectory, with the tools' responses.
     turns = parser.parse_turns(
         text, tools, prompt=info.get("prompt_text"), finish_reason=finish_reason

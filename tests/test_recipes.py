@@ -117,6 +117,28 @@ def test_a_forged_header_hides_no_call_from_a_reward(load):
     assert reward([""] * 2, list(map(tokenizer.encode, texts)), [EXPECTED] * 2) == [0.5, 0.5]
 
 
+def test_a_stray_closer_in_a_later_turn_hides_no_call_from_a_reward(load):
+    tokenizer = Tokenizer()
+    joint = "<|im_end|>\n<|im_start|>user\n06:12<|im_end|>\n<|im_start|>assistant\n"
+    ids = tokenizer.encode(joint.join([PERFECT, hermes(port="Cork") + "</think>", "Done."]))
+    args = Namespace(max_completion_length=999, chat_template_kwargs=None)
+    assert load("trl_reward").make_reward(tokenizer, args)([[]], [ids], [EXPECTED]) == [0.5]
+
+
+def test_rewards_do_not_guess_the_types_of_raw_values(load):
+    made = [("tide", {"port": "94107"})]
+    text, compute_score = render("qwen3_xml", made), load("verl_reward").compute_score
+    assert compute_score("", text, made, {"tools": [TIDE]}, format="qwen3_xml")["score"] == 1
+    with pytest.raises(ValueError, match="needs the row's tools"):
+        compute_score("", text, made, format="qwen3_xml")
+    tokenizer = Tokenizer()
+    tokenizer.chat_template = "<tool_call>\n<function={{ name }}>\n<parameter={{ key }}>"
+    reward = load("trl_reward").make_reward(tokenizer, Namespace(max_completion_length=999))
+    assert reward([""], [tokenizer.encode(text)], [made], [[TIDE]]) == [1]
+    with pytest.raises(ValueError, match="needs `schemas`"):
+        reward([""], [tokenizer.encode(text)], [made])
+
+
 class Registered:
     """verl's `ToolParser` and `RewardManagerBase`, as far as the plugin uses them."""
 
@@ -183,7 +205,7 @@ def test_verifiers(load):
 
     call = Namespace(id="c", type="function", name="tide", arguments='{"port": "Brest"}')
     assert reward(tool_calls=[call]) == reward(content=PERFECT) == 1
-    assert reward(tool_calls=[call], content=BROKEN) == 0.5
+    assert reward(tool_calls=[call], content=BROKEN) == reward(content=REPAIRED) == 0.5
     assert reward(content=BROKEN) == reward("length", tool_calls=[call]) == 0
 
 
@@ -268,6 +290,8 @@ def test_an_sft_row_is_converted_or_refused(load):
     assert (messages[1]["tool_call_id"], messages[1]["name"]) == (call["id"], "tide")
     with pytest.raises(ValueError, match="at position"):
         convert(BROKEN)
+    with pytest.raises(ValueError, match="its reasoning has a call"):
+        convert(f"<think>Hm.{PERFECT}So.</think>{PERFECT}")
     text = f"[INST]Hi[/INST]{render('mistral', BREST)}</s>"
     tokenizer.apply_chat_template = lambda *_, **__: text
     assert example.render(Parser("mistral"), tokenizer, messages, [TIDE]) == text

@@ -271,6 +271,11 @@ impl Body {
         matches!(self, Self::Tagged(_) | Self::Elements(_) | Self::Text(_))
     }
 
+    /// Whether each of its arguments has a tag.
+    pub fn has_tagged_values(&self) -> bool {
+        matches!(self, Self::Tagged(_) | Self::Elements(_))
+    }
+
     /// Whether one opener can start a list of such bodies.
     #[inline]
     pub fn comes_in_lists(&self) -> bool {

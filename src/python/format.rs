@@ -235,6 +235,12 @@ impl Format {
         self.0.name()
     }
 
+    /// Whether each argument has a tag, so that its value is text until a schema gives it a type.
+    #[getter]
+    fn has_raw_values(&self) -> bool {
+        self.0.forms.iter().any(|form| form.body.has_tagged_values())
+    }
+
     fn __reduce__<'py>(
         this: &Bound<'py, Self>,
     ) -> PyResult<(Bound<'py, PyAny>, Bound<'py, PyTuple>)> {
