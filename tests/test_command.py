@@ -94,7 +94,7 @@ def test_a_field_leads_to_text_or_messages(record, options, found):
         (lines(*[{"response": {"acts": []}}] * 9), [], '"response" is an object with "acts"'),
         (lines(*[{"response": {"acts": []}}] * 9, {"response": None}), [], 'with "acts"'),
         (lines({"response": "On it.", "tool_calls": [{"name": "f"}]}), [], "calls in 'tool_calls'"),
-        (parquet([{"response": "", "function_call": {"name": "f"}}]), [], "none in 'response'"),
+        (parquet([{"response": "", "function_call": {"name": "f"}}]), [], "none was found in"),
         (b"", ["--format", ROOT / "src" / "catalog" / "parts" / "think.json"], "not declare"),
         (b"", ["--format", "absent.json"], "No such file"),
         (b"", ["--validate"], "needs --tools"),
@@ -202,7 +202,7 @@ SHAPES = {
     "bare parts": {
         "response": [
             {"type": "text", "text": "Let me see."},
-            {"type": "web_search_tool_result", "content": []},
+            {"type": "image"},
             {"type": "tool_use", "name": "tide", "input": CALL["arguments"]},
         ]
     },
@@ -235,9 +235,19 @@ def test_one_response_that_looks_like_a_message_is_what_the_model_wrote():
     assert counts("-", stdin=data) == (2, 0, {})
 
 
+def test_gaps_in_a_field_of_messages_as_json_text_spoil_nothing():
+    data = lines(*({"response": text} for text in ("null", "", json.dumps(MESSAGE))))
+    report = printed("report", "-", stdin=data)
+    assert (report["responses"], report["calls"], report["missing"]) == (2, 1, 1)
+
+
 def test_calls_beside_responses_that_have_their_own_are_not_the_models():
     data = lines(*({"response": text, "tool_calls": [CALL]} for text in ("No.", hermes())))
     assert counts("-", stdin=data) == (2, 1, {"ok": 1})
+    data = lines({"response": "Action: f\nAction Input: {}", "tool_calls": [CALL]})
+    assert counts("-", "--format", "react", stdin=data) == (1, 1, {"ok": 1})
+    data = lines({"response": "No.", "tool_calls": 2, "function_call": "auto"})
+    assert counts("-", stdin=data) == (1, 0, {})
     data = lines({"response": "No.", "tool_calls": [CALL]})
     assert printed("score", "-", "--expected", "tool_calls", stdin=data)["reasons"]["no_call"] == 1
 

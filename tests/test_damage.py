@@ -126,9 +126,10 @@ LIST = '[{"name": "w", "arguments": {}}]'
         ("pythonic", "[note(a), w(p=1)]", "malformed ok"),
         ("pythonic", "[get_tide(Cork)] Let me see.", "malformed"),
         ("pythonic", '[tide("Cork")] Let me see.', "malformed"),
-        ("pythonic", '[Market Trends(country="us")]', "malformed"),
         ("pythonic", "[w(p=1),\n  /v1/tides()]", "ok malformed"),
         # Prose would be a call.
+        ("pythonic", "[k for k in d.keys()]", ""),
+        ("auto", "[Control group(n=12), Treatment(n=14)]", ""),
         ("pythonic", "Market Trends(year=2020) is a report.", ""),
         ("pythonic", "[see also f(x) and g()]", ""),
         ("pythonic", "[w(p=1)]\n[Note(s): none]", "ok"),
@@ -198,12 +199,14 @@ def test_a_word_with_an_aside_is_prose_unless_it_names_a_tool(text):
     assert statuses(Parser("pythonic", tools).parse(text))[0] == "malformed"
 
 
-@pytest.mark.parametrize("name", ["Market Trends API", "/v1/tides", "3D print"])
+@pytest.mark.parametrize("name", ["Market Trends API", "/users/{id}", "3D print", "Today's Q&A"])
 def test_a_name_that_python_does_not_allow_is_a_call_if_a_tool_has_it(name):
     made = [(name, {"country": "us"}), (name, {})]
-    text, parser = f'[{name}(country="us"), {name}()]', Parser("pythonic", [name])
+    text, parser = f'[\n {name}(country="us"), {name}( )\n]', Parser("pythonic", [name])
     assert calls(parser.parse(text)) == made
     assert run_stream(parser, list(text)).result == parser.parse(text)
+    assert statuses(parser.parse(f'[{name}("us")]')) == ["malformed"]
+    assert Parser("pythonic", ["other"]).parse(text).content == text
 
 
 @pytest.mark.parametrize("spelling", RENDERERS)
@@ -253,3 +256,9 @@ def test_an_integer_that_python_cannot_print_is_no_call():
     result = Parser("pythonic").parse(f"[f(a=0x{'f' * 3600})]")
     assert statuses(result) == ["malformed"]
     assert "more than 4300 digits" in repr(result)
+
+
+def test_a_word_that_has_run_into_a_channel_is_content():
+    text, parser = "<|channel|>finalIt is at six.<|return|>", Parser("harmony")
+    assert parser.parse(text).content == "It is at six."
+    assert run_stream(parser, list(text)).result == parser.parse(text)

@@ -220,6 +220,16 @@ def test_why_a_message_ended(message, reason):
     assert parser.parse_message(whole).truncated == told.truncated
 
 
+@pytest.mark.parametrize(
+    ("kind", "key"),
+    [("function_call", "namespace"), ("mcp_call", "server_label"), ("mcp_tool_use", "server_name")],
+)
+def test_a_call_keeps_its_namespace_or_server(kind, key):
+    part = {"type": kind, "name": "tide", "arguments": "{}", key: "sea"}
+    [call] = parser.parse_message(assistant([part])).calls
+    assert (call.name, call.server) == ("tide", "sea")
+
+
 def test_what_pandas_fills_in_is_absent():
     gaps = dict.fromkeys(["content", "refusal", "reasoning", "function_call"], float("nan"))
     message = served('{"port": "Brest"}')

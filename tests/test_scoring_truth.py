@@ -63,8 +63,7 @@ def test_a_message_with_calls_in_another_format_does_not_reward_silence(reply):
     [
         ('[TOOL_CALLS]f[ARGS]{"x":}', "in the format mistral"),
         ("[f(x=y)]", "in the format pythonic"),
-        ('[Market Trends API(country="us")]', "in the format pythonic"),
-        ('[Market Trends: Now(country="us")]', "cannot read them"),
+        ('[Market Trends API(country="us")]', "cannot read them"),
         ('<some_call> {"name": "f", "arguments": {}} <|endoftext|>', "cannot read them"),
         ("<think>Hm", "cut off"),
         ({"message": {"role": "assistant", "content": ""}, "finish_reason": "length"}, "cut off"),
@@ -153,3 +152,10 @@ def test_a_result_that_was_cut_off_is_a_response_with_no_call():
     assert SCORER.score(cut, [("f", {})]).reason == "no_call"
     assert SCORER.score(cut, Parser().parse("I cannot", finish_reason="length")).ok
     assert SCORER.score("<think>Hm", {"attempts": []}).ok
+
+
+@pytest.mark.parametrize("kind", ["text", "tool_use"])
+def test_a_call_with_the_type_of_a_part_is_still_a_call(kind):
+    expected = [{"type": kind, "text": "", "name": "f", "input": {}}, {"name": "g", "args": {}}]
+    assert SCORER.score([("f", {}), ("g", {})], expected).ok
+    assert SCORER.score("No.", expected[:1]).reason == "no_call"

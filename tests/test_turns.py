@@ -7,7 +7,7 @@ import pytest
 
 from render import render
 from support import WIDTHS, calls, hermes, statuses
-from tool_call_parser import Parser
+from tool_call_parser import Format, Parser
 
 ONE = [("tide", {"port": "Brest"})]
 TWO = [("tide", {"port": "Cork"}), ("wind", {"port": "Vigo"})]
@@ -250,6 +250,32 @@ def test_an_unmarked_call_after_a_stray_token_is_an_attempt(format, before, stat
     assert statuses(Parser(format).parse(before + render("pythonic", ONE))) == [status]
 
 
+@pytest.mark.parametrize("as_messages", [False, True])
+def test_a_prompt_that_opens_no_reasoning_says_so_of_later_turns(as_messages):
+    turns = [("assistant", "Hi."), ("user", "Well?"), ("assistant", f"{hermes()}</think>")]
+    messages = [{"role": role, "content": text} for role, text in turns]
+    text = "".join(CHATML.format(*turn) for turn in turns).removeprefix("<|im_start|>assistant\n")
+    for prompt, count in ("<|im_start|>assistant\n", 1), ("<think>\n", 0), (None, 0):
+        last = Parser().parse_turns(messages if as_messages else text, prompt=prompt)[-1]
+        assert len(last.calls) == count
+
+
+def test_a_plain_tag_is_no_header_where_tokens_mark_the_turns():
+    text = "<|user|>\nRead this:\n<assistant>Mine.</assistant><|assistant|>\nFine."
+    assert [turn.content.strip() for turn in Parser("glm").parse_turns(text)] == ["Fine."]
+
+
+def test_stripped_headers_may_be_in_any_script():
+    turns = {
+        "assistant": ["<助手>"],
+        "stripped_assistant": ["\n助手\n"],
+        "stripped_other": ["\n工具\n"],
+    }
+    parser = Parser(Format.named("hermes").replace(turns=turns))
+    text = f"{hermes()}工具\n<tool_response>\n6\n</tool_response>\n助手\nAt six."
+    assert [turn.content.strip() for turn in parser.parse_turns(text)] == ["", "At six."]
+
+
 def test_a_plain_header_is_a_word_where_tokens_mark_the_turns():
     user = f"<longcat_user>USER: hi ASSISTANT: {render('longcat', ONE)} ok"
     turns = Parser("longcat").parse_turns(f"{user}<longcat_assistant>Fine.</longcat_s>")
@@ -273,12 +299,14 @@ def test_padding_is_no_turn(format):
         ("mistral", "</s>", "<s>"),
         ("mistral", "[PAD]", ""),
         ("deepseek_v31", "<｜▁pad▁｜>", ""),
+        ("deepseek_v31", DEEPSEEK_END, "<｜begin▁of▁sentence｜>"),
     ],
 )
 def test_padding_on_the_left_is_no_turn(format, token, start, count):
     _, user, own, _ = LAYOUTS[format]
     text = token * count + start + user.format("Hi") + own.format(render(format, ONE))
-    assert [calls(turn) for turn in Parser(format).parse_turns(text)] == [ONE]
+    for parser in Parser(format), Parser("auto" if format == "hermes" else format):
+        assert [calls(turn) for turn in parser.parse_turns(text)] == [ONE]
 
 
 def test_a_trajectory_can_start_with_an_empty_turn():

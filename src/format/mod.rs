@@ -15,7 +15,7 @@ use std::sync::OnceLock;
 
 pub use body::{ArgumentsBody, Body, ElementsBody, JsonBody, Markup, Tag, TaggedBody};
 pub use form::{Field, Form, Head, MessageHead, Part};
-pub use roles::{Meaning, Role, TurnRole};
+pub use roles::{Meaning, Role, TurnRole, is_plain_tag};
 
 use crate::text::{Marker, MarkerSet};
 use declaration::Declaration;

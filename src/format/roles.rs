@@ -93,7 +93,7 @@ pub(super) struct Roles<'m> {
 }
 
 /// Whether `marker` looks like an HTML tag, as `</s>` does.
-fn is_plain_tag(marker: &str) -> bool {
+pub fn is_plain_tag(marker: &str) -> bool {
     let name = marker.strip_prefix('<').and_then(|rest| rest.strip_suffix('>'));
     name.is_some_and(|name| {
         name.trim_start_matches('/').bytes().all(|byte| byte.is_ascii_lowercase())

@@ -39,25 +39,15 @@ fn eat_name<U: Unit>(cursor: &mut Cursor<U>) -> Option<Range<usize>> {
     (cursor.peek() == Some(b'(')).then_some(name)
 }
 
-/// Reads a name that Python does not allow, such as ToolACE's `Market Trends`. Only a place in a
-/// list, and a keyword or nothing between the parentheses, tell that from prose.
+/// Reads what may be a name that Python does not allow, such as ToolACE's `Market Trends`, in a
+/// list. Only a declared tool can show that it is not prose.
 #[cold]
 fn eat_odd_name<U: Unit>(cursor: &mut Cursor<U>) -> Option<Range<usize>> {
     let before = cursor.units[..cursor.at].iter().rev().take(MAX_INDENT).map(|unit| unit.byte());
     before.filter(|byte| !byte.is_ascii_whitespace()).take(1).find(|byte| b"[,".contains(byte))?;
-    let name = cursor.label(|byte| IN_IDENTIFIER[usize::from(byte)] || b" /".contains(&byte));
-    let has_arguments = |ahead: &mut Cursor<U>| {
-        ahead.eat_byte(b'(') && (ahead.eat(")]") || ahead.eat("),") || eat_keyword(ahead).is_some())
-    };
-    (!name.is_empty() && name.end == cursor.at && cursor.look(has_arguments)).then_some(name)
-}
-
-/// Reads an argument's key, up to its equals sign.
-#[inline]
-fn eat_keyword<U: Unit>(cursor: &mut Cursor<U>) -> Option<Range<usize>> {
-    let key = identifier(cursor)?;
-    (skip_blanks(cursor, Dialect::Python)? == b'=' && cursor.peek_at(1) != Some(b'='))
-        .then_some(key)
+    cursor.peek().filter(|byte| !b"{'".contains(byte))?;
+    let name = cursor.label(|byte| !b"()[]<>\"=,".contains(&byte));
+    (!name.is_empty() && cursor.peek() == Some(b'(')).then_some(name)
 }
 
 impl Grammar for Python {
@@ -73,12 +63,16 @@ impl Grammar for Python {
 
     #[inline(never)]
     fn read<U: Unit>(&self, call: &mut Reading<U>) -> Result<(), Fault> {
-        let plain = call.cursor.try_to(eat_name);
-        let Some(mut name) = plain.clone().or_else(|| call.cursor.try_to(eat_odd_name)) else {
+        let (rules, units) = (call.rules, call.cursor.units);
+        let eat_declared = |ahead: &mut Cursor<U>| {
+            eat_odd_name(ahead).filter(|name| rules.declares(&word(&units[name.clone()])))
+        };
+        let Some(mut name) =
+            call.cursor.try_to(eat_name).or_else(|| call.cursor.try_to(eat_declared))
+        else {
             return Err(call.cursor.fault(Cause::Expected("a function call")));
         };
         call.resync_from = call.cursor.at;
-        let units = call.cursor.units;
         let is_wrapper =
             !self.wrapper.is_empty() && U::view(&units[name.clone()]) == Text::from(&*self.wrapper);
         let wrapped = call.cursor.try_to(|ahead| {
@@ -93,11 +87,7 @@ impl Grammar for Python {
         if !(self.name_prefix.is_empty() && self.name_suffix.is_empty()) {
             name = self.without_affixes(name, call);
         }
-        call.set_name(name.clone());
-        // In `[Use tide(port=1)]`, only the tools can say where the name starts.
-        if plain.is_none() && !call.is_declared() {
-            call.objection = Some(Cause::Expected("a function's name").at(name.start));
-        }
+        call.set_name(name);
 
         let start = call.cursor.at;
         call.attempt.arguments_span = Some(start..start);
@@ -136,7 +126,11 @@ impl Python {
 fn keywords<U: Unit>(map: &mut OpenMap, call: &mut Reading<U>) -> Result<(), Fault> {
     call.cursor.at += 1;
     while skip_blanks(&mut call.cursor, Dialect::Python) != Some(b')') {
-        let key = call.cursor.try_to(eat_keyword);
+        let key = call.cursor.try_to(|ahead| {
+            let key = identifier(ahead)?;
+            (skip_blanks(ahead, Dialect::Python)? == b'=' && ahead.peek_at(1) != Some(b'='))
+                .then_some(key)
+        });
         call.tape.push_source(key.ok_or_else(|| call.cursor.fault(Cause::Positional))?);
         (call.cursor.at, call.has_arguments) = (call.cursor.at + 1, true);
         call.literals(Dialect::Python).value(ARGUMENT_DEPTH)?;

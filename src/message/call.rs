@@ -17,6 +17,8 @@ pub struct Call<'a> {
     pub arguments: Arguments<'a>,
     /// What the tool's response will refer to.
     pub id: Option<Text<'a>>,
+    /// The namespace or MCP server that has the tool.
+    pub server: Option<Text<'a>>,
     /// The object that it was read from, if keys of that could be arguments in the wrong place.
     object: Option<Value<'a>>,
 }
@@ -25,7 +27,7 @@ impl<'a> Call<'a> {
     /// A call that has nothing beside these.
     #[inline]
     pub fn new(name: Text<'a>, arguments: Arguments<'a>, id: Option<Text<'a>>) -> Self {
-        Self { name, arguments, id, object: None }
+        Self { name, arguments, id, server: None, object: None }
     }
 
     /// The first key beside the arguments that the tool declares as a parameter.
@@ -106,5 +108,7 @@ fn read_bare(call: Value<'_>, is_custom: bool) -> Result<Call<'_>> {
     // Items of APIs and exported calls have keys of their own, such as `output`.
     let [kind, status] = fields(call, ["type", "status"]);
     let is_bare = status.is_none() && matches!(&*label(kind), b"" | b"function");
-    Ok(Call { name, arguments, id: read_id(call), object: is_bare.then_some(call) })
+    let servers = fields(call, ["namespace", "server_label", "server_name"]);
+    let server = servers.into_iter().flatten().find_map(Value::text).filter(|it| !it.is_empty());
+    Ok(Call { name, arguments, id: read_id(call), server, object: is_bare.then_some(call) })
 }

@@ -132,6 +132,7 @@ impl Call<'_> {
         let mut attempt = Attempt {
             name: (!self.name.is_empty()).then(|| tape.push_text(self.name)),
             id: self.id.map(|id| tape.push_text(id)),
+            server: self.server.map(|server| tape.push_text(server)),
             span: at..at,
             repairs,
             ..Attempt::default()

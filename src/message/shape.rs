@@ -1,6 +1,6 @@
 //! Tells what kind of object a value is, and who speaks in it.
 
-use super::fields::{fields, is_among, label};
+use super::fields::{fields, has_calls, is_among, label};
 use crate::tape::Value;
 
 /// Whose turn a message belongs to.
@@ -19,17 +19,8 @@ const MODEL_ROLES: [&str; 10] =
 const CALL_ROLES: [&str; 6] =
     ["function_call", "function-call", "function_calls", "tool_call", "tool-call", "tool_calls"];
 
-/// Types of what the model writes, as an item or as a part of a message that has been taken apart.
-const MODEL_TYPES: [&str; 8] = [
-    "mcp_approval_request",
-    "output_text",
-    "program",
-    "reasoning",
-    "redacted_thinking",
-    "text",
-    "thinking",
-    "tool_use",
-];
+/// Types that only the parts of a message's content have, and no item.
+const PART_TYPES: [&str; 5] = ["output_text", "redacted_thinking", "refusal", "text", "thinking"];
 
 /// Items of the Responses API that the server or the client adds, besides the tools' outputs.
 const BOOKKEEPING_ITEMS: [&str; 8] = [
@@ -51,7 +42,7 @@ pub(super) enum Shape<'a> {
     MessageItem,
     /// A message in one of the [`CALL_ROLES`].
     CallMessage,
-    /// An item of the model's with no role: text, reasoning, a call, or its result on the server.
+    /// An item of the model's with no role: reasoning or a call.
     Item,
     /// A message in another role.
     OthersMessage,
@@ -79,10 +70,8 @@ impl<'a> Shape<'a> {
             Some(Self::CallMessage)
         } else if !role.is_empty() {
             Some(Self::OthersMessage)
-        } else if [&b"_call"[..], b"_tool_use", b"_tool_result"]
-            .iter()
-            .any(|end| kind.ends_with(end))
-            || is_among(&kind, &MODEL_TYPES)
+        } else if kind.ends_with(b"_call")
+            || is_among(&kind, &["reasoning", "mcp_approval_request", "program"])
         {
             Some(Self::Item)
         } else {
@@ -109,9 +98,28 @@ pub fn is_others_role(role: &[u8]) -> bool {
     !(role.is_empty() || is_among(role, &MODEL_ROLES) || is_among(role, &CALL_ROLES))
 }
 
-/// Whether a value is a message, an item or an envelope, or a list that starts with one.
+/// Whether a value is a list of typed parts: a message's content, with no message around it.
+pub(super) fn is_content(value: Value) -> bool {
+    let Some(parts) = value.items() else { return false };
+    let mut has_part = false;
+    for part in parts {
+        let [role, from, kind, name] = fields(part, ["role", "from", "type", "name"]);
+        let is_part = is_among(&label(kind), &PART_TYPES);
+        if role.or(from).is_some()
+            || kind.is_none()
+            || (is_part && (name.is_some() || has_calls(part)))
+        {
+            return false;
+        }
+        has_part |= is_part;
+    }
+    has_part
+}
+
+/// Whether a value is a message, its content, an item or an envelope, or a list that starts with one.
 pub fn starts_with_message(value: Value) -> bool {
     value.items().map_or(Some(value), |mut items| items.next()).and_then(Shape::of).is_some()
+        || is_content(value)
 }
 
 /// Who speaks in a message, an item or an envelope. `None` for any other value.

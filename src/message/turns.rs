@@ -1,7 +1,7 @@
 //! Gathers messages, items and envelopes into the model's turns.
 
 use super::fields::{Result, each, fields, has_calls, holds_something, label, under};
-use super::shape::Shape;
+use super::shape::{Shape, is_content};
 use super::turn::Turn;
 use super::unreadable::Unreadable;
 use crate::grammar::Finish;
@@ -9,8 +9,12 @@ use crate::tape::Value;
 
 const A_MESSAGE: &str = "a message with a \"role\"";
 
-/// Reads the one turn in a message, an item, an envelope, or a list that has nothing else.
+/// Reads the one turn in a message or its content, an item, an envelope, or a list that has nothing else.
 pub fn read_turn(value: Value<'_>) -> Result<Turn<'_>> {
+    if is_content(value) {
+        let mut turn = Turn::default();
+        return each(value, |part| turn.add_part(part)).map(|()| turn);
+    }
     let mut reader = Reader::default();
     each(value, |entry| match Shape::of(entry) {
         Some(Shape::OthersMessage) => Err(Unreadable::new("is not a message of the assistant's")),
@@ -29,6 +33,9 @@ pub fn read_turn(value: Value<'_>) -> Result<Turn<'_>> {
 /// Reads the model's turns in a list of messages and items, or in one of those. Each choice of a
 /// completion is a turn. What others say is not looked into.
 pub fn read_turns(value: Value<'_>) -> Result<Vec<Turn<'_>>> {
+    if is_content(value) {
+        return Ok(vec![read_turn(value)?]);
+    }
     let mut reader = Reader::default();
     each(value, |entry| reader.add(entry, Shape::of(entry)))?;
     Ok(reader.turns)
@@ -137,9 +144,8 @@ impl<'a> Turn<'a> {
 
     /// Takes the reason for which the model stopped, from OpenAI's, Anthropic's or Ollama's key.
     fn note_ending(&mut self, object: Value) {
-        let [finish, stop, done, status] =
-            fields(object, ["finish_reason", "stop_reason", "done_reason", "status"]);
-        let reason = label(finish.or(stop).or(done).or(status));
+        let reasons = fields(object, ["finish_reason", "stop_reason", "done_reason", "status"]);
+        let reason = label(reasons.into_iter().flatten().find(|reason| !reason.is_missing()));
         self.finish = str::from_utf8(&reason).ok().and_then(Finish::named).unwrap_or(self.finish);
     }
 }

@@ -1,4 +1,4 @@
-//! What exports are made of: plain dicts and lists that share no mutable object with their result.
+//! Plain dicts and lists that share no mutable object with what they were made from.
 
 use std::collections::hash_map::Entry;
 
@@ -73,12 +73,11 @@ pub fn snapshot<'py>(list: &Bound<'py, PyList>) -> PyResult<Bound<'py, PyList>> 
     let (whole, mut copies) = (list.get_slice(0, usize::MAX), HashMap::default());
     let mut pending = vec![whole.clone().into_any()];
     while let Some(outer) = pending.pop() {
-        let entries: Vec<_> = match outer.cast::<PyDict>() {
-            Ok(dict) => dict.iter().collect(),
-            Err(_) => {
-                let items = (0_usize..).zip(outer.cast::<PyList>()?);
-                items.map(|(at, item)| (PyInt::new(list.py(), at).into_any(), item)).collect()
-            }
+        let entries: Vec<_> = if let Ok(dict) = outer.cast::<PyDict>() {
+            dict.iter().collect()
+        } else {
+            let items = (0_usize..).zip(outer.cast::<PyList>()?);
+            items.map(|(at, item)| (PyInt::new(list.py(), at).into_any(), item)).collect()
         };
         for (key, inner) in entries {
             let copy = match copies.entry(inner.as_ptr().addr()) {
@@ -96,7 +95,7 @@ pub fn snapshot<'py>(list: &Bound<'py, PyList>) -> PyResult<Bound<'py, PyList>> 
 }
 
 fn shallow_copy<'py>(value: &Bound<'py, PyAny>) -> PyResult<Option<Bound<'py, PyAny>>> {
-    Ok(match (value.cast_exact::<PyDict>(), value.cast_exact::<PyList>()) {
+    Ok(match (value.cast::<PyDict>(), value.cast::<PyList>()) {
         (Ok(dict), _) => Some(dict.copy()?.into_any()),
         (_, Ok(list)) => Some(list.get_slice(0, usize::MAX).into_any()),
         _ => None,

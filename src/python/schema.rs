@@ -108,7 +108,7 @@ impl<'py> Reader<'py> {
                 b"const" if value.is_none() && means_null(&schema) => listed = Some(vec![value]),
                 _ if is_absent(&value) => {}
                 name if is_bare && is_parameter(name, &value, &schema) => {
-                    reading.property(&key, value)?
+                    reading.property(&key, value)?;
                 }
                 b"description" | b"title" | b"default" | b"examples" | b"$defs" | b"defs"
                 | b"definitions" | b"$anchor" | b"$dynamicAnchor" | b"$schema" => {}
@@ -178,12 +178,15 @@ fn is_parameter(key: &[u8], value: &Bound<PyAny>, schema: &Bound<PyDict>) -> boo
     }
 }
 
-/// Whether a tool's schema is like `{"title": "string", "year": "int"}`, where every key is a
-/// parameter. A `type` that is alone, or says "object", is the keyword.
+/// Whether a tool's schema is like `{"title": "string", "year": "int"}`, where the keys are
+/// parameters. A `type` that is alone, or names a container, is the keyword.
 fn is_shorthand(schema: &Bound<PyDict>) -> bool {
     let mut entries = schema.iter().filter(|(_, value)| !is_absent(value));
     entries.all(|(key, value)| match (keyword(&key), named_type(&value)) {
-        (b"type" | b"type_", Some((name, _))) => name != "object" && schema.len() > 1,
+        (b"type" | b"type_", Some((name, _))) => {
+            !["object", "array"].contains(&name) && schema.len() > 1
+        }
+        (b"required", None) => true,
         (_, named) => named.is_some() || value.is_instance_of::<PyDict>(),
     })
 }

@@ -9,13 +9,16 @@ use super::{FieldPath, Records, Row, Side, label, no_field};
 use crate::fault::Status;
 use crate::grammar::Finish;
 use crate::message::{self, Arguments, Call, Joined, Part, Speaker, Turn, Unreadable};
-use crate::scan::{Context, Start};
-use crate::tape::{Items, Value, View};
+use crate::scan::Context;
+use crate::tape::{Items, Token, Value, View};
 use crate::text::{Input, Text};
 
 /// How the names of fields end that datasets store as JSON text.
 const ENCODED_FIELDS: [&str; 6] =
     ["message", "messages", "conversation", "conversations", "call", "calls"];
+
+const TEXTS_TO_LOOK_AT: usize = 20;
+const NULL: &str = "null";
 
 /// What the model said.
 #[derive(Clone, Debug)]
@@ -49,15 +52,20 @@ struct Found<'a> {
 }
 
 impl Records {
-    /// Whether the field has texts, and each is the JSON of messages with a turn of the model's.
-    /// A model can write such a text itself, but not in every response.
-    pub fn encodes_messages(&mut self, field: FieldPath) -> bool {
+    /// Whether most of the first texts in the field are the JSON of messages with a turn of the
+    /// model's. A model can write such a text itself, but not as a rule.
+    pub fn has_encoded_messages(&mut self, field: FieldPath) -> bool {
         let mut texts = Vec::new();
         for row in &self.rows {
-            field.visit(self.record(row), &mut |_, it| texts.extend(it.text().map(|_| it.index())));
+            field.visit(self.record(row), &mut |_, it| {
+                let is_text = it.text().is_some_and(|text| !text.is_empty() && text != NULL.into());
+                texts.extend(is_text.then(|| it.index()));
+            });
         }
-        let is_encoded = |&index| self.decoded(index).is_some_and(|it| has_turn(self.value(it)));
-        !texts.is_empty() && texts.iter().all(is_encoded)
+        texts.truncate(TEXTS_TO_LOOK_AT);
+        let is_encoded =
+            |&&index: &_| self.decoded(index).is_some_and(|it| has_turn(self.value(it)));
+        2 * texts.iter().filter(is_encoded).count() > texts.len()
     }
 
     /// Looks up each record's field, and rejects those that lack it. If it `is_encoded`, or has such
@@ -73,7 +81,9 @@ impl Records {
             row.found = start..found.len();
             for (index, path) in &mut found[start..] {
                 let path = &paths[path.clone()];
-                if is_encoded || ENCODED_FIELDS.iter().any(|name| path.ends_with(name)) {
+                if is_encoded && records.value(*index).text() == Some(NULL.into()) {
+                    *index = records.tape.push(Token::Null);
+                } else if is_encoded || ENCODED_FIELDS.iter().any(|name| path.ends_with(name)) {
                     let decoded = records.decoded(*index);
                     *index =
                         decoded.filter(|&it| is_parsed(records.value(it), path)).unwrap_or(*index);
@@ -119,7 +129,7 @@ impl<'a> Response<'a> {
     /// What is known of it, given what is `usual`. A prompt is about a conversation's first turn.
     #[inline]
     pub fn context(&self, usual: Context) -> Context {
-        let start = if self.is_later_turn { Start::Unknown } else { usual.start };
+        let start = if self.is_later_turn { usual.start.of_later_turns() } else { usual.start };
         Context { start, finish: self.finish.unwrap_or(usual.finish) }
     }
 
@@ -234,9 +244,10 @@ fn explain(error: &Unreadable, path: &str) -> String {
     }
 }
 
-/// Whether a value is messages with roles, or a completion, and the model speaks in it.
+/// Whether a value is messages with roles, a completion or a response, and the model speaks in it.
 fn has_turn(value: Value) -> bool {
-    let has_role = |it: Value| ["role", "from", "choices"].iter().any(|key| it.get(key).is_some());
+    let has_role =
+        |it: Value| ["role", "from", "choices", "output"].iter().any(|key| it.get(key).is_some());
     value.items().map_or(has_role(value), |mut items| items.any(has_role))
         && message::read_turns(value).is_ok_and(|turns| !turns.is_empty())
 }

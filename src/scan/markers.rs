@@ -318,6 +318,6 @@ impl<U: Unit> Pass<'_, U> {
 pub(super) fn end_before<U: Unit>(text: &[U], header: Range<usize>, format: &Format) -> usize {
     let mut cursor = Cursor::new(&text[..header.end], header.start);
     let mut tags = format.members.iter().flat_map(|member| &member.weak_end_of_turn);
-    _ = tags.any(|tag| cursor.eat(tag.as_str()));
+    _ = tags.any(|tag| cursor.eat_chars(tag));
     cursor.at
 }

@@ -12,6 +12,7 @@
 mod blocks;
 mod forms;
 mod markers;
+mod padding;
 mod prompt;
 mod remains;
 #[cfg(test)]

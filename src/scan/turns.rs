@@ -5,10 +5,9 @@
 
 use std::ops::Range;
 
-use super::{Scanner, Start, parse_turn};
+use super::{Scanner, Start, padding, parse_turn};
 use crate::document::{Attempt, Document, Ending, Piece, PieceKind};
-use crate::format::declaration::Declaration;
-use crate::format::{Format, Role, TurnRole};
+use crate::format::{Format, Role, TurnRole, is_plain_tag};
 use crate::grammar::{Finish, Rules};
 use crate::text::setting::{self, Side};
 use crate::text::{Cursor, Input, Marker, Unit, trim};
@@ -29,8 +28,9 @@ pub fn parse_turns<E>(
         let (rules, is_stripped) = (&Rules { format, ..*rules }, stripped.is_some());
         let mut turns = Turns::new(text, format, is_stripped);
         let mut next = turns.first();
+        let later = if next == Some(0) { start.of_later_turns() } else { Start::Unknown };
         while let Some(at) = next {
-            let start = if at == 0 { start } else { Start::Unknown };
+            let start = if at == 0 { start } else { later };
             let scanner = turns.scan(input, at, start, rules, document);
             if !(at == 0 && start == Start::Unknown && turns.is_system_prompt(&scanner)) {
                 let end = turns.cut_glued_header(document).or(scanner.reply_end);
@@ -60,14 +60,10 @@ fn has_turn_tokens<U: Unit>(text: &[U], format: &Format) -> bool {
     false
 }
 
-/// The token that `text` starts with, if it is like `<pad>`, `[PAD]`, `<|pad_id|>` or `<unk>`.
-fn pad_token<U: Unit>(text: &[U]) -> Option<&[U]> {
-    const LONGEST: usize = 32;
-    text.first().filter(|unit| b"<[".contains(&unit.byte()))?;
-    let token =
-        &text[..=text.iter().take(LONGEST).position(|unit| b">]".contains(&unit.byte()))?];
-    let spell = |units: &[U]| [0, 1, 2].map(|at| units[at].byte().to_ascii_lowercase());
-    token.windows(3).any(|units| matches!(&spell(units), b"pad" | b"unk")).then_some(token)
+/// Whether a header is like ` ASSISTANT:` or `<assistant>`. Where tokens mark the model's turns,
+/// such a one is only what someone has written.
+fn is_plain(header: &Marker) -> bool {
+    header.as_str().starts_with(' ') || is_plain_tag(header.as_str())
 }
 
 /// Finds where the model's turns start.
@@ -84,7 +80,7 @@ struct Turns<'t, U> {
     responses: Range<usize>,
     /// How far more of those have been looked for.
     searched_until: usize,
-    /// Whether the text has a header that is a token, once that has been looked for.
+    /// Whether the text has a header of the model's that is a token, once that has been looked for.
     has_header_token: Option<bool>,
 }
 
@@ -195,9 +191,9 @@ impl<'t, U: Unit> Turns<'t, U> {
         let pieces = Some(&mut document.pieces.list).filter(|_| self.is_stripped)?;
         let is_response = |piece: &&Piece| matches!(piece.kind, PieceKind::ToolResponse { .. });
         let opener = Cursor::new(self.text, pieces.iter().find(is_response)?.start);
-        let headers = self.format.members.iter().flat_map(|member| &member.turns.stripped_other);
-        let header = headers.map(|header| header.trim_start()).find(|name| opener.follows(name))?;
-        let end = opener.at - header.len();
+        let mut headers =
+            self.format.members.iter().flat_map(|member| &member.turns.stripped_other);
+        let end = headers.find_map(|header| opener.start_of(header.trim_start()))?;
         if document.attempts.last().is_some_and(|last| last.span.start >= end) {
             return None;
         }
@@ -213,43 +209,17 @@ impl<'t, U: Unit> Turns<'t, U> {
 
     /// The first turn starts at once, unless the text starts with a header, or padding and a header.
     fn first(&mut self) -> Option<usize> {
-        let mut cursor = Cursor::new(self.text, 0);
-        // The token that ends a turn can be the header of the next.
-        if !self.sees_other_header(0) {
-            self.skip_padding(&mut cursor);
-        }
+        let mut cursor = Cursor::new(self.text, padding::end(self.text, self.format));
         cursor.skip_space();
         let start = cursor.at;
         // At the very start, a header lacks the newline that it has after another turn.
         let header = self.format.turn_markers.entries().iter().find_map(|(marker, role)| {
-            let mut rest = marker.as_str().trim_start().chars();
-            cursor.try_to(|ahead| rest.all(|char| ahead.eat_char(char)).then_some(*role))
+            cursor.eat_chars(marker.as_str().trim_start()).then_some(*role)
         });
         match header {
             Some(TurnRole::Own) => self.unless_blank(cursor.at),
             Some(TurnRole::Other) => self.next(start),
             _ => self.unless_blank(0),
-        }
-    }
-
-    /// Steps over the tokens that fill a short row of a batch on the left. Many tokenizers use the
-    /// end of a turn for that, but a single one before another's header ends an empty turn.
-    fn skip_padding(&self, cursor: &mut Cursor<U>) {
-        let members = &self.format.members;
-        let mut ends = members.iter().flat_map(|member| &member.end_of_turn);
-        let end = ends.find(|end| cursor.eat(end.as_str()));
-        let Some(token) = end.map(|_| &self.text[..cursor.at]).or_else(|| pad_token(self.text))
-        else {
-            return;
-        };
-        let count = self.text.chunks(token.len()).take_while(|&chunk| chunk == token).count();
-        cursor.at = count * token.len();
-        let ends_empty_turn = |member: &Declaration| {
-            member.end_of_turn.first().is_some_and(|usual| Some(usual) == end)
-                && !member.turns.start.iter().any(|start| cursor.sees(start.as_str()))
-        };
-        if count == 1 && members.iter().any(ends_empty_turn) {
-            cursor.at = 0;
         }
     }
 
@@ -274,11 +244,12 @@ impl<'t, U: Unit> Turns<'t, U> {
         }
         let mut cursor = Cursor::new(self.text, end);
         let ends_in_header = |(header, role): &(Marker, TurnRole)| {
-            *role == TurnRole::Other && Cursor::new(self.text, end).follows(header.as_str())
+            *role == TurnRole::Other
+                && Cursor::new(self.text, end).start_of(header.as_str()).is_some()
         };
         let mut tokens =
             self.format.members.iter().flat_map(|member| &member.turns.before_assistant);
-        let needs_no_header = tokens.any(|token| cursor.follows(token));
+        let needs_no_header = tokens.any(|token| cursor.start_of(token).is_some());
         cursor.skip_space();
         // Templates such as Gemma's write no header between two messages of the model's.
         match self.format.markers.sees(&mut cursor).map(|meaning| meaning.role) {
@@ -300,8 +271,8 @@ impl<'t, U: Unit> Turns<'t, U> {
         loop {
             let (start, &(ref marker, role)) = markers.next(&mut cursor)?;
             match role {
-                // A header such as ` ASSISTANT:` is just a word where tokens mark the turns.
-                TurnRole::Own if marker.as_str().starts_with(' ') && self.has_header_token() => {}
+                TurnRole::Own
+                    if !self.is_stripped && is_plain(marker) && self.has_header_token() => {}
                 // Where the end of a tool's response is the header, another response may follow.
                 TurnRole::Own if !self.is_stripped && self.sees_other_header(cursor.at) => {}
                 TurnRole::Own => return self.unless_blank(cursor.at),
@@ -332,9 +303,10 @@ impl<'t, U: Unit> Turns<'t, U> {
     }
 
     fn has_header_token(&mut self) -> bool {
-        let (tokens, mut cursor) = (&self.format.turn_tokens, Cursor::new(self.text, 0));
+        let (markers, mut cursor) = (&self.format.turn_markers, Cursor::new(self.text, 0));
         *self.has_header_token.get_or_insert_with(|| {
-            std::iter::from_fn(|| tokens.next(&mut cursor)).any(|(_, (_, it))| it.role != Role::End)
+            let mut found = std::iter::from_fn(|| markers.next(&mut cursor));
+            found.any(|(_, (marker, role))| *role == TurnRole::Own && !is_plain(marker))
         })
     }
 

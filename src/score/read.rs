@@ -35,7 +35,7 @@ pub fn read_value<'v>(
     // An exported result says whether it was cut off before it had any content.
     let is_cut = value.get("truncated").is_some_and(|it| matches!(it.view(), View::Bool(true)));
     document.pieces.is_truncated =
-        is_cut && value.get("content").and_then(Value::text).is_none_or(|it| it.is_empty());
+        is_cut && value.get("content").and_then(Value::text).is_none_or(Text::is_empty);
     match value.items().or_else(|| value.get("attempts")?.items()) {
         Some(items) => items.enumerate().try_for_each(|(at, item)| {
             add_call(item, rules, document).map_err(|error| error.within(at))

@@ -120,8 +120,9 @@ impl<'t, U: Unit> Cursor<'t, U> {
         found
     }
 
+    /// As [`Self::eat`], for text in any script that has not been made a marker.
     #[inline(never)]
-    fn eat_chars(&mut self, text: &str) -> bool {
+    pub fn eat_chars(&mut self, text: &str) -> bool {
         let eat_all =
             |ahead: &mut Self| text.chars().all(|char| ahead.eat_char(char)).then_some(());
         self.try_to(eat_all).is_some()
@@ -164,6 +165,13 @@ impl<'t, U: Unit> Cursor<'t, U> {
     pub fn follows(&self, expected: &str) -> bool {
         self.at >= expected.len()
             && equals(&self.units[self.at - expected.len()..self.at], expected)
+    }
+
+    /// Where `text`, in any script, starts if it ends at the cursor.
+    pub fn start_of(&self, text: &str) -> Option<usize> {
+        let start =
+            self.at.checked_sub(if U::IS_UTF8 { text.len() } else { text.chars().count() })?;
+        Self::new(self.units, start).eat_chars(text).then_some(start)
     }
 
     /// Steps over units while `accept` holds, and says which they were.

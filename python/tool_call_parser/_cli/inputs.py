@@ -5,18 +5,15 @@ from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass, field
+from functools import partial
 from typing import NamedTuple, TypeVar
 
 from tool_call_parser._cli.blocks import Block, read_blocks
+from tool_call_parser._cli.fields import FIELDS_TO_LOOK_AT, choose_field, field_of_calls
 from tool_call_parser._cli.terminal import Failure, counted, progress, warn
-from tool_call_parser._core import Reader, Records, detect_format
+from tool_call_parser._core import Reader, Records
 
 T = TypeVar("T")
-
-# The fields that responses are looked for in. The second lot counts only without the first.
-USUAL_FIELDS = ("response", "completion", "output", "result", "messages")
-_RARER_FIELDS = ("responses", "completions", "choices", "conversation", "conversations")
-_CALL_FIELDS = ("tool_calls", "function_call")
 
 # More threads than this only wait for the one that reads the file.
 _THREADS = min(4, os.cpu_count() or 1)
@@ -96,7 +93,7 @@ class Files:
                         batch, made = future.result()
                         yield batch, made
                         found = [block.problem] if block.problem else batch.records.problems
-                        has_records |= self._are_useful(batch.records)
+                        has_records |= self._has_good_record(batch.records)
                         problems.add(found, has_records)
                         show_progress(block.share_done)
                 problems.finish(self._fields)
@@ -127,7 +124,7 @@ class Files:
             raise Failure(f"{file} cannot be read: {error.strerror or error}") from None
         yield from waiting
 
-    def _are_useful(self, records: Records) -> bool:
+    def _has_good_record(self, records: Records) -> bool:
         return len(records) > 0
 
     def _paths(self) -> Sequence[str | None]:
@@ -161,12 +158,13 @@ class Inputs(Files):
             left_out = counted(self.missing, "missing response")
             warn(f"Left out: {left_out}, null or with no turn of the model's.")
 
-    def _are_useful(self, records: Records) -> bool:
+    def _has_good_record(self, records: Records) -> bool:
+        """Missing responses do not show that the file is of the right kind."""
         return records.responses > 0
 
     def _paths(self) -> Sequence[str | None]:
-        usual = (*USUAL_FIELDS, *_RARER_FIELDS, *_CALL_FIELDS)
-        return [*self.paths, *(usual if self.responses_at is None else [self.responses_at])]
+        wanted = FIELDS_TO_LOOK_AT if self.responses_at is None else [self.responses_at]
+        return [*self.paths, *wanted]
 
     def _preparation(self, file: str, block: Block) -> Callable[[Records], None] | None:
         records = block.read()
@@ -175,42 +173,26 @@ class Inputs(Files):
         objects = [it for it in records.first(_RECORDS_TO_LOOK_AT) if isinstance(it, dict)]
         self._fields = block.columns or list({key: None for it in objects for key in it})
         try:
-            path = self._choose_field(records, objects)
+            return self._find_responses(records, objects)
         except LookupError as problem:
             advice = f"Say with --field where the responses are.{_listing(self._fields)}"
             raise Failure(f"{file} has {problem}. {advice}") from None
-        is_encoded = records.encode_messages(path)
-        return lambda records: self.reader.prepare(records, path, is_encoded)
 
-    def _choose_field(self, records: Records, objects: list[dict[str, object]]) -> str:
-        if self.responses_at is not None:
-            if not records.have(self.responses_at):
-                raise LookupError(f"no field {self.responses_at!r}")
-            return self.responses_at
-        for kinds in (str, list, dict), type(None):
-            for names in USUAL_FIELDS, _RARER_FIELDS:
-                usual = [
-                    name
-                    for name in names
-                    if name != self.expected_at
-                    and any(name in it and isinstance(it[name], kinds) for it in objects)
-                ]
-                if len(usual) > 1:
-                    raise LookupError(f"several usual fields ({', '.join(usual)})")
-                if usual:
-                    self._refuse_calls_beside(usual[0], objects)
-                    return usual[0]
-        if objects and not all("role" in it for it in objects):
-            raise LookupError("none of the usual fields")
-        return ""
-
-    def _refuse_calls_beside(self, name: str, objects: list[dict[str, object]]) -> None:
-        """Only the user knows whether such calls were taken out of the text, or are expected."""
-        for key in _CALL_FIELDS:
-            texts = [it.get(name) or "" for it in objects if it.get(key) and it[key] != "[]"]
-            is_plain = [isinstance(text, str) and not detect_format(text) for text in texts]
-            if is_plain and all(is_plain) and key != (self.expected_at or "").partition(".")[0]:
-                raise LookupError(f"calls in {key!r}, and none in {name!r}")
+    def _find_responses(
+        self, records: Records, objects: list[dict[str, object]]
+    ) -> Callable[[Records], None]:
+        is_chosen = self.responses_at is None
+        path = choose_field(objects, self.expected_at) if is_chosen else self.responses_at or ""
+        if not (is_chosen or records.have(path)):
+            raise LookupError(f"no field {path!r}")
+        is_encoded = records.have_encoded_messages(path)
+        prepare = partial(self.reader.prepare, field=path, is_encoded=is_encoded)
+        if is_chosen and path and (key := field_of_calls(objects, self.expected_at)):
+            prepare(records)
+            found = self.reader.results(records, [])
+            if not any(turn.attempts for *_, turns in found for turn in turns):
+                raise LookupError(f"calls in {key!r}, and none was found in {path!r}")
+        return prepare
 
 
 def _listing(fields: Sequence[str]) -> str:

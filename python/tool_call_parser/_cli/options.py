@@ -9,7 +9,8 @@ from typing import Any, Literal, TypeVar
 import click
 
 from tool_call_parser import Format, Parser, Scorer
-from tool_call_parser._cli.inputs import USUAL_FIELDS, Inputs
+from tool_call_parser._cli.fields import USUAL_FIELDS
+from tool_call_parser._cli.inputs import Inputs
 from tool_call_parser._cli.terminal import Failure
 from tool_call_parser._core import Join, Reader
 

@@ -119,9 +119,9 @@ impl Records {
         rows.map(|row| to_object(py, self.block.record(row))).collect()
     }
 
-    /// Return whether every text in this field is the JSON of messages.
-    fn encode_messages(&mut self, path: &str) -> bool {
-        self.block.encodes_messages(FieldPath(path))
+    /// Return whether the texts in this field are the JSON of messages.
+    fn have_encoded_messages(&mut self, path: &str) -> bool {
+        self.block.has_encoded_messages(FieldPath(path))
     }
 
     /// Return whether any record has this field.
