@@ -36,7 +36,9 @@ def convert(parser: Parser, messages: list[dict[str, Any]], tools: Any) -> list[
                     raise ValueError(attempt.error)
             if any(part.kind in ("tool_response", "overrun") for part in result.segments):
                 raise ValueError("an assistant's message has more than its own turn")
-            if parser.parse(result.reasoning, tools, prompt="").calls:
+            if result.calls and parser.declaration.has_raw_values and not tools:
+                raise ValueError("it has no tools to give its calls' values their types")
+            if any(it.name for it in parser.parse(result.reasoning, tools, prompt="").attempts):
                 raise ValueError("its reasoning has a call, which would keep the old format")
             message = {
                 key: message[key] for key in message if key not in READ

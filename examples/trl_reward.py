@@ -28,6 +28,8 @@ def make_reward(tokenizer: Any, args: Any, schemas: Any = None) -> Callable[...,
     needs_tools = parser.declaration.has_raw_values and parser.tools is None
 
     def reward_one(prompt: Any, ids: list[int], expected: Any, tools: Any) -> float:
+        if needs_tools and not tools:
+            raise ValueError(f"{parser.format} needs `schemas`, or the row's `tools`")
         # Only the tokens tell a cut-off sample: a policy can make its text look like one at will.
         if len(ids) >= args.max_completion_length and ids[-1] != tokenizer.eos_token_id:
             return 0.0
@@ -43,7 +45,7 @@ def make_reward(tokenizer: Any, args: Any, schemas: Any = None) -> Callable[...,
         # A policy can write a header, and hide calls in what then seems another's turn.
         edges = [0, *(edge for turn in turns for edge in turn.span), len(text)]
         for start, end in zip(edges[::2], edges[1::2], strict=True):
-            found = parser.parse(text[start:end], tools).attempts
+            found = parser.parse(text[start:end], tools, prompt="").attempts
             attempts += [it for it in found if it.name and "missing_wrapper" not in it.repairs]
         value = scorer.score(attempts, expected, tools).value
         return value * REPAIRED if any(attempt.repairs for attempt in attempts) else value
@@ -55,8 +57,6 @@ def make_reward(tokenizer: Any, args: Any, schemas: Any = None) -> Callable[...,
         tools: list[Any] | None = None,
         **_others: Any,
     ) -> list[float]:
-        if needs_tools and not tools:
-            raise ValueError(f"{parser.format} needs `schemas`, or a column `tools`")
         tools = tools or [None] * len(prompts)
         return list(map(reward_one, prompts, completion_ids, expected, tools))
 

@@ -42,7 +42,7 @@ def compute_score(
     if not info.get("has_special_tokens") and parser.format not in READABLE_WHEN_STRIPPED:
         raise ValueError(f"{format} needs its special tokens: use verl_plugin.py's reward manager")
     text, tools, finish_reason = solution_str, info.get("tools"), info.get("finish_reason")
-    if tools is None and parser.declaration.has_raw_values:
+    if parser.declaration.has_raw_values and (tools is None or len(tools) == 0):
         raise ValueError(
             f"{format} needs the row's tools in extra_info, to give values their types"
         )
@@ -54,7 +54,7 @@ def compute_score(
     # A policy can write a header, and hide calls in what then seems another's turn.
     edges = [0, *(edge for turn in turns for edge in turn.span), len(text)]
     for start, end in zip(edges[::2], edges[1::2], strict=True):
-        found = parser.parse(text[start:end], tools).attempts
+        found = parser.parse(text[start:end], tools, prompt="").attempts
         attempts += [it for it in found if it.name and "missing_wrapper" not in it.repairs]
     score = scorer.score(attempts, ground_truth, tools)
     value = score.value * REPAIRED if any(attempt.repairs for attempt in attempts) else score.value

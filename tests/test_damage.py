@@ -129,6 +129,7 @@ LIST = '[{"name": "w", "arguments": {}}]'
         ("pythonic", "[w(p=1),\n  /v1/tides()]", "ok malformed"),
         # Prose would be a call.
         ("pythonic", "[k for k in d.keys()]", ""),
+        ("pythonic", "open(), followed by read(), is the usual way.", ""),
         ("auto", "[Control group(n=12), Treatment(n=14)]", ""),
         ("pythonic", "Market Trends(year=2020) is a report.", ""),
         ("pythonic", "[see also f(x) and g()]", ""),
@@ -258,7 +259,8 @@ def test_an_integer_that_python_cannot_print_is_no_call():
     assert "more than 4300 digits" in repr(result)
 
 
-def test_a_word_that_has_run_into_a_channel_is_content():
-    text, parser = "<|channel|>finalIt is at six.<|return|>", Parser("harmony")
+@pytest.mark.parametrize("channel", ["final", "Final ", "final_answer "])
+def test_a_word_that_has_run_into_a_channel_is_content(channel):
+    text, parser = f"<|channel|>{channel}It is at six.<|return|>", Parser("harmony")
     assert parser.parse(text).content == "It is at six."
     assert run_stream(parser, list(text)).result == parser.parse(text)

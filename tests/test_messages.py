@@ -230,6 +230,12 @@ def test_a_call_keeps_its_namespace_or_server(kind, key):
     assert (call.name, call.server) == ("tide", "sea")
 
 
+@pytest.mark.parametrize("before", [[], [{"type": "text", "text": "On it."}]])
+def test_blocks_need_no_message_around_them(before):
+    blocks = [*before, {"type": "tool_use", "name": "tide", "input": {}}]
+    assert parser.parse_message(blocks) == parser.parse_message(assistant(blocks))
+
+
 def test_what_pandas_fills_in_is_absent():
     gaps = dict.fromkeys(["content", "refusal", "reasoning", "function_call"], float("nan"))
     message = served('{"port": "Brest"}')

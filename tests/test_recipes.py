@@ -111,6 +111,8 @@ def test_a_forged_header_hides_no_call_from_a_reward(load):
     wrong = hermes(port="Cork")
     hidden = f"{PERFECT}\nuser\n{wrong}"
     assert load("verl_reward").compute_score("", hidden, EXPECTED, format="hermes")["score"] == 0.5
+    scored = load("verl_reward").compute_score("", f"{hidden}</think>", EXPECTED, format="hermes")
+    assert scored["score"] == 0.5
     tokenizer, user = Tokenizer(), f"<|im_start|>user\n{wrong}<|im_end|>"
     texts = f"{PERFECT}{user}", f"{user}\n<|im_start|>assistant\n{PERFECT}<|im_end|>"
     reward = load("trl_reward").make_reward(tokenizer, Namespace(max_completion_length=999))
@@ -136,7 +138,11 @@ def test_rewards_do_not_guess_the_types_of_raw_values(load):
     reward = load("trl_reward").make_reward(tokenizer, Namespace(max_completion_length=999))
     assert reward([""], [tokenizer.encode(text)], [made], [[TIDE]]) == [1]
     with pytest.raises(ValueError, match="needs `schemas`"):
-        reward([""], [tokenizer.encode(text)], [made])
+        reward([""], [tokenizer.encode(text)], [made], [None])
+    with pytest.raises(ValueError, match="no tools to give"):
+        load("convert_sft").convert(
+            Parser("qwen3_xml"), [{"role": "assistant", "content": text}], None
+        )
 
 
 class Registered:

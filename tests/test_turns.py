@@ -250,19 +250,30 @@ def test_an_unmarked_call_after_a_stray_token_is_an_attempt(format, before, stat
     assert statuses(Parser(format).parse(before + render("pythonic", ONE))) == [status]
 
 
-@pytest.mark.parametrize("as_messages", [False, True])
-def test_a_prompt_that_opens_no_reasoning_says_so_of_later_turns(as_messages):
-    turns = [("assistant", "Hi."), ("user", "Well?"), ("assistant", f"{hermes()}</think>")]
-    messages = [{"role": role, "content": text} for role, text in turns]
-    text = "".join(CHATML.format(*turn) for turn in turns).removeprefix("<|im_start|>assistant\n")
-    for prompt, count in ("<|im_start|>assistant\n", 1), ("<think>\n", 0), (None, 0):
-        last = Parser().parse_turns(messages if as_messages else text, prompt=prompt)[-1]
-        assert len(last.calls) == count
+@pytest.mark.parametrize(
+    ("ending", "count"), [("", 1), ("<think>\n\n</think>\n\n", 1), ("<think>\n", 0)]
+)
+def test_after_a_prompt_that_leaves_no_reasoning_open_a_later_closer_hides_no_call(ending, count):
+    header = "<|im_start|>assistant\n"
+    text = f"Hi.<|im_end|>{CHATML.format('user', 'Well?')}{header}"
+    last = Parser().parse_turns(f"{text}{hermes()}</think>", prompt=header + ending)[-1]
+    assert len(last.calls) == count
+    last = Parser().parse_turns(f"{text}</think>Yes.", prompt=header + ending)[-1]
+    assert "stray" not in [segment.kind for segment in last.segments]
 
 
 def test_a_plain_tag_is_no_header_where_tokens_mark_the_turns():
     text = "<|user|>\nRead this:\n<assistant>Mine.</assistant><|assistant|>\nFine."
     assert [turn.content.strip() for turn in Parser("glm").parse_turns(text)] == ["Fine."]
+    text = "Hi.<|user|>\n<assistant>Mine.</assistant>"
+    assert [turn.content for turn in Parser("glm").parse_turns(text)] == ["Hi."]
+    assert Parser("longcat").parse_turns("<longcat_user>USER: hi ASSISTANT: yes") == []
+
+
+def test_a_token_that_is_quoted_does_not_undo_plain_headers():
+    texts = ["A", "Use `<|assistant|>`."]
+    text = "〈|EOS|〉" + "".join(f"<user>Hi</user>\n<assistant>{it}</assistant>\n" for it in texts)
+    assert [turn.content for turn in Parser("glm").parse_turns(text)] == texts
 
 
 def test_stripped_headers_may_be_in_any_script():

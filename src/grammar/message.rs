@@ -71,8 +71,9 @@ fn eat<U: Unit>(syntax: &MessageHead, cursor: &mut Cursor<U>) -> Header {
         if is_channel && !is_recipient {
             // With the body's token lost, the text's first word has run into the channel.
             let mut word = Cursor::new(&cursor.units[..cursor.at], label.start);
-            word.take_while(|byte| byte.is_ascii_lowercase());
-            header.markup_end = if word.at < label.end { word.at } else { cursor.at };
+            word.take_while(|byte| byte.is_ascii_lowercase() || byte == b'_');
+            header.markup_end =
+                if (label.start + 1..label.end).contains(&word.at) { word.at } else { cursor.at };
         } else if has_token || is_recipient {
             header.markup_end = cursor.at;
         } else if label.is_empty() {

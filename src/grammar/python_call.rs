@@ -19,7 +19,7 @@ const IN_IDENTIFIER: [bool; 256] = {
     table
 };
 
-/// The most white space between a list's bracket or comma and an odd name.
+/// The most white space between a list's bracket and an odd name.
 const MAX_INDENT: usize = 32;
 
 #[inline]
@@ -39,21 +39,26 @@ fn eat_name<U: Unit>(cursor: &mut Cursor<U>) -> Option<Range<usize>> {
     (cursor.peek() == Some(b'(')).then_some(name)
 }
 
-/// Reads what may be a name that Python does not allow, such as ToolACE's `Market Trends`, in a
-/// list. Only a declared tool can show that it is not prose.
+/// Reads what may be a name that Python does not allow, such as ToolACE's `Market Trends`. Only a
+/// declared tool can show that it is not prose.
 #[cold]
 fn eat_odd_name<U: Unit>(cursor: &mut Cursor<U>) -> Option<Range<usize>> {
-    let before = cursor.units[..cursor.at].iter().rev().take(MAX_INDENT).map(|unit| unit.byte());
-    before.filter(|byte| !byte.is_ascii_whitespace()).take(1).find(|byte| b"[,".contains(byte))?;
     cursor.peek().filter(|byte| !b"{'".contains(byte))?;
     let name = cursor.label(|byte| !b"()[]<>\"=,".contains(&byte));
     (!name.is_empty() && cursor.peek() == Some(b'(')).then_some(name)
 }
 
+fn starts_list<U: Unit>(cursor: &Cursor<U>) -> bool {
+    let mut before =
+        cursor.units[..cursor.at].iter().rev().take(MAX_INDENT).map(|unit| unit.byte());
+    before.find(|byte| !byte.is_ascii_whitespace()) == Some(b'[')
+}
+
 impl Grammar for Python {
     fn fits<U: Unit>(&self, cursor: &mut Cursor<U>, form: &Form) -> bool {
         if form.next_with_opener.is_none() || self.name_suffix.is_empty() || cursor.follows("[") {
-            return cursor.try_to(eat_name).or_else(|| eat_odd_name(cursor)).is_some();
+            return cursor.try_to(eat_name).is_some()
+                || (starts_list(cursor) && eat_odd_name(cursor).is_some());
         }
         // Where calls have a suffix, that alone tells one with no brackets around it from code.
         identifier(cursor).is_some_and(|name| {

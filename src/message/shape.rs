@@ -101,7 +101,7 @@ pub fn is_others_role(role: &[u8]) -> bool {
 /// Whether a value is a list of typed parts: a message's content, with no message around it.
 pub(super) fn is_content(value: Value) -> bool {
     let Some(parts) = value.items() else { return false };
-    let mut has_part = false;
+    let (mut has_part, mut are_all_calls) = (false, parts.len() > 0);
     for part in parts {
         let [role, from, kind, name] = fields(part, ["role", "from", "type", "name"]);
         let is_part = is_among(&label(kind), &PART_TYPES);
@@ -112,8 +112,9 @@ pub(super) fn is_content(value: Value) -> bool {
             return false;
         }
         has_part |= is_part;
+        are_all_calls &= label(kind).ends_with(b"tool_use");
     }
-    has_part
+    has_part || are_all_calls
 }
 
 /// Whether a value is a message, its content, an item or an envelope, or a list that starts with one.

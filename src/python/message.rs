@@ -71,11 +71,8 @@ impl Settings {
             }
             let entries =
                 options::as_list("conversation must be a str or a list of messages", conversation)?;
-            let starts_in_turn = entries.iter().next().is_some_and(|first| !is_others(&first));
-            let later =
-                if starts_in_turn { context.start.of_later_turns() } else { Start::Unknown };
             let context = |is_first, is_last| Context {
-                start: if is_first { context.start } else { later },
+                start: if is_first { context.start } else { Start::Unknown },
                 finish: if is_last { context.finish } else { Finish::Unknown },
             };
             let own = entries.iter().enumerate().filter(|(_, entry)| !is_others(entry));

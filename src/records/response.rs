@@ -9,7 +9,7 @@ use super::{FieldPath, Records, Row, Side, label, no_field};
 use crate::fault::Status;
 use crate::grammar::Finish;
 use crate::message::{self, Arguments, Call, Joined, Part, Speaker, Turn, Unreadable};
-use crate::scan::Context;
+use crate::scan::{Context, Start};
 use crate::tape::{Items, Token, Value, View};
 use crate::text::{Input, Text};
 
@@ -129,7 +129,7 @@ impl<'a> Response<'a> {
     /// What is known of it, given what is `usual`. A prompt is about a conversation's first turn.
     #[inline]
     pub fn context(&self, usual: Context) -> Context {
-        let start = if self.is_later_turn { usual.start.of_later_turns() } else { usual.start };
+        let start = if self.is_later_turn { Start::Unknown } else { usual.start };
         Context { start, finish: self.finish.unwrap_or(usual.finish) }
     }
 

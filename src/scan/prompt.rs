@@ -18,13 +18,6 @@ pub enum Start {
 }
 
 impl Start {
-    /// Where the later turns of a conversation start, if its first starts here. A template that
-    /// opened no reasoning for one turn opens none for the next, so a closer there hides no call.
-    #[must_use]
-    pub fn of_later_turns(self) -> Self {
-        if self == Self::Content { self } else { Self::Unknown }
-    }
-
     /// Reads `prompt` backwards, as far as its last reasoning marker or turn token.
     pub fn after<U: Unit>(prompt: &[U], format: &Format) -> Self {
         for start in (0..prompt.len()).rev().filter(|&at| format.markers.may_start_with(prompt[at]))

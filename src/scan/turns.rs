@@ -28,9 +28,14 @@ pub fn parse_turns<E>(
         let (rules, is_stripped) = (&Rules { format, ..*rules }, stripped.is_some());
         let mut turns = Turns::new(text, format, is_stripped);
         let mut next = turns.first();
-        let later = if next == Some(0) { start.of_later_turns() } else { Start::Unknown };
+        // If the prompt left no reasoning open, the text has all that opens any in a later turn.
+        let shows_openers = next == Some(0) && matches!(start, Start::Content | Start::AfterReasoning);
         while let Some(at) = next {
-            let start = if at == 0 { start } else { later };
+            let start = match at {
+                0 => start,
+                _ if shows_openers && !turns.sees_reasoning_closer(at) => Start::Content,
+                _ => Start::Unknown,
+            };
             let scanner = turns.scan(input, at, start, rules, document);
             if !(at == 0 && start == Start::Unknown && turns.is_system_prompt(&scanner)) {
                 let end = turns.cut_glued_header(document).or(scanner.reply_end);
@@ -60,10 +65,10 @@ fn has_turn_tokens<U: Unit>(text: &[U], format: &Format) -> bool {
     false
 }
 
-/// Whether a header is like ` ASSISTANT:` or `<assistant>`. Where tokens mark the model's turns,
-/// such a one is only what someone has written.
+/// Whether a header is like ` ASSISTANT:` or `<assistant>`, which anyone could write in a text.
 fn is_plain(header: &Marker) -> bool {
-    header.as_str().starts_with(' ') || is_plain_tag(header.as_str())
+    let first_tag = header.as_str().split_inclusive('>').next();
+    header.as_str().starts_with(' ') || first_tag.is_some_and(is_plain_tag)
 }
 
 /// Finds where the model's turns start.
@@ -80,8 +85,6 @@ struct Turns<'t, U> {
     responses: Range<usize>,
     /// How far more of those have been looked for.
     searched_until: usize,
-    /// Whether the text has a header of the model's that is a token, once that has been looked for.
-    has_header_token: Option<bool>,
 }
 
 impl<'t, U: Unit> Turns<'t, U> {
@@ -96,7 +99,6 @@ impl<'t, U: Unit> Turns<'t, U> {
             swallowed_until: 0,
             responses,
             searched_until,
-            has_header_token: None,
         }
     }
 
@@ -243,10 +245,6 @@ impl<'t, U: Unit> Turns<'t, U> {
             return self.unless_blank(self.responses.end);
         }
         let mut cursor = Cursor::new(self.text, end);
-        let ends_in_header = |(header, role): &(Marker, TurnRole)| {
-            *role == TurnRole::Other
-                && Cursor::new(self.text, end).start_of(header.as_str()).is_some()
-        };
         let mut tokens =
             self.format.members.iter().flat_map(|member| &member.turns.before_assistant);
         let needs_no_header = tokens.any(|token| cursor.start_of(token).is_some());
@@ -254,7 +252,7 @@ impl<'t, U: Unit> Turns<'t, U> {
         // Templates such as Gemma's write no header between two messages of the model's.
         match self.format.markers.sees(&mut cursor).map(|meaning| meaning.role) {
             Some(Role::Opener(_) | Role::SectionOpener | Role::ReasoningOpener(_))
-                if !self.format.turn_markers.entries().iter().any(ends_in_header) =>
+                if self.other_header_before(end).is_none() =>
             {
                 Some(end)
             }
@@ -268,11 +266,17 @@ impl<'t, U: Unit> Turns<'t, U> {
     /// The turn after the model's next header, from offset `from` on.
     fn next(&mut self, from: usize) -> Option<usize> {
         let (markers, mut cursor) = (&self.format.turn_markers, Cursor::new(self.text, from));
+        let mut other = None;
         loop {
             let (start, &(ref marker, role)) = markers.next(&mut cursor)?;
+            other = (role == TurnRole::Other).then_some(marker).or(other);
+            let is_in_text = || {
+                other
+                    .or_else(|| self.other_header_before(from))
+                    .is_some_and(|it| self.needs_token(it))
+            };
             match role {
-                TurnRole::Own
-                    if !self.is_stripped && is_plain(marker) && self.has_header_token() => {}
+                TurnRole::Own if !self.is_stripped && is_plain(marker) && is_in_text() => {}
                 // Where the end of a tool's response is the header, another response may follow.
                 TurnRole::Own if !self.is_stripped && self.sees_other_header(cursor.at) => {}
                 TurnRole::Own => return self.unless_blank(cursor.at),
@@ -302,12 +306,31 @@ impl<'t, U: Unit> Turns<'t, U> {
             && !Cursor::new(&self.text[..next.at], at).seek(&self.format.response_closers[kind])
     }
 
-    fn has_header_token(&mut self) -> bool {
-        let (markers, mut cursor) = (&self.format.turn_markers, Cursor::new(self.text, 0));
-        *self.has_header_token.get_or_insert_with(|| {
-            let mut found = std::iter::from_fn(|| markers.next(&mut cursor));
-            found.any(|(_, (marker, role))| *role == TurnRole::Own && !is_plain(marker))
-        })
+    /// Whether the turn that another's `header` starts can end only at a header that is a token. A
+    /// format can have both kinds, for different models.
+    fn needs_token(&self, header: &Marker) -> bool {
+        let mut starts = self.format.members.iter().flat_map(|member| &member.turns.start);
+        let is_own_token =
+            |(it, role): &(Marker, TurnRole)| *role == TurnRole::Own && !is_plain(it);
+        !(is_plain(header) || starts.any(|start| start == header.as_str()))
+            && self.format.turn_markers.entries().iter().any(is_own_token)
+    }
+
+    /// The header of another's that ends at offset `end`.
+    fn other_header_before(&self, end: usize) -> Option<&'t Marker> {
+        let mut headers = self.format.turn_markers.entries().iter();
+        let cursor = Cursor::new(self.text, end);
+        let found = headers
+            .find(|(it, role)| *role == TurnRole::Other && cursor.start_of(it.as_str()).is_some());
+        found.map(|(header, _)| header)
+    }
+
+    /// Templates that are told not to think can start a turn with just the closer.
+    fn sees_reasoning_closer(&self, at: usize) -> bool {
+        let mut cursor = Cursor::new(self.text, at);
+        cursor.skip_space();
+        let meaning = self.format.markers.sees(&mut cursor);
+        meaning.is_some_and(|meaning| matches!(meaning.role, Role::ReasoningCloser(_)))
     }
 
     fn sees_other_header(&self, at: usize) -> bool {
