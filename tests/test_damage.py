@@ -127,6 +127,7 @@ LIST = '[{"name": "w", "arguments": {}}]'
         ("pythonic", "[get_tide(Cork)] Let me see.", "malformed"),
         ("pythonic", '[tide("Cork")] Let me see.', "malformed"),
         ("pythonic", "[w(p=1),\n  /v1/tides()]", "ok malformed"),
+        ("tool_code", "```tool_code\n[no call```", "malformed"),
         # Prose would be a call.
         ("pythonic", "[k for k in d.keys()]", ""),
         ("pythonic", "open(), followed by read(), is the usual way.", ""),

@@ -270,6 +270,11 @@ def test_a_plain_tag_is_no_header_where_tokens_mark_the_turns():
     assert Parser("longcat").parse_turns("<longcat_user>USER: hi ASSISTANT: yes") == []
 
 
+def test_a_header_made_of_closing_tags_counts_after_a_token():
+    text = "<｜User｜>Hi<function_results>\n<result>6</result>\n</function_results>At six."
+    assert [turn.content for turn in Parser("deepseek_dsml").parse_turns(text)] == ["At six."]
+
+
 def test_a_token_that_is_quoted_does_not_undo_plain_headers():
     texts = ["A", "Use `<|assistant|>`."]
     text = "〈|EOS|〉" + "".join(f"<user>Hi</user>\n<assistant>{it}</assistant>\n" for it in texts)

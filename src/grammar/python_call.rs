@@ -43,8 +43,10 @@ fn eat_name<U: Unit>(cursor: &mut Cursor<U>) -> Option<Range<usize>> {
 /// declared tool can show that it is not prose.
 #[cold]
 fn eat_odd_name<U: Unit>(cursor: &mut Cursor<U>) -> Option<Range<usize>> {
-    cursor.peek().filter(|byte| !b"{'".contains(byte))?;
-    let name = cursor.label(|byte| !b"()[]<>\"=,".contains(&byte));
+    cursor
+        .peek()
+        .filter(|&byte| byte.is_ascii_alphanumeric() || byte == b'/' || !byte.is_ascii())?;
+    let name = cursor.label(|byte| !b"()[]<>\"`=,".contains(&byte));
     (!name.is_empty() && cursor.peek() == Some(b'(')).then_some(name)
 }
 
@@ -70,6 +72,7 @@ impl Grammar for Python {
     fn read<U: Unit>(&self, call: &mut Reading<U>) -> Result<(), Fault> {
         let (rules, units) = (call.rules, call.cursor.units);
         let eat_declared = |ahead: &mut Cursor<U>| {
+            rules.tools?;
             eat_odd_name(ahead).filter(|name| rules.declares(&word(&units[name.clone()])))
         };
         let Some(mut name) =

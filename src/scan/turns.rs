@@ -67,8 +67,8 @@ fn has_turn_tokens<U: Unit>(text: &[U], format: &Format) -> bool {
 
 /// Whether a header is like ` ASSISTANT:` or `<assistant>`, which anyone could write in a text.
 fn is_plain(header: &Marker) -> bool {
-    let first_tag = header.as_str().split_inclusive('>').next();
-    header.as_str().starts_with(' ') || first_tag.is_some_and(is_plain_tag)
+    let text = header.as_str();
+    text.starts_with(' ') || (is_plain_tag(text) && !text.starts_with("</"))
 }
 
 /// Finds where the model's turns start.
@@ -310,9 +310,10 @@ impl<'t, U: Unit> Turns<'t, U> {
     /// format can have both kinds, for different models.
     fn needs_token(&self, header: &Marker) -> bool {
         let mut starts = self.format.members.iter().flat_map(|member| &member.turns.start);
+        let starts_plainly = header.as_str().split_inclusive('>').next().is_some_and(is_plain_tag);
         let is_own_token =
             |(it, role): &(Marker, TurnRole)| *role == TurnRole::Own && !is_plain(it);
-        !(is_plain(header) || starts.any(|start| start == header.as_str()))
+        !(starts_plainly || starts.any(|start| start == header.as_str()))
             && self.format.turn_markers.entries().iter().any(is_own_token)
     }
 
