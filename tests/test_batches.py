@@ -12,7 +12,7 @@ import pyarrow as pa
 import pytest
 
 from support import WIDTHS, hermes, statuses, tagged, tool
-from tool_call_parser import Parser
+from tool_call_parser import Parser, Scorer
 
 PARSER = Parser()
 TEXTS = [
@@ -166,6 +166,22 @@ def test_a_failing_stream_gives_its_own_message():
     ctypes.c_void_p.from_address(pointer).value = ctypes.cast(get_schema, ctypes.c_void_p).value
     with pytest.raises(ValueError, match="the disk is gone"):
         PARSER.parse_arrow(SimpleNamespace(__arrow_c_stream__=lambda: capsule))
+
+
+@pytest.mark.parametrize("wrap", [lambda array: array, lambda array: pa.chunked_array([array])])
+def test_responses_of_the_type_json_are_refused_but_such_ground_truth_is_read(wrap):
+    scorer, truth = Scorer(), json.dumps([{"name": "tide", "arguments": {}}])
+    text = '<tool_call>{"name": "tide", "arguments": {}}</tool_call>'
+    encoded, expected = (wrap(pa.array([it], pa.json_())) for it in (json.dumps(text), truth))
+    for parse in PARSER.parse_batch, PARSER.parse_arrow:
+        with pytest.raises(TypeError, match="type JSON"):
+            parse(encoded)
+    for score in scorer.score_batch, scorer.score_arrow:
+        with pytest.raises(TypeError, match="type JSON"):
+            score(encoded, expected)
+    assert scorer.score_batch([text], expected)[0].ok
+    assert pa.table(scorer.score_arrow(pa.array([text]), expected))["ok"].to_pylist() == [True]
+    assert len(PARSER.parse_arrow(encoded.cast(pa.string()))) == 1
 
 
 def test_pandas_nulls_are_null_rows_and_a_table_is_refused():

@@ -88,6 +88,8 @@ def test_a_field_leads_to_text_or_messages(record, options, found):
         (lines(*RECORDS).decode().encode("utf-16"), [], "is UTF-16. Save it as JSON in UTF-8"),
         (lines(*RECORDS).decode().encode("utf-16-le"), [], "is UTF-16"),
         (b'id,response\r\n1,"Hi"\r\n2,"Ho"\r\n', [], "is CSV"),
+        (b'response\n"Hi, you"\n"{""name"": ""f""}"\n', [], "is CSV"),
+        (b'"response"\r\n"<function=f>\r\n</function>"\r\n"Hi"\r\n', [], "is CSV"),
         (lines(*RECORDS).replace(b"\n", b"\r"), [], "with CR alone"),
         (b"```json\n```\n", [], '"```json" at character 1 is no JSON value'),
         (b"Dear sir\nYours\n", [], "no record that can be used. Line 1: not valid JSON"),
@@ -276,6 +278,12 @@ def test_parquet_columns_of_the_type_json_are_read_as_that():
         ]
     broken = parquet(pa.table({"response": pa.array(["{", '"Hi"'], pa.json_())}))
     assert "-:1: not valid JSON" in run("report", "-", stdin=broken, status=1)[1]
+
+
+def test_lines_of_json_strings_are_not_taken_for_a_column_of_csv():
+    data = lines("Hello", "", 'Say ""hi""\\', hermes()) + b'"cut off'
+    report = json.loads(run("report", "--json", "-", stdin=data, status=1)[0])
+    assert (report["responses"], report["calls"], report["bad_records"]) == (4, 1, 1)
 
 
 def test_a_null_response_is_missing_and_spoils_nothing():

@@ -69,7 +69,7 @@ pub fn parse<'py>(
     threads: Option<NonZeroUsize>,
 ) -> PyResult<ArrowResults> {
     let py = column.py();
-    let chunks = arrow_import::string_chunks(column)?;
+    let chunks = arrow_import::strings(column)?.into_responses()?;
     let column = Rows::of(&chunks)?;
     let context = rows::contexts(parser, prompt, finish_reason, column.len())?;
     let tools = rows::prepare(py, parser, &rows::tool_lists(tools, column.len())?)?;

@@ -10,6 +10,7 @@ use arrow_array::ffi_stream::FFI_ArrowArrayStream;
 use arrow_array::{ArrayRef, LargeStringArray, NullArray, StringArray, StringViewArray};
 use arrow_data::ArrayData;
 use arrow_schema::DataType;
+use arrow_schema::extension::EXTENSION_TYPE_NAME_KEY;
 use pyo3::exceptions::{PyTypeError, PyValueError};
 use pyo3::prelude::*;
 use pyo3::types::PyCapsule;
@@ -19,11 +20,39 @@ use super::wrong_type;
 /// The name of a capsule that holds an `ArrowArrayStream`.
 pub const STREAM: &CStr = c"arrow_array_stream";
 
-/// The chunks of `column`, each of one of the three string types or of the null type. Their bytes
-/// may be anything, until [`super::arrow_rows`] has checked them.
-pub fn string_chunks(column: &Bound<PyAny>) -> PyResult<Vec<ArrayRef>> {
+/// A column of strings.
+pub struct Strings {
+    /// Each is of one of the three string types or of the null type. Their bytes may be anything,
+    /// until [`super::arrow_rows`] has checked them.
+    pub chunks: Vec<ArrayRef>,
+    /// Whether its type is Arrow's JSON, whose strings are encoded values.
+    is_json: bool,
+}
+
+impl Strings {
+    fn new(schema: &FFI_ArrowSchema, chunks: Vec<ArrayRef>) -> PyResult<Self> {
+        let metadata = schema.metadata().map_err(invalid)?;
+        let is_json = metadata.get(EXTENSION_TYPE_NAME_KEY).is_some_and(|it| it == "arrow.json");
+        Ok(Self { chunks, is_json })
+    }
+
+    /// Its chunks, as a model's text. In encoded text or messages, every call would be misread.
+    pub fn into_responses(self) -> PyResult<Vec<ArrayRef>> {
+        if self.is_json {
+            return Err(PyTypeError::new_err(
+                "the responses have Arrow's type JSON: decode them with json.loads, or cast them \
+                 to string if the model wrote that JSON",
+            ));
+        }
+        Ok(self.chunks)
+    }
+}
+
+pub fn strings(column: &Bound<PyAny>) -> PyResult<Strings> {
     if let Some(export) = column.getattr_opt("__arrow_c_array__")? {
-        return with_array(&export, |array, schema| Ok(vec![chunk(array, string_type(schema)?)?]));
+        return with_array(&export, |array, schema| {
+            Strings::new(schema, vec![chunk(array, string_type(schema)?)?])
+        });
     }
     let Some(export) = column.getattr_opt("__arrow_c_stream__")? else {
         return Err(wrong_type(
@@ -60,7 +89,7 @@ pub fn any_array(array: &Bound<PyAny>) -> PyResult<ArrayData> {
 }
 
 /// Reads a stream of plain arrays. Arrow's own reader takes streams of structs only.
-fn read_stream(mut stream: FFI_ArrowArrayStream) -> PyResult<Vec<ArrayRef>> {
+fn read_stream(mut stream: FFI_ArrowArrayStream) -> PyResult<Strings> {
     let (Some(get_schema), Some(get_next), Some(_)) =
         (stream.get_schema(), stream.get_next(), stream.release())
     else {
@@ -76,7 +105,7 @@ fn read_stream(mut stream: FFI_ArrowArrayStream) -> PyResult<Vec<ArrayRef>> {
         // SAFETY: as above.
         check(unsafe { get_next(&raw mut stream, &raw mut array) }, &mut stream)?;
         if array.is_released() {
-            return Ok(chunks);
+            return Strings::new(&schema, chunks);
         }
         chunks.push(chunk(array, data_type.clone())?);
     }

@@ -33,7 +33,7 @@ pub fn parse<'py>(
     threads: Option<NonZeroUsize>,
 ) -> PyResult<Bound<'py, PyList>> {
     // Each text in this list is replaced by its result in turn.
-    let (py, list) = (texts.py(), rows::items("texts must be a list of str", texts)?);
+    let (py, list) = (texts.py(), rows::responses("texts must be a list of str", texts)?);
     let context = rows::contexts(parser, prompt, finish_reason, list.len())?;
     let mut tools_by_row = rows::tool_lists(tools, list.len())?;
     let shared = match &mut tools_by_row {

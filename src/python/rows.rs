@@ -12,8 +12,8 @@ use pyo3::types::{PyDict, PyFloat, PyList, PyString};
 use super::options::{self, as_list, is_collection};
 use super::schema_parts::{rare_shape, type_of};
 use super::settings::Settings;
-use super::strings;
 use super::tools::{self, Prepared};
+use super::{arrow_import, strings};
 use crate::batch;
 use crate::scan::Context;
 use crate::text::Unit;
@@ -52,6 +52,22 @@ pub fn items<'py>(expectation: &str, column: &Bound<'py, PyAny>) -> PyResult<Bou
         if !item.is_instance_of::<PyString>() && is_pandas_null(&item)? {
             list.set_item(row, list.py().None())?;
         }
+    }
+    Ok(list)
+}
+
+/// The [`items`] of a column of responses.
+#[inline]
+pub fn responses<'py>(
+    expectation: &str,
+    column: &Bound<'py, PyAny>,
+) -> PyResult<Bound<'py, PyList>> {
+    let list = items(expectation, column)?;
+    // Pandas would copy every row to show its Arrow type.
+    if !(column.is_instance_of::<PyList>() || column.hasattr("iloc")?)
+        && let Ok(strings) = arrow_import::strings(column)
+    {
+        strings.into_responses()?;
     }
     Ok(list)
 }

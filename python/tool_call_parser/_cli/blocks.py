@@ -30,6 +30,9 @@ _SPANS_LINES = re.compile(rb'\s*(\[(?![^\n]*\][ \r]*\n\s*[\[{])\s*[\[\]{"]|\{\s*
 # A header of names, with no record of JSON after it.
 _TABLE = re.compile(rb'(?:[\w" .:-]*[,;\t])+[\w" .:-]*\r?\n(?!\s*[\[{])')
 
+# A header of one name, and later a value in CSV's quotes: it doubles a quote or spans lines.
+_COLUMN = re.compile(rb'"?[\w.-]+"?\r?(?=\n(?!\s*[\[{]))(?s:.*?)\n"(?:[^"\\\n]|\\.)*(?:""|\n)')
+
 _UNSUPPORTED = {
     b"\x28\xb5\x2f\xfd": "compressed with zstd",
     b"\xfd7zXZ": "compressed with xz",
@@ -136,7 +139,7 @@ def _refuse_other_kinds(path: str, head: bytes) -> None:
     kinds = [kind for signature, kind in _UNSUPPORTED.items() if head.startswith(signature)]
     if b"\0" in head[:2] and head[2:4].strip(b"\0"):
         kinds.append("UTF-16")
-    if _TABLE.match(head, 0, 1 << 16):
+    if any(pattern.match(head, 0, 1 << 16) for pattern in (_TABLE, _COLUMN)):
         kinds.append("CSV")
     if b"}\r{" in head and b"\n" not in head.rstrip():
         raise Failure(f"{path} ends its lines with CR alone. Save it with LF or CRLF.")

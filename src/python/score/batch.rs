@@ -144,7 +144,7 @@ pub fn score_list<'py>(
     threads: Option<NonZeroUsize>,
 ) -> PyResult<Bound<'py, PyList>> {
     let py = columns.responses.py();
-    let list = rows::items("responses must be a list", columns.responses)?;
+    let list = rows::responses("responses must be a list", columns.responses)?;
     let list = without_filling(columns.responses, list)?;
     let (responses, count): (Vec<_>, _) = (list.iter().collect(), list.len());
     let expected = expected_rows(scorer, columns.expected, count)?;
@@ -201,17 +201,16 @@ pub fn score_column(
             columns.responses,
         ));
     }
-    let chunks = arrow_import::string_chunks(columns.responses)?;
+    let chunks = arrow_import::strings(columns.responses)?.into_responses()?;
     let responses = Rows::of(&chunks)?;
     let count = responses.len();
     let contexts = rows::contexts(&scorer.settings, columns.prompt, columns.finish_reason, count)?;
     let tools = RowTools::new(py, scorer, rows::tool_lists(columns.tools, count)?)?;
 
     // A column that cannot be taken as strings is read as Python objects, which says what is wrong.
-    let answer_chunks = reads_text_alone(scorer)
-        .then(|| arrow_import::string_chunks(columns.expected).ok())
-        .flatten();
-    let answers = answer_chunks.as_deref().map(Rows::of).transpose()?;
+    let answer_strings =
+        reads_text_alone(scorer).then(|| arrow_import::strings(columns.expected).ok()).flatten();
+    let answers = answer_strings.as_ref().map(|it| Rows::of(&it.chunks)).transpose()?;
     let answers = answers.filter(|answers| answers.len() == count);
     let objects = if answers.is_some() {
         Vec::new()
@@ -295,7 +294,7 @@ fn expected_rows<'py>(
         let is_undecodable =
             error.is_instance_of::<pyo3::exceptions::PyUnicodeDecodeError>(expected.py());
         let first_bad = || {
-            let chunks = arrow_import::string_chunks(expected).ok()?;
+            let chunks = arrow_import::strings(expected).ok()?.chunks;
             let rows = Rows::of(&chunks).ok()?;
             (0..rows.len()).find_map(|row| rows.text(row).err())
         };
