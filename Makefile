@@ -30,7 +30,7 @@ test-examples: build $(VENV)/.has-test $(VENV)/.has-integration
 # Builds with the lowest maturin that we declare, and tests with the lowest version of each extra.
 test-floors: $(VENV)/pyvenv.cfg
 	$(BIN)/python -m venv --clear target/floors
-	target/floors/bin/pip install -q pytest hypothesis 'numpy<2' \
+	target/floors/bin/pip install -q pytest hypothesis numpy \
 		$$(grep -oE '"[a-z-]+>=[0-9.]+' pyproject.toml | sed 's/"//; s/>=/==/' | sort -u)
 	VIRTUAL_ENV=$(abspath target/floors) target/floors/bin/maturin develop --release
 	target/floors/bin/pytest -q tests/test_tool*.py tests/test_batches.py tests/test_command*.py
