@@ -133,7 +133,7 @@ mod tests {
     #[test]
     fn runs_cover_every_row_once() {
         assert_eq!(runs([5, 5, 20, 1].into_iter(), 10), [0..2, 2..3, 3..4]);
-        assert!(runs(std::iter::empty(), 10).is_empty());
+        assert_eq!(runs(std::iter::empty(), 10), []);
     }
 
     #[test]

@@ -241,7 +241,8 @@ impl Reporter {
             shown: None,
             follower: Follower::Idle,
         });
-        let name = attempt.name_text(&document.tape, U::view(text)).with_utf8(Word::from_slice);
+        let name =
+            attempt.name_text(&document.tape, U::view(text)).with_utf8(|name| Word::from(name));
         if !is_draft && (is_new || watch.name != name) {
             watch.name.clone_from(&name);
             self.events.push(Event::Name(name));

@@ -1,8 +1,6 @@
 from collections.abc import Iterable, Mapping, Sequence
 from os import PathLike
-from typing import Any, Literal, Protocol, TypeAlias, TypedDict, final, type_check_only
-
-from typing_extensions import Self, Unpack
+from typing import Any, Literal, Protocol, Self, TypedDict, Unpack, final, type_check_only
 
 from tool_call_parser._reason import Reason
 from tool_call_parser._status import Status
@@ -34,12 +32,10 @@ __all__ = [
 ]
 
 # Names, dicts, JSON text, and the objects of libraries that need not be installed.
-_Tools: TypeAlias = Iterable[Any]
-_Extent: TypeAlias = Literal["exact", "superset", "subset"]
-_SegmentKind: TypeAlias = Literal[
-    "reasoning", "content", "attempt", "tool_response", "stray", "overrun"
-]
-_EventKind: TypeAlias = Literal["reasoning", "content", "partial", "call"]
+type _Tools = Iterable[Any]
+type _Extent = Literal["exact", "superset", "subset"]
+type _SegmentKind = Literal["reasoning", "content", "attempt", "tool_response", "stray", "overrun"]
+type _EventKind = Literal["reasoning", "content", "partial", "call"]
 
 __version__: str
 FORMATS: tuple[str, ...]
@@ -187,9 +183,9 @@ class ArrowResults:
     def __arrow_c_stream__(self, requested_schema: object | None = None) -> object: ...
     def __len__(self) -> int: ...
 
-_Markers: TypeAlias = str | Sequence[str] | None
-_Pairs: TypeAlias = tuple[str, str] | Sequence[Sequence[str]] | None
-_Reasoning: TypeAlias = tuple[str, str | Sequence[str]] | Mapping[str, Any]
+type _Markers = str | Sequence[str] | None
+type _Pairs = tuple[str, str] | Sequence[Sequence[str]] | None
+type _Reasoning = tuple[str, str | Sequence[str]] | Mapping[str, Any]
 
 @type_check_only
 class _FormatFields(TypedDict, total=False):

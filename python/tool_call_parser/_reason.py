@@ -1,9 +1,9 @@
 """The reasons for a score."""
 
-from enum import Enum
+from enum import StrEnum
 
 
-class Reason(str, Enum):
+class Reason(StrEnum):
     """Why a response got its score. Each member equals, and prints as, its value.
 
     Of several that apply, a score has the first.
@@ -23,6 +23,3 @@ class Reason(str, Enum):
     WRONG_TYPE = "wrong_type"
     WRONG_VALUE = "wrong_value"
     WRONG_ORDER = "wrong_order"
-
-    def __str__(self) -> str:
-        return self.value

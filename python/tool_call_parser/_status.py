@@ -1,9 +1,9 @@
 """The verdicts on an attempt."""
 
-from enum import Enum
+from enum import StrEnum
 
 
-class Status(str, Enum):
+class Status(StrEnum):
     """What came of an attempt. Each member equals, and prints as, its value."""
 
     __module__ = "tool_call_parser"
@@ -17,6 +17,3 @@ class Status(str, Enum):
     SCHEMA_ERROR = "schema_error"
     TOO_DEEP = "too_deep"
     OUT_OF_TURN = "out_of_turn"
-
-    def __str__(self) -> str:
-        return self.value

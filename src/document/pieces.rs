@@ -49,22 +49,14 @@ pub struct Piece {
 }
 
 /// All that is known of a response beside its attempts.
-#[derive(Debug, Default)]
+#[derive(Clone, Debug, Default)]
 pub struct Pieces {
     /// In the order of the text.
-    pub list: SmallVec<[Piece; 4]>,
+    pub list: SmallVec<Piece, 4>,
     /// Whether white space between the content and the markup after it is the template's.
     pub pads_calls: bool,
     /// Whether the text was cut off.
     pub is_truncated: bool,
-}
-
-impl Clone for Pieces {
-    #[inline]
-    fn clone(&self) -> Self {
-        // The derived one would go piece by piece.
-        Self { list: SmallVec::from_slice(&self.list), ..*self }
-    }
 }
 
 impl Pieces {
@@ -129,7 +121,7 @@ pub struct Trimmer {
     channel: Channel,
     has_text: bool,
     /// White space that is kept only if text follows.
-    held: SmallVec<[Range<usize>; 2]>,
+    held: SmallVec<Range<usize>, 2>,
     /// Whether there has been markup since the last text.
     touches_markup: bool,
     end: usize,

@@ -61,7 +61,7 @@ pub(super) fn read<U: Unit>(body: &JsonBody, call: &mut Reading<U>) -> Result<()
 fn read_members<U: Unit>(
     body: &JsonBody,
     call: &mut Reading<U>,
-    members: &mut SmallVec<[Member; 4]>,
+    members: &mut SmallVec<Member, 4>,
 ) -> Result<(), Fault> {
     while skip_blanks(&mut call.cursor, Dialect::Json) != Some(b'}') {
         let key = read_key(body, call)?;

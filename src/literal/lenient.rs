@@ -87,7 +87,7 @@ impl<'r, 't, U: Unit> Reader<'r, 't, U> {
         &mut self,
         most_open: usize,
         open: &mut Open,
-        outer: &mut SmallVec<[Open; 8]>,
+        outer: &mut SmallVec<Open, 8>,
     ) -> Result<(), Fault> {
         let units = self.cursor.units;
         let (mut next, mut at) = self.past_blanks(units, self.cursor.at);

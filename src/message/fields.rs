@@ -44,7 +44,7 @@ pub(super) fn fields<'a, const N: usize>(
 
 /// A role, type or status in UTF-8, to match on. Empty if it is absent or not text.
 pub(super) fn label(value: Option<Value<'_>>) -> Cow<'_, [u8]> {
-    value.and_then(Value::text).map(Text::to_utf8).unwrap_or_default()
+    value.and_then(Value::text).map_or_default(Text::to_utf8)
 }
 
 /// Whether `key` is one of `keys`.

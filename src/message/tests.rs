@@ -46,7 +46,7 @@ fn show_call(call: Call) -> String {
         Arguments::Json(text) => format!("json {}", string(text)),
         Arguments::One(key, value) => format!("{key}={}", value.to_json(Spacing::Compact)),
     };
-    let id = call.id.map(|id| format!("#{}", string(id))).unwrap_or_default();
+    let id = call.id.map_or_default(|id| format!("#{}", string(id)));
     format!("{}({arguments}){id}", string(call.name))
 }
 

@@ -185,13 +185,13 @@ fn compiled(tags: &Bound<PyAny>) -> PyResult<Rc<Tags>> {
     thread_local! {
         static RECENT: RefCell<Vec<Rc<Tags>>> = const { RefCell::new(Vec::new()) };
     }
-    let tags: smallvec::SmallVec<[Bound<PyString>; 4]> =
+    let tags: smallvec::SmallVec<Bound<PyString>, 4> =
         match (tags.cast(), tags.cast_exact::<PyList>()) {
             (Ok(tag), _) => std::iter::once(Bound::clone(tag)).collect(),
             (_, Ok(list)) => list.iter().map(tag_name).collect::<PyResult<_>>()?,
             _ => tags.try_iter()?.map(|tag| tag_name(tag?)).collect::<PyResult<_>>()?,
         };
-    let names: smallvec::SmallVec<[&str; 4]> =
+    let names: smallvec::SmallVec<&str, 4> =
         tags.iter().map(|tag| tag.to_str()).collect::<PyResult<_>>()?;
     Ok(RECENT.with_borrow_mut(|recent| {
         if let Some(known) = recent.iter().find(|known| known.names.iter().eq(&names)) {

@@ -139,8 +139,7 @@ impl ParseResult {
                 .bind(py)
                 .clone());
         }
-        let (text, mut ranges) =
-            (strings::view(self.response.bind(py))?, SmallVec::<[_; 4]>::new());
+        let (text, mut ranges) = (strings::view(self.response.bind(py))?, SmallVec::<_, 4>::new());
         let keep = |range| ranges.push(range);
         with_units!(text, units => self.pieces.ranges(channel, units, keep));
         match self.reasoning_apart.as_ref().filter(|_| channel == Channel::Reasoning) {

@@ -121,7 +121,7 @@ impl Stream {
             }
             _ => strings::from_text(py, text.slice(range.clone())),
         };
-        let mut events = SmallVec::<[Bound<Event>; 4]>::new();
+        let mut events = SmallVec::<Bound<Event>, 4>::new();
         for (index, found) in stream.events().iter().enumerate() {
             let (kind, text, call) = match found {
                 Found::Text(Channel::Content, range) => {

@@ -19,7 +19,7 @@ use crate::document::{Attempt, Segment, SegmentKind};
 use crate::fault::Status;
 use crate::repair::Repairs;
 
-pub type Attempts = SmallVec<[Py<ToolCall>; 4]>;
+pub type Attempts = SmallVec<Py<ToolCall>, 4>;
 
 struct Failure {
     status: Status,
@@ -211,7 +211,7 @@ impl ToolCall {
     /// The names of the deviations that had to be forgiven, or would have had to be.
     #[getter]
     fn repairs<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyTuple>> {
-        PyTuple::new(py, self.repairs.names().collect::<SmallVec<[_; 4]>>())
+        PyTuple::new(py, self.repairs.names().collect::<SmallVec<_, 4>>())
     }
 
     /// Where the attempt starts and ends in the response.

@@ -70,7 +70,7 @@ fn has_no_schema(spec: &Bound<PyDict>) -> bool {
 }
 
 /// Tools that were passed for one call. Only the schemas of those that are called get read.
-pub struct ToolList<'py>(SmallVec<[Tool<'py>; 4]>);
+pub struct ToolList<'py>(SmallVec<Tool<'py>, 4>);
 
 impl<'py> ToolList<'py> {
     pub fn new(tools: &Bound<'py, PyAny>) -> PyResult<Self> {

@@ -33,7 +33,7 @@ type Str<'py> = Bound<'py, PyString>;
 pub struct UsualMessage<'py> {
     content: Option<Str<'py>>,
     reasoning: Option<Str<'py>>,
-    calls: SmallVec<[UsualCall<'py>; 4]>,
+    calls: SmallVec<UsualCall<'py>, 4>,
 }
 
 struct UsualCall<'py> {

@@ -8,7 +8,7 @@ impl Records {
     /// preset would judge wrongly.
     pub fn apply_bfcl_categories(&mut self) {
         self.update(|records, row| {
-            let key = records.side(row, Side::Key).map(label).unwrap_or_default();
+            let key = records.side(row, Side::Key).map_or_default(label);
             let answer = if key.trim_start_matches("simple_").starts_with("java") {
                 return Err("the preset bfcl does not judge Java or JavaScript".into());
             } else if row.sides[Side::Expected as usize].is_some() {

@@ -112,7 +112,7 @@ impl Diff {
     }
 
     fn keep(&mut self, line: &Line) -> io::Result<()> {
-        let number = self.messages.add(line.message.map(label).unwrap_or_default().as_bytes())?;
+        let number = self.messages.add(line.message.map_or_default(label).as_bytes())?;
         self.responses.push((line.reason, line.after_missing, None));
         let (_, last) = self.waiting.entry(Fingerprint::of(&line.key)).or_insert((number, number));
         if *last != number {
@@ -159,7 +159,7 @@ impl Diff {
         let (changes, reason) = if is_right { (fixed, before) } else { (broken, line.reason) };
         *changes.reasons.entry(reason.name()).or_default() += 1;
         if !changes.examples.contains_key(reason.name()) {
-            let mut message = line.message.map(label).unwrap_or_default().into_owned().into_bytes();
+            let mut message = line.message.map_or_default(label).into_owned().into_bytes();
             if is_right {
                 self.messages.read(number, &mut message)?;
             }

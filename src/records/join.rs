@@ -77,7 +77,7 @@ impl Join {
         let mut entry = Vec::new();
         records.update(|records, row| {
             let Some(&number) = self.numbers.get(&self.key(records, row)?) else {
-                let key = records.side(row, Side::Key).map(label).unwrap_or_default();
+                let key = records.side(row, Side::Key).map_or_default(label);
                 let path = self.path(Side::Key as usize);
                 return Err(format!("no record of the joined files has the {path} {key:?}"));
             };

@@ -150,7 +150,7 @@ impl Records {
 
     /// The value at `path` in a record. A path with a `*` gives a list.
     pub fn pick(&mut self, row: &Row, path: FieldPath) -> Option<Value<'_>> {
-        let mut found = smallvec::SmallVec::<[_; 4]>::new();
+        let mut found = smallvec::SmallVec::<_, 4>::new();
         let take = &mut |_: &str, value: Value| found.push(value.index()..value.end());
         if !path.visit(self.record(row), take) {
             return None;

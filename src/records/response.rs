@@ -46,7 +46,7 @@ pub struct Response<'a> {
 
 #[derive(Default)]
 struct Found<'a> {
-    responses: SmallVec<[Response<'a>; 1]>,
+    responses: SmallVec<Response<'a>, 1>,
     samples: usize,
     missing: usize,
 }
@@ -207,9 +207,9 @@ impl<'a> Found<'a> {
                 format!("the finish reason {name:?} is not \"stop\", \"length\" or the like")
             }),
         };
-        let each: SmallVec<[Finish; 8]> = match reasons.items() {
+        let each: SmallVec<Finish, 8> = match reasons.items() {
             Some(items) => items.map(read).collect::<Result<_, _>>()?,
-            None => smallvec::smallvec![read(reasons)?; self.samples],
+            None => smallvec::from_elem(read(reasons)?, self.samples),
         };
         if each.len() != self.samples && !self.responses.is_empty() {
             let (reasons, samples) = (each.len(), self.samples);

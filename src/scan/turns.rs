@@ -190,7 +190,7 @@ impl<'t, U: Unit> Turns<'t, U> {
     /// An agent loop can put a tool's turn directly after the model's last token. Stripped, its
     /// header then lacks the newline before it. This takes such a turn off, and gives its start.
     fn cut_glued_header(&self, document: &mut Document) -> Option<usize> {
-        let pieces = Some(&mut document.pieces.list).filter(|_| self.is_stripped)?;
+        let pieces = self.is_stripped.then_some(&mut document.pieces.list)?;
         let is_response = |piece: &&Piece| matches!(piece.kind, PieceKind::ToolResponse { .. });
         let opener = Cursor::new(self.text, pieces.iter().find(is_response)?.start);
         let mut headers =

@@ -1,7 +1,5 @@
 //! The presets' way to pair: each expected call in turn takes a given one, and never gives it back.
 
-use smallvec::smallvec;
-
 use super::difference::Difference;
 use super::verdict::{Blame, Pairs, Taken};
 use super::{Call, Extent, Pair, Truth, Verdict};
@@ -17,7 +15,7 @@ pub struct Greedy<'a> {
 impl<'a> Greedy<'a> {
     #[inline]
     pub fn new(truth: &'a Truth, given: &'a [Call<'a>]) -> Self {
-        Self { truth, given, pairs: Pairs::new(), taken: smallvec![false; given.len()] }
+        Self { truth, given, pairs: Pairs::new(), taken: smallvec::from_elem(false, given.len()) }
     }
 
     /// The attempts that an expected call can still take: readable, and of its name.

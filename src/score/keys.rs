@@ -46,7 +46,7 @@ const FIRST: (usize, usize) = (0, 1);
 impl<'a> Keys<'a> {
     #[inline]
     pub fn new(map: Option<Value<'a>>, spell: Spell) -> Self {
-        let tokens = map.map(Value::tokens).unwrap_or_default();
+        let tokens = map.map_or_default(Value::tokens);
         let count = if let [Token::Map(count, _), ..] = *tokens { count } else { 0 };
         Self { map, tokens, count, next: FIRST, index: None, spell }
     }

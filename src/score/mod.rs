@@ -72,7 +72,7 @@ impl<'a> Call<'a> {
 
     /// Every attempt of a document that was read from `source`.
     #[inline(always)]
-    pub fn all(document: &'a Document, source: Text<'a>) -> SmallVec<[Self; 4]> {
+    pub fn all(document: &'a Document, source: Text<'a>) -> SmallVec<Self, 4> {
         let mut calls = SmallVec::new();
         for attempt in &document.attempts {
             calls.push(Self::of(attempt, &document.tape, source));
@@ -159,6 +159,6 @@ impl Method {
         truth: &'a Truth,
         attempt: impl FnOnce(usize) -> Call<'a>,
     ) -> String {
-        self.explain(verdict, truth, attempt).map(|it| it.message()).unwrap_or_default()
+        self.explain(verdict, truth, attempt).map_or_default(|it| it.message())
     }
 }

@@ -6,7 +6,7 @@
 
 use std::cmp::Reverse;
 
-use smallvec::{SmallVec, smallvec};
+use smallvec::SmallVec;
 
 use super::verdict::Pairs;
 use super::{Pair, Reason};
@@ -53,7 +53,7 @@ impl Pairing {
 
 /// The heaviest pairing of `count` expected calls with `attempts`.
 pub fn in_any_order(count: usize, attempts: usize, weigh: Weigh) -> Pairing {
-    let (mut edges, mut ends) = (Edges::new(), SmallVec::<[usize; 8]>::new());
+    let (mut edges, mut ends) = (Edges::new(), SmallVec::<usize, 8>::new());
     for expected in 0..count {
         let start = edges.len();
         for edge in (0..attempts).filter_map(|attempt| weigh(expected, attempt)) {
@@ -77,7 +77,7 @@ pub fn in_any_order(count: usize, attempts: usize, weigh: Weigh) -> Pairing {
     best
 }
 
-type Edges = SmallVec<[Edge; 8]>;
+type Edges = SmallVec<Edge, 8>;
 
 /// An expected call, while [`assign`] works.
 #[derive(Clone, Copy, Default)]
@@ -106,8 +106,8 @@ fn assign<I: Iterator<Item = Edge>>(
     attempts: usize,
     edges: impl Fn(usize) -> I,
 ) -> Pairing {
-    let mut rows: SmallVec<[Row; 4]> = SmallVec::new();
-    let mut owners: SmallVec<[Option<usize>; 8]> = smallvec![None; attempts];
+    let mut rows: SmallVec<Row, 4> = SmallVec::new();
+    let mut owners: SmallVec<Option<usize>, 8> = smallvec::from_elem(None, attempts);
     for new in 0..count {
         let profit = edges(new).map(|edge| edge.weight).max().unwrap_or(0);
         let threat = Some(Move { loss: 0, row: new, edge: None });
@@ -165,8 +165,8 @@ pub fn in_order(count: usize, attempts: usize, weigh: Weigh) -> Pairing {
         link: Option<usize>,
         matches: usize,
     }
-    let mut links: SmallVec<[Link; 8]> = SmallVec::new();
-    let mut best: SmallVec<[Best; 8]> = smallvec![Best::default(); count + 1];
+    let mut links: SmallVec<Link, 8> = SmallVec::new();
+    let mut best: SmallVec<Best, 8> = smallvec::from_elem(Best::default(), count + 1);
     for attempt in 0..attempts {
         let mut without_both = best[0];
         for expected in 0..count {

@@ -41,9 +41,9 @@ struct Part {
 /// wait for memory elsewhere takes as long as comparing them does.
 #[derive(Clone, Debug)]
 pub struct Spellings {
-    parts: SmallVec<[Part; 18]>,
+    parts: SmallVec<Part, 18>,
     /// UTF-8.
-    bytes: SmallVec<[u8; 208]>,
+    bytes: SmallVec<u8, 208>,
 }
 
 /// Writes [`Spellings`]. A step gives `None` if the ground truth is too large or too odd for them.
@@ -96,10 +96,7 @@ impl Speller {
 
     /// What has been written.
     pub fn finish(self) -> Spellings {
-        Spellings {
-            parts: SmallVec::from_slice(&self.parts),
-            bytes: SmallVec::from_slice(&self.bytes),
-        }
+        Spellings { parts: self.parts[..].into(), bytes: self.bytes[..].into() }
     }
 
     fn add(&mut self, write: impl FnOnce(&mut Vec<u8>)) -> Option<()> {

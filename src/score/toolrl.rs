@@ -4,7 +4,7 @@
 //! up to one for the overlap of its keys, and one for each right value. The points are scaled by
 //! the most that could be earned. Sums are taken in the original's order, to give the same floats.
 
-use smallvec::{SmallVec, smallvec};
+use smallvec::SmallVec;
 
 use super::difference::Difference;
 use super::greedy::Greedy;
@@ -70,7 +70,7 @@ pub fn fit(expected: Option<Value>, given: Option<Value>) -> (f64, Option<Differ
 
 /// How many names both sides have, with repeats counted.
 fn shared_names(truth: &Truth, given: &[Call]) -> usize {
-    let mut is_met: SmallVec<[bool; 16]> = smallvec![false; truth.len()];
+    let mut is_met: SmallVec<bool, 16> = smallvec::from_elem(false, truth.len());
     for call in given {
         if let Some(at) = (0..truth.len()).find(|&at| !is_met[at] && truth.name(at) == call.name) {
             is_met[at] = true;

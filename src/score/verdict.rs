@@ -1,6 +1,6 @@
 //! What scoring gives, and which of a response's faults is named as the reason.
 
-use smallvec::{SmallVec, smallvec};
+use smallvec::SmallVec;
 
 use super::difference::Difference;
 use super::{Call, Extent, Reason};
@@ -28,7 +28,7 @@ impl Pair {
 }
 
 /// Pairs, in the order of the expected calls.
-pub type Pairs = SmallVec<[Pair; 3]>;
+pub type Pairs = SmallVec<Pair, 3>;
 
 /// A reason, and the calls that it is about.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -70,14 +70,14 @@ impl Verdict {
     #[inline]
     pub(super) fn of_one(pair: Pair) -> Self {
         let blame = if pair.is_whole() { Blame::NONE } else { Blame::on(&pair) };
-        Self::of(Pairs::from_buf_and_len([pair; _], 1), 1, 1, blame)
+        Self::of(Pairs::inline([pair]), 1, 1, blame)
     }
 
     /// The verdict where each of `count` calls matches the expected one in its place.
     #[inline]
     pub(super) fn in_order(count: usize) -> Self {
         let first = std::array::from_fn(|at| Pair::of(at, at, None));
-        let mut pairs = Pairs::from_buf_and_len(first, count.min(first.len()));
+        let mut pairs = Pairs::inline_with_length(first, count.min(first.len()));
         if count > first.len() {
             pairs.extend((first.len()..count).map(|at| Pair::of(at, at, None)));
         }
@@ -144,7 +144,7 @@ pub(super) fn real(count: usize) -> f64 {
 }
 
 /// For each attempt, whether it is in a pair.
-pub(super) type Taken = SmallVec<[bool; 16]>;
+pub(super) type Taken = SmallVec<bool, 16>;
 
 impl Blame {
     pub const NONE: Self = Self { reason: Reason::Correct, attempt: None, expected: None };
@@ -157,7 +157,7 @@ impl Blame {
         is_call: impl Fn(&Call<'a>) -> bool,
         calls: Extent,
     ) -> Self {
-        let mut taken: Taken = smallvec![false; given.len()];
+        let mut taken: Taken = smallvec::from_elem(false, given.len());
         for pair in pairs {
             taken[pair.attempt] = true;
         }

@@ -30,7 +30,7 @@ pub use short::Short;
 pub use unit::{Latin1, Unit, Widths};
 
 /// A short text such as a tool's name, as UTF-8 in which lone surrogates are allowed.
-pub type Word = SmallVec<[u8; WORD_INLINE]>;
+pub type Word = SmallVec<u8, WORD_INLINE>;
 
 const WORD_INLINE: usize = 48;
 
@@ -181,12 +181,12 @@ pub fn chars<U: Unit>(mut units: &[U]) -> impl Iterator<Item = u32> {
 #[inline(never)]
 pub fn word<U: Unit>(units: &[U]) -> Word {
     if U::IS_UTF8 || (size_of::<U>() == 1 && is_ascii(cast_slice(units))) {
-        return Word::from_slice(cast_slice(units));
+        return Word::from(cast_slice::<U, u8>(units));
     }
     if units.len() <= WORD_INLINE && U::union(units) < 0x80 {
         let mut bytes = [0; WORD_INLINE];
         bytes.iter_mut().zip(units).for_each(|(byte, unit)| *byte = unit.code().to_le_bytes()[0]);
-        return Word::from_buf_and_len(bytes, units.len());
+        return Word::inline_with_length(bytes, units.len());
     }
     let mut word = Word::new();
     chars(units).for_each(|code| unit::encode_utf8(code, &mut word));

@@ -62,7 +62,7 @@ pub trait Unit: Pod + Eq + std::hash::Hash + Send + Sync {
     fn union(units: &[Self]) -> u32 {
         let word: [u8; 8] = union_of_words(units).to_ne_bytes();
         let unit = |bytes| bytemuck::pod_read_unaligned::<Self>(bytes).code();
-        word.chunks_exact(size_of::<Self>()).fold(0, |bits, bytes| bits | unit(bytes))
+        word.chunks(size_of::<Self>()).fold(0, |bits, bytes| bits | unit(bytes))
     }
 
     /// Whether the unit is ASCII, and surely no white space.

@@ -6,14 +6,12 @@ from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass, field
 from functools import partial
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 
 from tool_call_parser._cli.blocks import Block, read_blocks
 from tool_call_parser._cli.fields import FIELDS_TO_LOOK_AT, choose_field, field_of_calls
 from tool_call_parser._cli.terminal import Failure, counted, progress, warn
 from tool_call_parser._core import Reader, Records
-
-T = TypeVar("T")
 
 # More threads than this only wait for the one that reads the file.
 _THREADS = min(4, os.cpu_count() or 1)
@@ -83,7 +81,7 @@ class Files:
     bad_records: int = 0
     _fields: Sequence[str] = field(default=(), init=False)
 
-    def each(self, work: Callable[[Batch], T]) -> Iterator[tuple[Batch, T]]:
+    def each[T](self, work: Callable[[Batch], T]) -> Iterator[tuple[Batch, T]]:
         """Every batch in order, with what `work` made of it on another thread."""
         with ThreadPoolExecutor(_THREADS) as pool:
             for file in self.files:
@@ -101,7 +99,7 @@ class Files:
                     raise Failure(f"{file} has no record that can be used.")
                 self.bad_records += problems.count
 
-    def _submit(
+    def _submit[T](
         self, file: str, pool: ThreadPoolExecutor, work: Callable[[Batch], T]
     ) -> Iterator[tuple[Block, Future[tuple[Batch, T]]]]:
         """Keeps just enough blocks in hand for the threads to stay busy."""
@@ -144,7 +142,7 @@ class Inputs(Files):
     expected_at: str | None = None
     missing: int = 0
 
-    def each(self, work: Callable[[Batch], T]) -> Iterator[tuple[Batch, T]]:
+    def each[T](self, work: Callable[[Batch], T]) -> Iterator[tuple[Batch, T]]:
         responses = 0
         for batch, made in super().each(work):
             responses += batch.records.responses

@@ -4,7 +4,7 @@ import json
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Literal, TypeVar
+from typing import Any, Literal
 
 import click
 
@@ -14,14 +14,12 @@ from tool_call_parser._cli.inputs import Inputs
 from tool_call_parser._cli.terminal import Failure
 from tool_call_parser._core import Join, Reader
 
-F = TypeVar("F", bound=Callable[..., Any])
-
 INPUT_FILE = click.Path(exists=True, dir_okay=False, allow_dash=True)
 _EXTENTS = ["exact", "superset", "subset"]
 _FINISH_OPTIONS = ("finish_reason", "finish_reason_field")
 
 
-def _all_of(*decorators: Callable[[F], F]) -> Callable[[F], F]:
+def _all_of[F: Callable[..., Any]](*decorators: Callable[[F], F]) -> Callable[[F], F]:
     def decorate(function: F) -> F:
         for decorator in reversed(decorators):
             function = decorator(function)

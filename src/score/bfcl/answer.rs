@@ -172,7 +172,7 @@ fn read_tool<D: Data>(truth: &mut Truth, at: usize, tool: &D) -> Option<Obstacle
     };
     let answer = truth.calls[at].arguments.map(|index| truth.tape.value(index, "".into()));
     let start = truth.schemas.parameters.len();
-    let mut rest = answer.map(|map| &map.tokens()[1..]).unwrap_or_default();
+    let mut rest = answer.map_or_default(|map| &map.tokens()[1..]);
     while let [_, values, ..] = rest {
         let (items, after) = rest[2..].split_at(values.length() - 1);
         let is_needed = matches!(values, Token::List(..)) && !allows_omission(items);
