@@ -4,8 +4,9 @@ Usage: python convert_sft.py FORMAT TARGET_MODEL < IN.jsonl > OUT.jsonl
 
 Each line has `messages`, and may have `tools`. The assistant's messages hold text in FORMAT, and
 each tool's response is a message with the role "tool". A row is left out, and named on standard
-error, if a call cannot be read, stands inside reasoning, or is lost or altered by the target's
-template: each would teach a mistake.
+error, if a reply is cut off, or if a call cannot be read, stands in reasoning or a system prompt,
+or is lost or altered by the target's template: each would teach a mistake. The template describes
+the tools and the format itself, so first take the old description out of the system prompt.
 
 The output's `text` is what that template writes, and many drop reasoning, or text beside a call.
 Its `messages` keep both.
@@ -13,6 +14,7 @@ Its `messages` keep both.
 
 import copy
 import json
+import re
 import sys
 from functools import partial
 from typing import Any
@@ -34,6 +36,8 @@ def convert(parser: Parser, messages: list[dict[str, Any]], tools: Any) -> list[
             for attempt in result.attempts:
                 if attempt.status != "ok":
                     raise ValueError(attempt.error)
+            if result.truncated:
+                raise ValueError("an assistant's message is cut off")
             if any(part.kind in ("tool_response", "overrun") for part in result.segments):
                 raise ValueError("an assistant's message has more than its own turn")
             if result.calls and parser.declaration.has_raw_values and not tools:
@@ -45,12 +49,27 @@ def convert(parser: Parser, messages: list[dict[str, Any]], tools: Any) -> list[
             } | result.to_message()
             unanswered = list(message.get("tool_calls", []))
         elif message["role"] == "tool":
-            # Many templates name the call that a response answers.
-            call = answered_by(message, unanswered)
-            unanswered.remove(call)
-            message = message | {"tool_call_id": call["id"], "name": call["function"]["name"]}
+            for output in outputs(parser, message.get("content")):
+                # Many templates name the call that a response answers.
+                call = answered_by(message, unanswered)
+                unanswered.remove(call)
+                labels = {"tool_call_id": call["id"], "name": call["function"]["name"]}
+                converted.append(message | labels | {"content": output})
+            continue
+        elif message["role"] == "system":
+            as_reply = {"role": "assistant", "content": message["content"]}
+            if parser.parse_message(as_reply, prompt="").attempts:
+                raise ValueError("its system prompt shows a call, which would keep the old format")
         converted.append(message)
     return converted
+
+
+def outputs(parser: Parser, content: Any) -> list[Any]:
+    """What tools gave, without any markers of the old format: the template adds its own."""
+    parts = parser.parse(content).segments if isinstance(content, str) else []
+    if not (parts and all(part.kind == "tool_response" and part.closed for part in parts)):
+        return [content]
+    return [re.sub(r"\A<.*?>\n?|\n?<[^<]*>\Z", "", part.text) for part in parts]
 
 
 def answered_by(response: dict[str, Any], calls: list[dict[str, Any]]) -> dict[str, Any]:

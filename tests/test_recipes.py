@@ -283,6 +283,28 @@ def test_an_sft_row_is_rendered_by_a_template_that_takes_arguments_as_text(load)
     assert text.endswith('tide[ARGS]{"port": "Brest"}')
 
 
+@pytest.mark.parametrize(
+    ("role", "text", "complaint"),
+    [
+        ("assistant", "<think>I should call the", "is cut off"),
+        ("system", f"Write calls so:\n{tagged('{"name": <name>}')}", "its system prompt"),
+    ],
+)
+def test_an_sft_row_that_would_teach_a_mistake_is_refused(load, role, text, complaint):
+    with pytest.raises(ValueError, match=complaint):
+        load("convert_sft").convert(Parser(), [{"role": role, "content": text}], [TIDE])
+
+
+@pytest.mark.parametrize("format", ["hermes", "auto"])
+def test_tools_outputs_lose_the_old_formats_markers_in_an_sft_row(load, format):
+    outputs = "".join(f"<tool_response>\n{it}\n</tool_response>\n" for it in ("6", "<b>7</b>"))
+    said = [("system", "Be brief."), ("assistant", PERFECT * 3), ("tool", outputs), ("tool", "<i>")]
+    row = [{"role": role, "content": text} for role, text in said]
+    system, own, *answers = load("convert_sft").convert(Parser(format), row, [TIDE])
+    assert (system, [it["content"] for it in answers]) == (row[0], ["6", "<b>7</b>", "<i>"])
+    assert [it["tool_call_id"] for it in answers] == [call["id"] for call in own["tool_calls"]]
+
+
 def test_an_sft_row_is_converted_or_refused(load):
     example, tokenizer = load("convert_sft"), Tokenizer("mistral")
 
