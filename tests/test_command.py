@@ -85,6 +85,8 @@ def test_a_field_leads_to_text_or_messages(record, options, found):
     [
         (lines({"id": 1, "text": ""}), [], "none of the usual fields. Say with --field"),
         (lines({"output": "", "result": ""}), [], "Its fields are: output, result"),
+        (lines({"messages": [], "responses": [""]}), [], "usual fields (messages, responses)"),
+        (lines({"result": "won", "conversations": []}), [], "fields (result, conversations)"),
         (lines(*RECORDS).decode().encode("utf-16"), [], "is UTF-16. Save it as JSON in UTF-8"),
         (lines(*RECORDS).decode().encode("utf-16-le"), [], "is UTF-16"),
         (b'id,response\r\n1,"Hi"\r\n2,"Ho"\r\n', [], "is CSV"),
@@ -235,6 +237,22 @@ def test_a_turn_that_cannot_be_read_is_not_counted_as_making_no_call():
 def test_one_response_that_looks_like_a_message_is_what_the_model_wrote():
     data = lines({"response": json.dumps(MESSAGE)}, {"response": "Hello."})
     assert counts("-", stdin=data) == (2, 0, {})
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        json.dumps(
+            [{"type": "text", "text": "So."}, {"type": "tool_use", "name": "f", "input": {}}]
+        ),
+        json.dumps([{"type": "reasoning", "value": "Hm."}, {"type": "tool_call", "value": CALL}]),
+        json.dumps([{"type": "function_call", "name": "f", "arguments": "{}", "call_id": "c"}]),
+        repr([MESSAGE]),
+        repr([{"role": "assistant", "content": f"It's\x1b\n{hermes()}", "refusal": None}]),
+    ],
+)
+def test_blocks_items_and_printed_messages_in_a_string_are_read(text):
+    assert counts("-", stdin=lines({"completion": text})) == (1, 1, {"ok": 1})
 
 
 def test_gaps_in_a_field_of_messages_as_json_text_spoil_nothing():

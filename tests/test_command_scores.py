@@ -182,6 +182,16 @@ def test_a_conversation_is_scored_whole_or_by_one_turn():
     assert last["reason"] == "missing_call"
 
 
+@pytest.mark.parametrize("tokens", [("<|im_end|>", "<|im_start|>"), ("", "")])
+def test_scoring_a_conversations_text_as_one_reply_gets_a_warning(tokens):
+    joint = "{0}\n{1}user\nGo on.{0}\n{1}assistant\n".format(*tokens)
+    text = f"{hermes('f', a=1)}{joint}Hm.</think>{hermes('g', a=1)}"
+    data = lines({"response": text, "calls": calls(a=1) + calls("g", a=1)})
+    assert "pass --turns" in run("score", "-", *EXPECTED, stdin=data)[1]
+    out, errors = run("score", "-", "--json", "--turns", *EXPECTED, stdin=data)
+    assert (json.loads(out)["correct"], errors) == (1, "")
+
+
 def test_a_join_reports_whatever_has_no_partner_or_two(tmp_path):
     answers = [("1", calls(a=1)), (2.0, []), (2, []), (3, []), (3, calls()), (9, [])]
     (tmp_path / "a").write_bytes(lines(*({"n": n, "calls": it} for n, it in answers)))

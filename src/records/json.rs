@@ -28,7 +28,7 @@ impl Records {
         });
         let text = &(*chunk).as_ref()[..part.end];
         records.add_all(text, part.start, framing, line, |records, text, start| {
-            read_json(text, start, &mut records.tape)
+            read_json(text, start, TOLERATED, &mut records.tape)
         });
         records.source = Some(chunk);
         records
@@ -70,14 +70,28 @@ impl Records {
 
     /// Adds a value that is not in the source, and gives its index.
     pub(super) fn append_json(&mut self, json: &[u8]) -> Result<usize, String> {
+        self.append(json, TOLERATED)
+    }
+
+    /// The same for a value as Python prints it, which is how pandas puts one in CSV.
+    pub(super) fn append_printed(&mut self, printed: &[u8]) -> Result<usize, String> {
+        self.append(printed, TOLERATED | Repairs::PYTHON_LITERAL)
+    }
+
+    fn append(&mut self, text: &[u8], tolerated: Repairs) -> Result<usize, String> {
         self.scratch.clear();
-        let index = read_json(json, 0, &mut self.scratch)?;
-        Ok(self.tape.push_value(self.scratch.value(index, Text::Utf8(json))))
+        let index = read_json(text, 0, tolerated, &mut self.scratch)?;
+        Ok(self.tape.push_value(self.scratch.value(index, Text::Utf8(text))))
     }
 }
 
 /// Reads the one value from `start` to the end of `source`.
-fn read_json(source: &[u8], start: usize, tape: &mut Tape) -> Result<usize, String> {
+fn read_json(
+    source: &[u8],
+    start: usize,
+    tolerated: Repairs,
+    tape: &mut Tape,
+) -> Result<usize, String> {
     let explain = |fault: Fault| {
         let column = String::from_utf8_lossy(&source[start..fault.at]).chars().count() + 1;
         match fault.cause {
@@ -95,7 +109,7 @@ fn read_json(source: &[u8], start: usize, tape: &mut Tape) -> Result<usize, Stri
     let mut cursor = Cursor::new(source, start);
     let (index, repairs) =
         literal::read_all(&mut cursor, 0, RepeatedKeys::Kept, tape).map_err(explain)?;
-    match repairs.difference(TOLERATED).complaints().next() {
+    match repairs.difference(tolerated).complaints().next() {
         Some(complaint) => Err(format!("the record {complaint}")),
         None => Ok(index),
     }

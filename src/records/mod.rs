@@ -10,6 +10,7 @@ mod arrow;
 mod bfcl;
 mod diff;
 mod framing;
+mod headers;
 mod join;
 mod json;
 mod parsing;

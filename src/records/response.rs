@@ -64,7 +64,7 @@ impl Records {
         }
         texts.truncate(TEXTS_TO_LOOK_AT);
         let is_encoded =
-            |&&index: &_| self.decoded(index).is_some_and(|it| has_turn(self.value(it)));
+            |&&index: &_| self.decoded_field(index).is_some_and(|it| has_turn(self.value(it)));
         2 * texts.iter().filter(is_encoded).count() > texts.len()
     }
 
@@ -84,7 +84,7 @@ impl Records {
                 if is_encoded && records.value(*index).text() == Some(NULL.into()) {
                     *index = records.tape.push(Token::Null);
                 } else if is_encoded || ENCODED_FIELDS.iter().any(|name| path.ends_with(name)) {
-                    let decoded = records.decoded(*index);
+                    let decoded = records.decoded_field(*index);
                     *index =
                         decoded.filter(|&it| is_parsed(records.value(it), path)).unwrap_or(*index);
                 }
@@ -92,6 +92,14 @@ impl Records {
             if has_field { Ok(()) } else { Err(no_field(field.0)) }
         });
         (self.found, self.paths) = (found, paths);
+    }
+
+    /// The value that a text is the JSON of, or the messages that it is Python's print of.
+    fn decoded_field(&mut self, index: usize) -> Option<usize> {
+        self.decoded(index).or_else(|| {
+            let text = self.value(index).text()?.to_utf8().into_owned();
+            self.append_printed(&text).ok().filter(|&it| has_roles(self.value(it)))
+        })
     }
 
     /// Gives `work` the responses of each record, and rejects the record if either side fails.
@@ -244,11 +252,16 @@ fn explain(error: &Unreadable, path: &str) -> String {
     }
 }
 
-/// Whether a value is messages with roles, a completion or a response, and the model speaks in it.
-fn has_turn(value: Value) -> bool {
+/// Whether a value is messages with roles, a completion or a response.
+fn has_roles(value: Value) -> bool {
     let has_role =
         |it: Value| ["role", "from", "choices", "output"].iter().any(|key| it.get(key).is_some());
     value.items().map_or(has_role(value), |mut items| items.any(has_role))
+}
+
+/// Whether a value [`has_roles`], or is a list of blocks or items, and the model speaks in it.
+fn has_turn(value: Value) -> bool {
+    (has_roles(value) || (value.items().is_some() && message::starts_with_message(value)))
         && message::read_turns(value).is_ok_and(|turns| !turns.is_empty())
 }
 

@@ -6,9 +6,11 @@ use std::num::NonZeroUsize;
 use foldhash::HashMap;
 use serde::{Serialize, Serializer};
 
+use super::headers::Headers;
 use super::{Parsing, Records, Response, Row, Side, counter, label};
 use crate::document::Document;
 use crate::fault::Status;
+use crate::format::Format;
 use crate::score::{Call, Method, Mistake, Reader, Reason, Step, Truth, Verdict};
 use crate::tape::{Spacing, Value};
 use crate::text::{Input, Text};
@@ -77,6 +79,8 @@ pub struct Scores {
     /// How many responses have each reason, in the order of [`Reason::ALL`].
     #[serde(serialize_with = "by_reason")]
     reasons: [usize; Reason::ALL.len()],
+    /// How many wrong responses go on with more turns.
+    conversations: usize,
     /// The first of each.
     examples: HashMap<&'static str, Example>,
     /// Where they go wrong.
@@ -104,10 +108,15 @@ struct Judged<'a> {
 
 impl Scores {
     /// Scores the responses in `records`, each against its record's ground truth.
-    pub fn of(records: &mut Records, parsing: &Parsing, scoring: &Scoring) -> Self {
+    pub fn of(
+        records: &mut Records,
+        parsing: &Parsing,
+        format: &Format,
+        scoring: &Scoring,
+    ) -> Self {
         let (mut scores, mut truth) = (Self::default(), Truth::default());
         let (mut document, mut all_turns) = (Document::default(), Document::default());
-        let method = scoring.method;
+        let (method, headers) = (scoring.method, (!parsing.by_turns).then(|| Headers::of(format)));
         records.each(|records, row, responses| {
             let samples = responses.chunk_by(|one, next| one.sample == next.sample);
             if let Some(turns) = samples.clone().find(|it| it.len() > 1 && !parsing.by_turns) {
@@ -119,9 +128,12 @@ impl Scores {
             for turns in samples {
                 let after_missing = turns[0].sample - next_sample;
                 next_sample = turns[0].sample + 1;
-                let mut add = |document: &Document, source: Text| {
-                    let given = Call::all(document, source);
+                let mut add = |document: &Document, input: Input| {
+                    let given = Call::all(document, input.text);
                     let verdict = &method.score(&truth, &given);
+                    let may_mislead = headers.as_ref().filter(|_| !verdict.is_ok());
+                    scores.conversations +=
+                        usize::from(may_mislead.is_some_and(|it| it.are_in(document, input)));
                     let mistake = method.explain(verdict, &truth, |at| given[at]);
                     let group = group.as_deref().or(scoring.usual_group);
                     let judged = Judged {
@@ -144,9 +156,7 @@ impl Scores {
                     turns.iter().try_for_each(|it| parsing.parse(row, it, &mut document, take))?;
                     add(&all_turns, "".into());
                 } else {
-                    parsing.parse(row, &turns[0], &mut document, &mut |it, input| {
-                        add(it, input.text);
-                    })?;
+                    parsing.parse(row, &turns[0], &mut document, &mut add)?;
                 }
             }
             Ok(())

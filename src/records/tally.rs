@@ -1,12 +1,12 @@
 //! The counts that `tool-call-parser report` shows.
 
 use foldhash::HashMap;
-use memchr::memmem::Finder;
 use serde::{Serialize, Serializer};
 
+use super::headers::Headers;
 use super::{Parsing, Records, counter};
 use crate::detect::detect_format;
-use crate::document::{self, Attempt, Document, PieceKind};
+use crate::document::{self, Attempt, Document};
 use crate::fault::Status;
 use crate::format::Format;
 use crate::text::{Input, trim};
@@ -100,30 +100,6 @@ impl Tally {
             }
             _ => self.stripped += usize::from(ends_in_stripped_call(input.as_str.as_bytes())),
         }
-    }
-}
-
-/// What starts a further turn of the model's, with its special tokens and without them.
-struct Headers<'f> {
-    whole: Vec<Finder<'f>>,
-    stripped: Vec<Finder<'f>>,
-}
-
-impl<'f> Headers<'f> {
-    fn of(format: &'f Format) -> Self {
-        let turns = &format.declaration.turns;
-        let [whole, stripped] = [&turns.assistant, &turns.stripped_assistant]
-            .map(|headers| headers.iter().map(Finder::new).collect());
-        Self { whole, stripped }
-    }
-
-    fn are_in(&self, document: &Document, input: Input) -> bool {
-        let text = input.as_str.as_bytes();
-        let has = |headers: &[Finder], text| headers.iter().any(|it| it.find(text).is_some());
-        // A whole header before the reply's end only starts another message of the same turn.
-        let overrun = document.pieces.list.last().filter(|piece| piece.kind == PieceKind::Overrun);
-        overrun.and_then(|piece| text.get(piece.start..)).is_some_and(|rest| has(&self.whole, rest))
-            || has(&self.stripped, text)
     }
 }
 

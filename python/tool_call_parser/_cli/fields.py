@@ -1,8 +1,10 @@
 """Chooses the field that has the responses, from a file's first records."""
 
-# The fields that responses are looked for in. The second lot counts only without the first.
+# The fields that responses are looked for in. The second lot counts only without the first, or
+# beside a field that is as often something else: the prompt, or how a run went.
 USUAL_FIELDS = ("response", "completion", "output", "result", "messages")
 _RARER_FIELDS = ("responses", "completions", "choices", "conversation", "conversations")
+_UNSURE_FIELDS = ("messages", "result")
 _CALL_FIELDS = ("tool_calls", "function_call")
 
 FIELDS_TO_LOOK_AT = (*USUAL_FIELDS, *_RARER_FIELDS, *_CALL_FIELDS)
@@ -11,17 +13,15 @@ FIELDS_TO_LOOK_AT = (*USUAL_FIELDS, *_RARER_FIELDS, *_CALL_FIELDS)
 def choose_field(objects: list[dict[str, object]], expected_at: str | None) -> str:
     """The one usual field, or "" for the record itself. Otherwise this raises LookupError."""
     for kinds in (str, list, dict), type(None):
-        for names in USUAL_FIELDS, _RARER_FIELDS:
-            usual = [
-                name
-                for name in names
-                if name != expected_at
-                and any(name in it and isinstance(it[name], kinds) for it in objects)
-            ]
-            if len(usual) > 1:
-                raise LookupError(f"several usual fields ({', '.join(usual)})")
-            if usual:
-                return usual[0]
+        present = {key for it in objects for key, value in it.items() if isinstance(value, kinds)}
+        present.discard(expected_at or "")
+        usual = [name for name in USUAL_FIELDS if name in present]
+        if all(name in _UNSURE_FIELDS for name in usual):
+            usual += [name for name in _RARER_FIELDS if name in present]
+        if len(usual) > 1:
+            raise LookupError(f"several usual fields ({', '.join(usual)})")
+        if usual:
+            return usual[0]
     if objects and not all("role" in it for it in objects):
         raise LookupError("none of the usual fields")
     return ""

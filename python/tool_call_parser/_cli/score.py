@@ -8,7 +8,7 @@ from unicodedata import normalize
 from tool_call_parser._cli.counts import add_counts, ranked
 from tool_call_parser._cli.inputs import Batch, Files, Inputs
 from tool_call_parser._cli.statistics import wilson_interval
-from tool_call_parser._cli.terminal import inert, warn
+from tool_call_parser._cli.terminal import counted, inert, warn
 from tool_call_parser._core import Join, Records
 
 
@@ -39,6 +39,9 @@ def make_scores(inputs: Inputs, by: str | None, out: IO[bytes] | None) -> dict[s
         if out:
             out.write(lines)
     _warn_of_lookalikes(counts["groups"])
+    if count := counts["conversations"]:
+        wrong = counted(count, "wrong response")
+        warn(f"More turns follow in {wrong}. For conversations, pass --turns.")
     reasons, places = ranked(counts["reasons"]), json.loads(inputs.reader.places())
     return {
         **_rates(**counts["all"]),

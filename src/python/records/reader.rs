@@ -183,7 +183,7 @@ impl Reader {
         let tools = self.usual_tools.as_ref().map(|tape| tape.value(0, "".into()));
         let (counts, lines) = self.run(py, records, |block, parsing| {
             let scoring = Scoring { method, tools, file, usual_group, writes_lines };
-            let scores = Scores::of(block, &parsing, &scoring);
+            let scores = Scores::of(block, &parsing, &self.settings.format, &scoring);
             let counts = to_json(&scores);
             self.places.lock().unwrap_or_else(PoisonError::into_inner).add(scores.places);
             (counts, scores.lines)
