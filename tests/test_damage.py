@@ -208,7 +208,24 @@ def test_a_name_that_python_does_not_allow_is_a_call_if_a_tool_has_it(name):
     assert calls(parser.parse(text)) == made
     assert run_stream(parser, list(text)).result == parser.parse(text)
     assert statuses(parser.parse(f'[{name}("us")]')) == ["malformed"]
-    assert Parser("pythonic", ["other"]).parse(text).content == text
+    assert statuses(Parser("pythonic", ["other"]).parse(text))[0] == "unknown_tool"
+    assert Parser("pythonic").parse(text).content == text
+    assert calls(Parser("llama", [name]).parse(f"<|python_tag|>{text}")) == made
+
+
+def test_a_misspelt_odd_name_hides_no_call():
+    parser, text = Parser("pythonic", ["Big Tides"]), "[Big Tide(a=1), Big Tides(a=1)]"
+    assert statuses(parser.parse(text)) == ["unknown_tool", "ok"]
+    assert run_stream(parser, list(text)).result == parser.parse(text)
+    assert parser.parse("[See the table(s) below]").attempts == []
+
+
+@pytest.mark.parametrize("code", ["[x**2 for x in range(10)]", "[k for k in d.keys()]"])
+def test_llamas_code_may_start_with_a_list(code):
+    for parser in Parser("llama"), Parser("llama", ["code_interpreter"]):
+        text = f"<|python_tag|>{code}<|eom_id|>"
+        assert calls(parser.parse(text)) == [("code_interpreter", {"code": code})]
+        assert run_stream(parser, list(text)).result == parser.parse(text)
 
 
 @pytest.mark.parametrize("spelling", RENDERERS)

@@ -250,6 +250,17 @@ def test_other_spellings_of_a_turn_of_calls(role):
     assert [calls(turn) for turn in turns] == [[("tide", {"port": "Brest"})], []]
 
 
+def test_a_call_that_is_both_a_block_and_listed_counts_once():
+    blocks = [{"type": "tool_use", "id": id, "name": "tide", "input": {}} for id in "ab"]
+    listed = [{"id": id, "name": name, "args": {}} for id, name in [("b", "tide"), ("a", "wind")]]
+    result = Parser().parse_message({"role": "assistant", "content": blocks, "tool_calls": listed})
+    assert [(it.id, it.name) for it in result.calls] == [
+        ("a", "tide"),
+        ("b", "tide"),
+        ("a", "wind"),
+    ]
+
+
 def test_calls_that_are_repeated_one_level_down_are_read_once():
     again, block = {"tool_calls": [TIDE]}, {"type": "tool_use", "name": "tide", "input": BREST}
     for message in (

@@ -270,6 +270,14 @@ def test_bfcl_relevance_goes_by_what_can_be_decoded():
     assert [BFCL.score(text, ANY, tools).ok for text in texts] == [False, True, True, False]
 
 
+@pytest.mark.parametrize("format", ["llama", "llama3_json"])
+def test_bfcl_decodes_without_the_tools_where_values_have_their_own_types(format):
+    schema = {"type": "dict", "properties": {"a": {"type": "integer"}}, "required": ["a"]}
+    scorer, tools = Scorer.preset("bfcl", Parser(format)), [{"name": "f", "parameters": schema}]
+    assert scorer.score('{"name":"f","parameters":{"a":1},"a":1}', [{"f": {"a": [1]}}], tools).ok
+    assert scorer.score('{"name":"f"}', [], tools).ok
+
+
 def test_bfcl_with_underscores():
     tools = [bfcl_tool("integer")[0] | {"name": name} for name in ("a.b", "c")]
     scorer, answer = Scorer.preset("bfcl", underscores=True), [{"a.b": {"x": [1]}}]

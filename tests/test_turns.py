@@ -281,6 +281,24 @@ def test_a_token_that_is_quoted_does_not_undo_plain_headers():
     assert [turn.content for turn in Parser("glm").parse_turns(text)] == texts
 
 
+@pytest.mark.parametrize("token", ["<|user|>", "<|system|>"])
+def test_a_token_in_a_users_text_does_not_undo_plain_headers(token):
+    exchange = f"<user>What is {token} for?</user>\n<assistant>{render('glm', ONE)}</assistant>\n"
+    assert list(map(calls, Parser("glm").parse_turns("〈|EOS|〉" + exchange * 2))) == [ONE, ONE]
+    text = f"[gMASK]<sop>\n{token}\n<assistant>Mine.</assistant><|assistant|>Fine."
+    assert [turn.content for turn in Parser("glm").parse_turns(text)] == ["Fine."]
+
+
+def test_a_prompt_may_write_the_first_words_of_reasoning_that_has_no_opener():
+    parser, prompt = Parser("tool_calls_json"), "<|begin_assistant|>\nHere are my steps:\n"
+    reply = f"Maybe {render('tool_calls_json', ONE)} no.\n[BEGIN FINAL RESPONSE]\nSix.\n<|end|>"
+    turns = parser.parse_turns(f"{reply}\n<|begin_user|>\nGo.\n{prompt}{reply}", prompt=prompt)
+    found = [
+        (it.attempts, it.content.strip()) for it in [*turns, parser.parse(reply, prompt=prompt)]
+    ]
+    assert found == [([], "Six.")] * 3
+
+
 def test_stripped_headers_may_be_in_any_script():
     turns = {
         "assistant": ["<助手>"],
@@ -323,6 +341,26 @@ def test_padding_on_the_left_is_no_turn(format, token, start, count):
     text = token * count + start + user.format("Hi") + own.format(render(format, ONE))
     for parser in Parser(format), Parser("auto" if format == "hermes" else format):
         assert [calls(turn) for turn in parser.parse_turns(text)] == [ONE]
+
+
+@pytest.mark.parametrize("count", [1, 2])
+@pytest.mark.parametrize(
+    ("format", "token", "end"),
+    [
+        ("hermes", "<|endoftext|>", "<|im_end|>"),
+        ("llama3_json", "<|finetune_right_pad_id|>", "<|eot_id|>"),
+    ],
+)
+def test_a_trajectory_starts_after_its_padding(format, token, end, count):
+    (turn,) = Parser(format).parse_turns(token * count + render(format, ONE) + end)
+    assert (calls(turn), turn.content, turn.span[0]) == (ONE, "", len(token) * count)
+    assert [turn.attempts for turn in Parser(format).parse_turns(end + token * count)] == [[]]
+
+
+def test_after_a_prompt_one_end_token_is_an_empty_turn():
+    rest = CHATML.format("user", "Hi") + CHATML.format("assistant", hermes())
+    turns = Parser().parse_turns(f"<|endoftext|>\n{rest}", prompt="<|im_start|>assistant\n")
+    assert [len(turn.calls) for turn in turns] == [0, 1]
 
 
 def test_a_trajectory_can_start_with_an_empty_turn():

@@ -40,7 +40,7 @@ fn eat_name<U: Unit>(cursor: &mut Cursor<U>) -> Option<Range<usize>> {
 }
 
 /// Reads what may be a name that Python does not allow, such as ToolACE's `Market Trends`. Only a
-/// declared tool can show that it is not prose.
+/// declared tool, or a keyword after it, can show that it is not prose.
 #[cold]
 fn eat_odd_name<U: Unit>(cursor: &mut Cursor<U>) -> Option<Range<usize>> {
     cursor
@@ -48,6 +48,23 @@ fn eat_odd_name<U: Unit>(cursor: &mut Cursor<U>) -> Option<Range<usize>> {
         .filter(|&byte| byte.is_ascii_alphanumeric() || byte == b'/' || !byte.is_ascii())?;
     let name = cursor.label(|byte| !b"()[]<>\"`=,".contains(&byte));
     (!name.is_empty() && cursor.peek() == Some(b'(')).then_some(name)
+}
+
+/// Reads an argument's key, up to its `=`.
+#[inline]
+fn eat_key<U: Unit>(cursor: &mut Cursor<U>) -> Option<Range<usize>> {
+    let key = identifier(cursor)?;
+    (skip_blanks(cursor, Dialect::Python)? == b'=' && cursor.peek_at(1) != Some(b'='))
+        .then_some(key)
+}
+
+/// Whether a key follows the parenthesis at the cursor.
+fn sees_keyword<U: Unit>(cursor: &mut Cursor<U>) -> bool {
+    cursor.look(|ahead| {
+        ahead.at += 1;
+        ahead.skip_space();
+        eat_key(ahead).is_some()
+    })
 }
 
 fn starts_list<U: Unit>(cursor: &Cursor<U>) -> bool {
@@ -58,25 +75,34 @@ fn starts_list<U: Unit>(cursor: &Cursor<U>) -> bool {
 
 impl Grammar for Python {
     fn fits<U: Unit>(&self, cursor: &mut Cursor<U>, form: &Form) -> bool {
+        // Llama's code has the same opener, and can be `[x for x in range(9)]`.
+        let may_be_code = form.next_with_opener.is_some() && !form.open.is_empty();
+        let is_listed = |cursor: &mut Cursor<U>| {
+            starts_list(cursor)
+                && cursor
+                    .look(|it| eat_odd_name(it).is_some() && (!may_be_code || sees_keyword(it)))
+        };
         if form.next_with_opener.is_none() || self.name_suffix.is_empty() || cursor.follows("[") {
-            return cursor.try_to(eat_name).is_some()
-                || (starts_list(cursor) && eat_odd_name(cursor).is_some());
+            return cursor.try_to(eat_name).is_some() || is_listed(cursor);
         }
         // Where calls have a suffix, that alone tells one with no brackets around it from code.
-        identifier(cursor).is_some_and(|name| {
-            memchr::memmem::find(&word(&cursor.units[name]), self.name_suffix.as_bytes()).is_some()
-        })
+        is_listed(cursor)
+            || identifier(cursor).is_some_and(|name| {
+                let name = word(&cursor.units[name]);
+                memchr::memmem::find(&name, self.name_suffix.as_bytes()).is_some()
+            })
     }
 
     #[inline(never)]
     fn read<U: Unit>(&self, call: &mut Reading<U>) -> Result<(), Fault> {
         let (rules, units) = (call.rules, call.cursor.units);
-        let eat_declared = |ahead: &mut Cursor<U>| {
+        let eat_evident = |ahead: &mut Cursor<U>| {
             rules.tools?;
-            eat_odd_name(ahead).filter(|name| rules.declares(&word(&units[name.clone()])))
+            let name = eat_odd_name(ahead)?;
+            (rules.declares(&word(&units[name.clone()])) || sees_keyword(ahead)).then_some(name)
         };
         let Some(mut name) =
-            call.cursor.try_to(eat_name).or_else(|| call.cursor.try_to(eat_declared))
+            call.cursor.try_to(eat_name).or_else(|| call.cursor.try_to(eat_evident))
         else {
             return Err(call.cursor.fault(Cause::Expected("a function call")));
         };
@@ -134,11 +160,7 @@ impl Python {
 fn keywords<U: Unit>(map: &mut OpenMap, call: &mut Reading<U>) -> Result<(), Fault> {
     call.cursor.at += 1;
     while skip_blanks(&mut call.cursor, Dialect::Python) != Some(b')') {
-        let key = call.cursor.try_to(|ahead| {
-            let key = identifier(ahead)?;
-            (skip_blanks(ahead, Dialect::Python)? == b'=' && ahead.peek_at(1) != Some(b'='))
-                .then_some(key)
-        });
+        let key = call.cursor.try_to(eat_key);
         call.tape.push_source(key.ok_or_else(|| call.cursor.fault(Cause::Positional))?);
         (call.cursor.at, call.has_arguments) = (call.cursor.at + 1, true);
         call.literals(Dialect::Python).value(ARGUMENT_DEPTH)?;

@@ -1,5 +1,8 @@
 //! Reads what is inside one message or item of the model's.
 
+use std::ops::Range;
+
+use foldhash::HashSet;
 use memchr::memmem;
 
 use super::call::{Arguments, Call, read_call, read_id};
@@ -89,7 +92,9 @@ impl<'a> Turn<'a> {
         })?;
         under("refusal", refusal, |text| self.add_texts(Part::Content, text))?;
         if tool_calls.is_some_and(holds_something) {
+            let listed = self.parts.len();
             under("tool_calls", tool_calls, |calls| self.add_calls(calls))?;
+            self.drop_blocks_listed_again(first_part..listed);
         } else {
             let function_call = function_call.filter(|&call| holds_something(call));
             under("function_call", function_call, |call| self.add_calls(call))?;
@@ -97,6 +102,21 @@ impl<'a> Turn<'a> {
         let has_reply = content.is_some() || found.into_iter().flatten().any(holds_something);
         let has_read_calls = self.parts[first_part..].iter().any(Part::is_call);
         refuse_unread(message, &KEYS, has_reply, has_read_calls)
+    }
+
+    /// Adapters such as LangChain's keep a call as a block of the content, and list it in
+    /// `tool_calls` too. This drops those among `blocks` whose id and name a later part has.
+    fn drop_blocks_listed_again(&mut self, blocks: Range<usize>) {
+        if !self.parts[blocks.clone()].iter().any(Part::is_call) {
+            return;
+        }
+        let identity = |part: &Part| match part {
+            Part::Call(call) => Some([call.id?, call.name].map(|it| it.to_utf8().into_owned())),
+            _ => None,
+        };
+        let listed: HashSet<_> = self.parts[blocks.end..].iter().filter_map(identity).collect();
+        let is_listed = |part: &mut Part| identity(part).is_some_and(|it| listed.contains(&it));
+        self.parts.extract_if(blocks, is_listed).for_each(drop);
     }
 
     /// Adds a part of a message's content, or an item with no role.

@@ -3,17 +3,24 @@
 use crate::format::{Format, Role, TurnRole};
 use crate::text::{Cursor, Marker, Unit};
 
-/// Where the padding ends, or 0. Many tokenizers pad with a token that also ends a turn.
-pub(super) fn end<U: Unit>(text: &[U], format: &Format) -> usize {
+/// Where the padding ends, or 0. Many tokenizers pad with a token that also ends a turn. If the text
+/// `follows_prompt`, or has nothing else, that token ends an empty one.
+pub(super) fn end<U: Unit>(text: &[U], format: &Format, follows_prompt: bool) -> usize {
     let mut cursor = Cursor::new(text, 0);
     let end_of_turn = format.turn_tokens.eat(&mut cursor).filter(|(_, it)| it.role == Role::End);
     let Some(token) = end_of_turn.map(|_| &text[..cursor.at]).or_else(|| pad_token(text)) else {
         return 0;
     };
     let count = text.chunks(token.len()).take_while(|&chunk| chunk == token).count();
+    let end = count * token.len();
     match end_of_turn {
-        Some((marker, _)) if count == 1 && !pads_alone(text, marker, format) => 0,
-        _ => count * token.len(),
+        _ if Cursor::new(text, end).peek_past_space().is_none() => 0,
+        Some((marker, _))
+            if count == 1 && (follows_prompt || !pads_alone(text, marker, format)) =>
+        {
+            0
+        }
+        _ => end,
     }
 }
 

@@ -35,11 +35,10 @@ impl Start {
                     }
                 }
                 Some(Role::ReasoningCloser(_)) if is_last() => return Self::AfterReasoning,
-                // With no opener of its own, reasoning starts with the turn.
+                // With no opener of its own, reasoning starts with the turn. A template may write its
+                // first words, as Apriel's does.
                 Some(Role::OwnTurn)
-                    if is_last()
-                        && format.members.len() == 1
-                        && format.declaration.message.is_none() =>
+                    if format.members.len() == 1 && format.declaration.message.is_none() =>
                 {
                     let has_no_opener = format
                         .declaration

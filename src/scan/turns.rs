@@ -27,17 +27,18 @@ pub fn parse_turns<E>(
         let format = stripped.unwrap_or(rules.format);
         let (rules, is_stripped) = (&Rules { format, ..*rules }, stripped.is_some());
         let mut turns = Turns::new(text, format, is_stripped);
-        let mut next = turns.first();
+        let origin = padding::end(text, format, start != Start::Unknown);
+        let mut next = turns.first(origin);
         // If the prompt left no reasoning open, the text has all that opens any in a later turn.
-        let shows_openers = next == Some(0) && matches!(start, Start::Content | Start::AfterReasoning);
+        let shows_openers = next == Some(origin) && matches!(start, Start::Content | Start::AfterReasoning);
         while let Some(at) = next {
             let start = match at {
-                0 => start,
+                _ if at == origin => start,
                 _ if shows_openers && !turns.sees_reasoning_closer(at) => Start::Content,
                 _ => Start::Unknown,
             };
             let scanner = turns.scan(input, at, start, rules, document);
-            if !(at == 0 && start == Start::Unknown && turns.is_system_prompt(&scanner)) {
+            if !(at == origin && start == Start::Unknown && turns.is_system_prompt(&scanner)) {
                 let end = turns.cut_glued_header(document).or(scanner.reply_end);
                 let mut span = trim(text, at..end.unwrap_or(text.len()));
                 // A call that was cut off keeps the white space at its end.
@@ -209,9 +210,9 @@ impl<'t, U: Unit> Turns<'t, U> {
         Some(end)
     }
 
-    /// The first turn starts at once, unless the text starts with a header, or padding and a header.
-    fn first(&mut self) -> Option<usize> {
-        let mut cursor = Cursor::new(self.text, padding::end(self.text, self.format));
+    /// The first turn starts at offset `origin`, after any padding, unless a header is there.
+    fn first(&mut self, origin: usize) -> Option<usize> {
+        let mut cursor = Cursor::new(self.text, origin);
         cursor.skip_space();
         let start = cursor.at;
         // At the very start, a header lacks the newline that it has after another turn.
@@ -221,7 +222,7 @@ impl<'t, U: Unit> Turns<'t, U> {
         match header {
             Some(TurnRole::Own) => self.unless_blank(cursor.at),
             Some(TurnRole::Other) => self.next(start),
-            _ => self.unless_blank(0),
+            _ => self.unless_blank(origin),
         }
     }
 
@@ -266,14 +267,17 @@ impl<'t, U: Unit> Turns<'t, U> {
     /// The turn after the model's next header, from offset `from` on.
     fn next(&mut self, from: usize) -> Option<usize> {
         let (markers, mut cursor) = (&self.format.turn_markers, Cursor::new(self.text, from));
-        let mut other = None;
+        // The header that others' turns start with here, and its end. Later ones may be quoted.
+        let (mut other, mut other_end) = (None, from);
         loop {
             let (start, &(ref marker, role)) = markers.next(&mut cursor)?;
-            other = (role == TurnRole::Other).then_some(marker).or(other);
+            if role == TurnRole::Other
+                && (other.is_none() || trim(self.text, other_end.min(start)..start).is_empty())
+            {
+                (other, other_end) = (Some(marker), cursor.at);
+            }
             let is_in_text = || {
-                other
-                    .or_else(|| self.other_header_before(from))
-                    .is_some_and(|it| self.needs_token(it))
+                self.header_that_ended_turn(from).or(other).is_some_and(|it| self.needs_token(it))
             };
             match role {
                 TurnRole::Own if !self.is_stripped && is_plain(marker) && is_in_text() => {}
@@ -324,6 +328,18 @@ impl<'t, U: Unit> Turns<'t, U> {
         let found = headers
             .find(|(it, role)| *role == TurnRole::Other && cursor.start_of(it.as_str()).is_some());
         found.map(|(header, _)| header)
+    }
+
+    /// The header of another's that has ended a turn at offset `end`. It is before that offset, or
+    /// starts with the tag that closes the turn.
+    fn header_that_ended_turn(&self, end: usize) -> Option<&'t Marker> {
+        let mut tags = self.format.members.iter().flat_map(|member| &member.weak_end_of_turn);
+        self.other_header_before(end).or_else(|| {
+            let start = tags.find_map(|tag| Cursor::new(self.text, end).start_of(tag))?;
+            let (header, role) =
+                self.format.turn_markers.eat(&mut Cursor::new(self.text, start))?;
+            (*role == TurnRole::Other).then_some(header)
+        })
     }
 
     /// Templates that are told not to think can start a turn with just the closer.

@@ -45,7 +45,7 @@ use smallvec::SmallVec;
 
 use crate::document::{Attempt, Document};
 use crate::fault::Status;
-use crate::format::Format;
+use crate::format::{Form, Format};
 use crate::tape::{Tape, Value};
 use crate::text::Text;
 use difference::Difference;
@@ -104,7 +104,11 @@ impl Method {
     /// Whether responses in `format` are parsed with their tools. A preset's original checks
     /// nothing as it decodes, so then tools only serve to give raw values their types.
     pub fn parses_with_tools(&self, format: &Format) -> bool {
-        matches!(self, Self::Rules(_)) || format.forms.iter().any(|it| it.body.is_raw())
+        // Text that is only what no other form fits, as Llama's code, is of no other type.
+        let has_types_to_give = |it: &Form| {
+            it.body.has_tagged_values() || (it.body.is_raw() && it.is_first_with_opener)
+        };
+        matches!(self, Self::Rules(_)) || format.forms.iter().any(has_types_to_give)
     }
 
     /// Judges `given`. `truth` must have been read for this method.
