@@ -57,7 +57,7 @@ def convert(parser: Parser, messages: list[dict[str, Any]], tools: Any) -> list[
                 converted.append(message | labels | {"content": output})
             continue
         elif message["role"] == "system":
-            as_reply = {"role": "assistant", "content": message["content"]}
+            as_reply = {"role": "assistant", "content": message.get("content")}
             if parser.parse_message(as_reply, prompt="").attempts:
                 raise ValueError("its system prompt shows a call, which would keep the old format")
         converted.append(message)

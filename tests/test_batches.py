@@ -168,7 +168,12 @@ def test_a_failing_stream_gives_its_own_message():
         PARSER.parse_arrow(SimpleNamespace(__arrow_c_stream__=lambda: capsule))
 
 
-@pytest.mark.parametrize("wrap", [lambda array: array, lambda array: pa.chunked_array([array])])
+def in_pandas(array):
+    pd = pytest.importorskip("pandas")
+    return pd.Series(pd.arrays.ArrowExtensionArray(array))
+
+
+@pytest.mark.parametrize("wrap", [lambda it: it, lambda it: pa.chunked_array([it]), in_pandas])
 def test_responses_of_the_type_json_are_refused_but_such_ground_truth_is_read(wrap):
     scorer, truth = Scorer(), json.dumps([{"name": "tide", "arguments": {}}])
     text = '<tool_call>{"name": "tide", "arguments": {}}</tool_call>'
@@ -181,7 +186,7 @@ def test_responses_of_the_type_json_are_refused_but_such_ground_truth_is_read(wr
             score(encoded, expected)
     assert scorer.score_batch([text], expected)[0].ok
     assert pa.table(scorer.score_arrow(pa.array([text]), expected))["ok"].to_pylist() == [True]
-    assert len(PARSER.parse_arrow(encoded.cast(pa.string()))) == 1
+    assert PARSER.parse_batch(pa.array([truth], pa.json_()).cast(pa.string()))[0].content == truth
 
 
 def test_pandas_nulls_are_null_rows_and_a_table_is_refused():

@@ -217,10 +217,14 @@ def test_a_misspelt_odd_name_hides_no_call():
     parser, text = Parser("pythonic", ["Big Tides"]), "[Big Tide(a=1), Big Tides(a=1)]"
     assert statuses(parser.parse(text)) == ["unknown_tool", "ok"]
     assert run_stream(parser, list(text)).result == parser.parse(text)
-    assert parser.parse("[See the table(s) below]").attempts == []
+    for prose in "[See the table(s) below]", "[Sample size (n=30)] is too small.":
+        assert parser.parse(prose).attempts == []
+    assert calls(Parser("llama", ["A B"]).parse("<|python_tag|>[A B()]")) == [("A B", {})]
 
 
-@pytest.mark.parametrize("code", ["[x**2 for x in range(10)]", "[k for k in d.keys()]"])
+@pytest.mark.parametrize(
+    "code", ["[x**2 for x in range(10)]", "[k for k in d.keys()]", "[r for r in rows(index=False)]"]
+)
 def test_llamas_code_may_start_with_a_list(code):
     for parser in Parser("llama"), Parser("llama", ["code_interpreter"]):
         text = f"<|python_tag|>{code}<|eom_id|>"

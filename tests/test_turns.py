@@ -285,8 +285,9 @@ def test_a_token_that_is_quoted_does_not_undo_plain_headers():
 def test_a_token_in_a_users_text_does_not_undo_plain_headers(token):
     exchange = f"<user>What is {token} for?</user>\n<assistant>{render('glm', ONE)}</assistant>\n"
     assert list(map(calls, Parser("glm").parse_turns("〈|EOS|〉" + exchange * 2))) == [ONE, ONE]
-    text = f"[gMASK]<sop>\n{token}\n<assistant>Mine.</assistant><|assistant|>Fine."
-    assert [turn.content for turn in Parser("glm").parse_turns(text)] == ["Fine."]
+    for start in "[gMASK]<sop>", "[gMASK]<sop>\n", "[gMASK]<sop>Be kind.", "<|user|><|user|>":
+        text = f"{start}{token}\n<assistant>Mine.</assistant><|assistant|>Fine."
+        assert [turn.content for turn in Parser("glm").parse_turns(text)] == ["Fine."]
 
 
 def test_a_prompt_may_write_the_first_words_of_reasoning_that_has_no_opener():
@@ -310,8 +311,9 @@ def test_stripped_headers_may_be_in_any_script():
     assert [turn.content.strip() for turn in parser.parse_turns(text)] == ["", "At six."]
 
 
-def test_a_plain_header_is_a_word_where_tokens_mark_the_turns():
-    user = f"<longcat_user>USER: hi ASSISTANT: {render('longcat', ONE)} ok"
+@pytest.mark.parametrize("start", ["", "<longcat_tool_declare>\n# Tools\n</longcat_tool_declare>"])
+def test_a_plain_header_is_a_word_where_tokens_mark_the_turns(start):
+    user = f"{start}<longcat_user>USER: hi ASSISTANT: {render('longcat', ONE)} ok"
     turns = Parser("longcat").parse_turns(f"{user}<longcat_assistant>Fine.</longcat_s>")
     assert [(turn.attempts, turn.content) for turn in turns] == [([], "Fine.")]
 
@@ -355,6 +357,11 @@ def test_a_trajectory_starts_after_its_padding(format, token, end, count):
     (turn,) = Parser(format).parse_turns(token * count + render(format, ONE) + end)
     assert (calls(turn), turn.content, turn.span[0]) == (ONE, "", len(token) * count)
     assert [turn.attempts for turn in Parser(format).parse_turns(end + token * count)] == [[]]
+
+
+def test_padding_that_is_also_a_header_leaves_the_users_turn_theirs():
+    text = f"<|user|><|user|>Do {render('glm', ONE)}<|assistant|>No.<|user|>"
+    assert [(it.attempts, it.content) for it in Parser("glm").parse_turns(text)] == [([], "No.")]
 
 
 def test_after_a_prompt_one_end_token_is_an_empty_turn():

@@ -58,13 +58,21 @@ fn eat_key<U: Unit>(cursor: &mut Cursor<U>) -> Option<Range<usize>> {
         .then_some(key)
 }
 
-/// Whether a key follows the parenthesis at the cursor.
+/// Whether a key follows the parenthesis at the cursor. An aside, as in `size (n=30)`, is set off.
 fn sees_keyword<U: Unit>(cursor: &mut Cursor<U>) -> bool {
-    cursor.look(|ahead| {
-        ahead.at += 1;
-        ahead.skip_space();
-        eat_key(ahead).is_some()
-    })
+    !cursor.follows(" ")
+        && cursor.look(|ahead| {
+            ahead.at += 1;
+            ahead.skip_space();
+            eat_key(ahead).is_some()
+        })
+}
+
+/// Whether an odd `name`, with the parenthesis at the cursor, rather starts a list in a program.
+fn is_code<U: Unit>(name: Range<usize>, cursor: &mut Cursor<U>) -> bool {
+    let name = word(&cursor.units[name]);
+    let has = |part: &str| memchr::memmem::find(&name, part.as_bytes()).is_some();
+    (has("for ") && has(" in ")) || !(cursor.peek_at(1) == Some(b')') || sees_keyword(cursor))
 }
 
 fn starts_list<U: Unit>(cursor: &Cursor<U>) -> bool {
@@ -79,8 +87,9 @@ impl Grammar for Python {
         let may_be_code = form.next_with_opener.is_some() && !form.open.is_empty();
         let is_listed = |cursor: &mut Cursor<U>| {
             starts_list(cursor)
-                && cursor
-                    .look(|it| eat_odd_name(it).is_some() && (!may_be_code || sees_keyword(it)))
+                && cursor.look(|ahead| {
+                    eat_odd_name(ahead).is_some_and(|name| !(may_be_code && is_code(name, ahead)))
+                })
         };
         if form.next_with_opener.is_none() || self.name_suffix.is_empty() || cursor.follows("[") {
             return cursor.try_to(eat_name).is_some() || is_listed(cursor);

@@ -63,8 +63,9 @@ pub fn responses<'py>(
     column: &Bound<'py, PyAny>,
 ) -> PyResult<Bound<'py, PyList>> {
     let list = items(expectation, column)?;
-    // Pandas would copy every row to show its Arrow type.
-    if !(column.is_instance_of::<PyList>() || column.hasattr("iloc")?)
+    // Pandas would copy every row of a column that it does not keep in Arrow.
+    if !column.is_instance_of::<PyList>()
+        && (!column.hasattr("iloc")? || column.getattr("dtype")?.hasattr("pyarrow_dtype")?)
         && let Ok(strings) = arrow_import::strings(column)
     {
         strings.into_responses()?;

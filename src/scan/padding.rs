@@ -20,6 +20,8 @@ pub(super) fn end<U: Unit>(text: &[U], format: &Format, follows_prompt: bool) ->
         {
             0
         }
+        // The last may be a header too, as GLM's `<|user|>` is.
+        Some(_) if count > 1 && starts_with_header(text, format) => end - token.len(),
         _ => end,
     }
 }
@@ -32,9 +34,13 @@ fn pads_alone<U: Unit>(text: &[U], token: &Marker, format: &Format) -> bool {
     if starts.any(|start| cursor.eat_chars(start)) {
         return true;
     }
-    let is_header = format.turn_markers.sees(&mut Cursor::new(text, 0)) == Some(&TurnRole::Other);
     let mut later = std::iter::from_fn(|| format.turn_tokens.next(&mut cursor)).map(|(_, it)| it);
-    !is_header && later.find(|(_, it)| it.role == Role::End).is_some_and(|(next, _)| next != token)
+    !starts_with_header(text, format)
+        && later.find(|(_, it)| it.role == Role::End).is_some_and(|(next, _)| next != token)
+}
+
+fn starts_with_header<U: Unit>(text: &[U], format: &Format) -> bool {
+    format.turn_markers.sees(&mut Cursor::new(text, 0)) == Some(&TurnRole::Other)
 }
 
 /// The token that `text` starts with, if it is like `<pad>`, `[PAD]`, `<|pad_id|>` or `<unk>`.

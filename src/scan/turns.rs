@@ -272,7 +272,7 @@ impl<'t, U: Unit> Turns<'t, U> {
         loop {
             let (start, &(ref marker, role)) = markers.next(&mut cursor)?;
             if role == TurnRole::Other
-                && (other.is_none() || trim(self.text, other_end.min(start)..start).is_empty())
+                && other.is_none_or(|it| self.only_starts_text(it, other_end))
             {
                 (other, other_end) = (Some(marker), cursor.at);
             }
@@ -313,12 +313,25 @@ impl<'t, U: Unit> Turns<'t, U> {
     /// Whether the turn that another's `header` starts can end only at a header that is a token. A
     /// format can have both kinds, for different models.
     fn needs_token(&self, header: &Marker) -> bool {
-        let mut starts = self.format.members.iter().flat_map(|member| &member.turns.start);
         let starts_plainly = header.as_str().split_inclusive('>').next().is_some_and(is_plain_tag);
         let is_own_token =
             |(it, role): &(Marker, TurnRole)| *role == TurnRole::Own && !is_plain(it);
-        !(starts_plainly || starts.any(|start| start == header.as_str()))
+        !(starts_plainly || self.is_start(header))
             && self.format.turn_markers.entries().iter().any(is_own_token)
+    }
+
+    fn is_start(&self, header: &Marker) -> bool {
+        let mut starts = self.format.members.iter().flat_map(|member| &member.turns.start);
+        starts.any(|start| start == header.as_str())
+    }
+
+    /// Whether a `header` that ends at offset `end` starts a conversation, and shows nothing of how
+    /// its turns are marked. A tag directly after it that is no token, as Laguna's `<user>`, does.
+    fn only_starts_text(&self, header: &Marker, end: usize) -> bool {
+        let mut cursor = Cursor::new(self.text, end);
+        let sees_tag =
+            cursor.peek() == Some(b'<') && self.format.markers.sees(&mut cursor).is_none();
+        self.is_start(header) && !sees_tag
     }
 
     /// The header of another's that ends at offset `end`.
