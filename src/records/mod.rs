@@ -10,7 +10,7 @@ mod arrow;
 mod bfcl;
 mod diff;
 mod framing;
-mod headers;
+mod further_turns;
 mod join;
 mod json;
 mod parsing;

@@ -6,7 +6,7 @@ use std::num::NonZeroUsize;
 use foldhash::HashMap;
 use serde::{Serialize, Serializer};
 
-use super::headers::Headers;
+use super::further_turns::Headers;
 use super::{Parsing, Records, Response, Row, Side, counter, label};
 use crate::document::Document;
 use crate::fault::Status;

@@ -3,7 +3,7 @@
 use foldhash::HashMap;
 use serde::{Serialize, Serializer};
 
-use super::headers::Headers;
+use super::further_turns::Headers;
 use super::{Parsing, Records, counter};
 use crate::detect::detect_format;
 use crate::document::{self, Attempt, Document};

@@ -11,6 +11,7 @@
 
 mod blocks;
 mod forms;
+mod headers;
 mod markers;
 mod padding;
 mod prompt;

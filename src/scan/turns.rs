@@ -5,9 +5,9 @@
 
 use std::ops::Range;
 
-use super::{Scanner, Start, padding, parse_turn};
+use super::{Scanner, Start, headers, padding, parse_turn};
 use crate::document::{Attempt, Document, Ending, Piece, PieceKind};
-use crate::format::{Format, Role, TurnRole, is_plain_tag};
+use crate::format::{Format, Role, TurnRole};
 use crate::grammar::{Finish, Rules};
 use crate::text::setting::{self, Side};
 use crate::text::{Cursor, Input, Marker, Unit, trim};
@@ -64,12 +64,6 @@ fn has_turn_tokens<U: Unit>(text: &[U], format: &Format) -> bool {
         }
     }
     false
-}
-
-/// Whether a header is like ` ASSISTANT:` or `<assistant>`, which anyone could write in a text.
-fn is_plain(header: &Marker) -> bool {
-    let text = header.as_str();
-    text.starts_with(' ') || (is_plain_tag(text) && !text.starts_with("</"))
 }
 
 /// Finds where the model's turns start.
@@ -253,7 +247,7 @@ impl<'t, U: Unit> Turns<'t, U> {
         // Templates such as Gemma's write no header between two messages of the model's.
         match self.format.markers.sees(&mut cursor).map(|meaning| meaning.role) {
             Some(Role::Opener(_) | Role::SectionOpener | Role::ReasoningOpener(_))
-                if self.other_header_before(end).is_none() =>
+                if headers::other_before(self.text, end, self.format).is_none() =>
             {
                 Some(end)
             }
@@ -272,15 +266,20 @@ impl<'t, U: Unit> Turns<'t, U> {
         loop {
             let (start, &(ref marker, role)) = markers.next(&mut cursor)?;
             if role == TurnRole::Other
-                && other.is_none_or(|it| self.only_starts_text(it, other_end))
+                && other.is_none_or(|it| {
+                    headers::only_starts_text(it, self.text, other_end, self.format)
+                })
             {
                 (other, other_end) = (Some(marker), cursor.at);
             }
             let is_in_text = || {
-                self.header_that_ended_turn(from).or(other).is_some_and(|it| self.needs_token(it))
+                headers::other_at_turn_end(self.text, from, self.format)
+                    .or(other)
+                    .is_some_and(|it| headers::needs_token(it, self.format))
             };
             match role {
-                TurnRole::Own if !self.is_stripped && is_plain(marker) && is_in_text() => {}
+                TurnRole::Own if !self.is_stripped && headers::is_plain(marker) && is_in_text() => {
+                }
                 // Where the end of a tool's response is the header, another response may follow.
                 TurnRole::Own if !self.is_stripped && self.sees_other_header(cursor.at) => {}
                 TurnRole::Own => return self.unless_blank(cursor.at),
@@ -308,51 +307,6 @@ impl<'t, U: Unit> Turns<'t, U> {
         setting::before(self.text, from, at) != Side::LineEnd
             && next.seek(opener)
             && !Cursor::new(&self.text[..next.at], at).seek(&self.format.response_closers[kind])
-    }
-
-    /// Whether the turn that another's `header` starts can end only at a header that is a token. A
-    /// format can have both kinds, for different models.
-    fn needs_token(&self, header: &Marker) -> bool {
-        let starts_plainly = header.as_str().split_inclusive('>').next().is_some_and(is_plain_tag);
-        let is_own_token =
-            |(it, role): &(Marker, TurnRole)| *role == TurnRole::Own && !is_plain(it);
-        !(starts_plainly || self.is_start(header))
-            && self.format.turn_markers.entries().iter().any(is_own_token)
-    }
-
-    fn is_start(&self, header: &Marker) -> bool {
-        let mut starts = self.format.members.iter().flat_map(|member| &member.turns.start);
-        starts.any(|start| start == header.as_str())
-    }
-
-    /// Whether a `header` that ends at offset `end` starts a conversation, and shows nothing of how
-    /// its turns are marked. A tag directly after it that is no token, as Laguna's `<user>`, does.
-    fn only_starts_text(&self, header: &Marker, end: usize) -> bool {
-        let mut cursor = Cursor::new(self.text, end);
-        let sees_tag =
-            cursor.peek() == Some(b'<') && self.format.markers.sees(&mut cursor).is_none();
-        self.is_start(header) && !sees_tag
-    }
-
-    /// The header of another's that ends at offset `end`.
-    fn other_header_before(&self, end: usize) -> Option<&'t Marker> {
-        let mut headers = self.format.turn_markers.entries().iter();
-        let cursor = Cursor::new(self.text, end);
-        let found = headers
-            .find(|(it, role)| *role == TurnRole::Other && cursor.start_of(it.as_str()).is_some());
-        found.map(|(header, _)| header)
-    }
-
-    /// The header of another's that has ended a turn at offset `end`. It is before that offset, or
-    /// starts with the tag that closes the turn.
-    fn header_that_ended_turn(&self, end: usize) -> Option<&'t Marker> {
-        let mut tags = self.format.members.iter().flat_map(|member| &member.weak_end_of_turn);
-        self.other_header_before(end).or_else(|| {
-            let start = tags.find_map(|tag| Cursor::new(self.text, end).start_of(tag))?;
-            let (header, role) =
-                self.format.turn_markers.eat(&mut Cursor::new(self.text, start))?;
-            (*role == TurnRole::Other).then_some(header)
-        })
     }
 
     /// Templates that are told not to think can start a turn with just the closer.
